@@ -1,0 +1,1 @@
+//! Queries over the samples of a recording.

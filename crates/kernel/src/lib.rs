@@ -1,0 +1,1 @@
+//! Opening events, reading rings and inspecting processes on a running Linux kernel.

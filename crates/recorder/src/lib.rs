@@ -1,0 +1,1 @@
+//! Recording samples from the kernel's rings into perf.data.

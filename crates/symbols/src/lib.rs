@@ -1,0 +1,1 @@
+//! Names and source lines for addresses in programs, libraries and kernels.

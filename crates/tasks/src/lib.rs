@@ -1,0 +1,1 @@
+//! Which thread had which name and mappings when.

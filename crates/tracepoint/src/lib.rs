@@ -1,0 +1,1 @@
+//! Tracepoint formats: parsing them, and reading and printing samples by them.

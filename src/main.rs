@@ -1,0 +1,3 @@
+//! The `tachy` command.
+
+fn main() {}
