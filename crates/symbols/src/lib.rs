@@ -1,1 +1,38 @@
 //! Names and source lines for addresses in programs, libraries and kernels.
+//!
+//! A [`Loader`] finds the file that a recording speaks of, checks that it is the same build, and returns a [`Binary`]
+//! that names locations in it. Names and paths are returned as the files spell them, control characters included.
+//!
+//! ```
+//! use tachy_symbols::{Loader, RecordedKernel, Request, Settings};
+//!
+//! let loader = Loader::new(Settings::default(), RecordedKernel::default());
+//! let path = std::env::current_exe()?;
+//! let binary = loader.load(Request::File { path: &path, build_id: None })?;
+//! if let Some(symbol) = binary.symbol_at(0x2_0000) {
+//!     println!("{}+{:#x}", binary.name(symbol.id), 0x2_0000 - symbol.start);
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod binary;
+mod build_id;
+mod bytes;
+mod elf;
+mod error;
+mod host;
+mod kallsyms;
+mod kernel;
+mod layout;
+mod loader;
+mod names;
+mod search;
+mod settings;
+mod table;
+
+pub use binary::{Binary, SourceFrame, Symbol, SymbolId};
+pub use build_id::build_id_of;
+pub use error::Unavailable;
+pub use host::{own_vdso_build_id, running_kernel_build_id};
+pub use loader::{Loader, Request};
+pub use settings::{RecordedKernel, Settings};

@@ -1,0 +1,137 @@
+//! Shared bytes: a mapped file, a decompressed buffer, or a part of either.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::{Deref, Range};
+use std::path::Path;
+use std::sync::Arc;
+
+use memmap2::Mmap;
+use rustix::fs::{Mode, OFlags};
+
+use crate::Unavailable;
+
+/// Above the largest DWARF section that 32-bit offsets allow.
+const MAX_DECOMPRESSED: u64 = 4 << 30;
+/// Well above what modules and debug sections reach, and far below what a decompression bomb does.
+const MAX_EXPANSION: u64 = 1000;
+/// Small inputs may be mostly padding.
+const MIN_DECOMPRESSION_LIMIT: u64 = 16 << 20;
+/// `xz -9` needs 65 MiB.
+const MAX_XZ_MEMORY_KIB: u32 = 256 << 10;
+
+#[derive(Debug)]
+enum Storage {
+    Mapped(Mmap),
+    Owned(Vec<u8>),
+}
+
+/// Cheap to clone and to slice.
+#[derive(Clone, Debug)]
+pub(crate) struct Bytes {
+    storage: Arc<Storage>,
+    range: Range<usize>,
+}
+
+impl Bytes {
+    pub fn map(file: &File) -> io::Result<Self> {
+        // SAFETY: the mapping is read-only and every read is bounds-checked. As with any mapped file, we rely on its
+        // not being cut short while in use; linkers and package managers replace files rather than rewrite them.
+        let map = unsafe { Mmap::map(file) }?;
+        Ok(Self { range: 0..map.len(), storage: Arc::new(Storage::Mapped(map)) })
+    }
+
+    /// `None` unless the whole range is inside.
+    pub fn slice(&self, offset: u64, size: u64) -> Option<Self> {
+        let start = self.range.start.checked_add(offset.try_into().ok()?)?;
+        let end = start.checked_add(size.try_into().ok()?)?;
+        (end <= self.range.end).then(|| Self { storage: self.storage.clone(), range: start..end })
+    }
+}
+
+impl Default for Bytes {
+    fn default() -> Self {
+        Vec::new().into()
+    }
+}
+
+impl From<Vec<u8>> for Bytes {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self { range: 0..bytes.len(), storage: Arc::new(Storage::Owned(bytes)) }
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match &*self.storage {
+            Storage::Mapped(map) => &map[self.range.clone()],
+            Storage::Owned(bytes) => &bytes[self.range.clone()],
+        }
+    }
+}
+
+// SAFETY: the bytes are a mapping or a heap buffer that the `Arc` keeps in place and nothing changes.
+unsafe impl gimli::StableDeref for Bytes {}
+// SAFETY: a clone shares that storage and has the same range.
+unsafe impl gimli::CloneStableDeref for Bytes {}
+
+/// The string at `offset`, up to its NUL. Empty if the offset is outside.
+pub(crate) fn string_at(strings: &[u8], offset: u32) -> &[u8] {
+    let rest = strings.get(offset as usize..).unwrap_or_default();
+    &rest[..memchr::memchr(0, rest).unwrap_or(rest.len())]
+}
+
+/// Opens a regular file. Opening a FIFO would block, and opening a device can have effects.
+pub(crate) fn open_regular(path: &Path) -> io::Result<File> {
+    let regular = |is_file: bool| if is_file { Ok(()) } else { Err(io::Error::other("not a regular file")) };
+    regular(path.metadata()?.is_file())?;
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
+    regular(file.metadata()?.is_file())?;
+    Ok(file)
+}
+
+/// Tells a file that is absent from one that cannot be read.
+pub(crate) fn open_error(path: &Path, error: io::Error) -> Unavailable {
+    match error.kind() {
+        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Unavailable::NotFound { path: path.into() },
+        _ => Unavailable::unreadable(path, error),
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Compression {
+    Gzip,
+    Xz,
+    Zlib,
+    Zstd,
+}
+
+impl Compression {
+    pub fn of_file(bytes: &[u8]) -> Option<Self> {
+        match bytes {
+            [0x1f, 0x8b, ..] => Some(Self::Gzip),
+            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Some(Self::Xz),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] => Some(Self::Zstd),
+            _ => None,
+        }
+    }
+
+    /// The buffer grows with what really comes out, whatever size the file claims.
+    pub fn decompress(self, input: &[u8]) -> io::Result<Bytes> {
+        let limit = (input.len() as u64).saturating_mul(MAX_EXPANSION).clamp(MIN_DECOMPRESSION_LIMIT, MAX_DECOMPRESSED);
+        let reader: Box<dyn Read> = match self {
+            Self::Gzip => Box::new(flate2::bufread::GzDecoder::new(input)),
+            Self::Xz => Box::new(lzma_rust2::XzReader::new_mem_limit(input, false, MAX_XZ_MEMORY_KIB)),
+            Self::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(input)),
+            Self::Zstd => Box::new(zstd::Decoder::with_buffer(input)?),
+        };
+        let mut output = Vec::new();
+        if reader.take(limit + 1).read_to_end(&mut output)? as u64 > limit {
+            return Err(io::Error::other(format!("expands to more than {limit} bytes")));
+        }
+        Ok(output.into())
+    }
+}

@@ -1,0 +1,144 @@
+//! Parses `/proc/kallsyms` and copies of it.
+
+use std::io::Read;
+use std::ops::Range;
+use std::path::Path;
+
+use crate::Unavailable;
+use crate::bytes::{Bytes, open_error, open_regular};
+use crate::table::{Binding, Entry, Table, TableBuilder};
+
+/// Kernels with thousands of modules have about 30 MiB. Offsets must fit in 32 bits.
+const MAX_SIZE: u64 = 1 << 30;
+const USUAL_SIZE: usize = 16 << 20;
+const PAGE: u64 = 4096;
+/// Stands in for the reference symbol when the recording has none.
+const START_OF_CODE: &str = "_stext";
+
+pub(crate) struct Kallsyms {
+    text: Bytes,
+    /// Consecutive lines with the same owner: the kernel itself, a module, or generated code such as `bpf`.
+    runs: Vec<Run>,
+    /// How far the recorded kernel lay above the one listed here, modulo 2^64.
+    pub shift: u64,
+    /// A symbol and its address at the time of the recording. If none was recorded, the kernel is taken not to have moved.
+    pub reference: Option<(String, u64)>,
+}
+
+struct Run {
+    /// Empty for the kernel itself.
+    owner: Range<usize>,
+    entries: Vec<Entry>,
+    lowest_code: Option<u64>,
+}
+
+struct Line {
+    address: u64,
+    kind: u8,
+    name: Range<usize>,
+    owner: Range<usize>,
+}
+
+impl Kallsyms {
+    pub fn read(path: &Path, reference: Option<(&str, u64)>) -> Result<Self, Unavailable> {
+        let mut text = Vec::with_capacity(USUAL_SIZE);
+        open_regular(path)
+            .and_then(|file| file.take(MAX_SIZE + 1).read_to_end(&mut text))
+            .map_err(|error| open_error(path, error))?;
+        if text.len() as u64 > MAX_SIZE {
+            return Err(Unavailable::unreadable(path, "too large for a kallsyms file"));
+        }
+        text.push(b'\n');
+        let (runs, listed) = parse(&mut text, reference.map_or(START_OF_CODE, |reference| reference.0));
+        if runs.is_empty() {
+            return Err(Unavailable::unreadable(path, "not a kallsyms file"));
+        }
+        if runs.iter().flat_map(|run| &run.entries).all(|entry| entry.start == 0) {
+            return Err(Unavailable::Restricted { path: path.into() });
+        }
+        let shift = match (reference, listed) {
+            (Some((_, recorded)), Some(listed)) => recorded.wrapping_sub(listed),
+            (Some((name, _)), None) => return Err(lacks_reference(path, name)),
+            (None, _) => 0,
+        };
+        let reference = reference.or(listed.map(|address| (START_OF_CODE, address)));
+        Ok(Self { text: text.into(), runs, shift, reference: reference.map(|(name, address)| (name.into(), address)) })
+    }
+
+    /// The kernel's symbols. Modules and generated code move on their own, so they count only if the kernel has not.
+    pub fn kernel(&self) -> Table {
+        self.table(self.runs.iter().filter(|run| run.owner.is_empty() || self.shift == 0))
+    }
+
+    /// A module's symbols, and the address of the page on which its code starts.
+    pub fn module(&self, name: &str) -> Option<(Table, u64)> {
+        let runs = self.runs.iter().filter(|run| &self.text[run.owner.clone()] == name.as_bytes());
+        let lowest = runs.clone().filter_map(|run| run.lowest_code).min()?;
+        Some((self.table(runs), lowest - lowest % PAGE))
+    }
+
+    fn table<'a>(&self, runs: impl Iterator<Item = &'a Run>) -> Table {
+        let runs: Vec<_> = runs.collect();
+        let mut table = TableBuilder::default();
+        table.reserve(runs.iter().map(|run| run.entries.len()).sum());
+        table.add(self.text.clone(), runs.iter().flat_map(|run| run.entries.iter().copied()));
+        // The gap after an owner's last symbol is not that symbol's.
+        let mut lasts: Vec<u64> = runs.iter().filter_map(|run| run.entries.iter().map(|e| e.start).max()).collect();
+        lasts.sort_unstable();
+        table.finish(|start| {
+            lasts.binary_search(&start).ok()?;
+            start.checked_next_multiple_of(PAGE)?.checked_add(PAGE)
+        })
+    }
+}
+
+pub(crate) fn lacks_reference(path: &Path, name: &str) -> Unavailable {
+    let cause = format!("it lacks the symbol {}, by which the recording places the kernel", name.escape_debug());
+    Unavailable::unreadable(path, cause)
+}
+
+/// Ends each name with a NUL in place. Also returns the address of the kernel's symbol called `reference`.
+fn parse(text: &mut [u8], reference: &str) -> (Vec<Run>, Option<u64>) {
+    let mut runs: Vec<Run> = Vec::new();
+    let mut listed = None;
+    let mut start = 0;
+    while let Some(length) = memchr::memchr(b'\n', &text[start..]) {
+        let line = parse_line(&text[..start + length], start);
+        start += length + 1;
+        let Some(Line { address, kind, name, owner }) = line else { continue };
+        if listed.is_none() && owner.is_empty() && &text[name.clone()] == reference.as_bytes() {
+            listed = Some(address);
+        }
+        if !matches!(kind.to_ascii_lowercase(), b't' | b'w' | b'd' | b'b') || text[name.start] == b'$' {
+            continue;
+        }
+        text[name.end] = 0;
+        if runs.last().is_none_or(|run| text[run.owner.clone()] != text[owner.clone()]) {
+            runs.push(Run { owner, entries: Vec::new(), lowest_code: None });
+        }
+        let Some(run) = runs.last_mut() else { continue };
+        // The last symbol at an address wins, so the binding plays no part.
+        run.entries.push(Entry::open(address, u64::MAX, name.start as u32, Binding::Global));
+        if kind.eq_ignore_ascii_case(&b't') {
+            run.lowest_code = Some(run.lowest_code.map_or(address, |lowest| lowest.min(address)));
+        }
+    }
+    (runs, listed)
+}
+
+/// Parses `ADDRESS KIND NAME [OWNER]`, which runs from `at` to the end of `text`.
+fn parse_line(text: &[u8], mut at: usize) -> Option<Line> {
+    let mut word = || {
+        let start = at + text[at..].iter().take_while(|byte| byte.is_ascii_whitespace()).count();
+        at = memchr::memchr3(b' ', b'\t', b'\r', &text[start..]).map_or(text.len(), |length| start + length);
+        start..at
+    };
+    let (digits, kind, name, owner) = (&text[word()], word(), word(), word());
+    if digits.len() > 16 || kind.len() != 1 || name.is_empty() {
+        return None;
+    }
+    let address =
+        digits.iter().try_fold(0, |sum, &digit| Some(sum << 4 | u64::from(char::from(digit).to_digit(16)?)))?;
+    let owner = if let [b'[', .., b']'] = text[owner.clone()] { owner.start + 1..owner.end - 1 } else { 0..0 };
+    Some(Line { address, kind: text[kind.start], name, owner })
+}

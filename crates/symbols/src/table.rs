@@ -1,0 +1,134 @@
+//! Symbols sorted by address. Building and searching the table never reads a name.
+
+use std::cmp::Reverse;
+
+use crate::bytes::{Bytes, string_at};
+use crate::names::Spelling;
+
+const NO_PARENT: u32 = u32::MAX;
+
+/// In rising order of preference among symbols at one address.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Binding {
+    Weak,
+    Local,
+    Global,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Entry {
+    pub start: u64,
+    /// In a finished table, the first entry at an address holds the size for all of them.
+    size: u32,
+    name: u32,
+    /// The symbol that this one starts inside of.
+    parent: u32,
+    /// Which string table holds the name.
+    source: u8,
+    binding: Binding,
+    /// The symbol came without a size, and `size` is only the most that it may cover.
+    is_open: bool,
+}
+
+impl Entry {
+    pub fn sized(start: u64, size: u64, name: u32, binding: Binding) -> Self {
+        let size = size.try_into().unwrap_or(u32::MAX);
+        Self { start, size, name, parent: NO_PARENT, source: 0, binding, is_open: false }
+    }
+
+    /// A symbol that runs up to the next one, but no further than `limit` bytes.
+    pub fn open(start: u64, limit: u64, name: u32, binding: Binding) -> Self {
+        Self { is_open: true, ..Self::sized(start, limit, name, binding) }
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size.into()
+    }
+
+    fn end(&self) -> u64 {
+        self.start.saturating_add(self.size())
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct TableBuilder {
+    entries: Vec<Entry>,
+    strings: Vec<Bytes>,
+}
+
+impl TableBuilder {
+    pub fn reserve(&mut self, count: usize) {
+        self.entries.reserve(count);
+    }
+
+    /// Adds symbols whose names are NUL-terminated strings in `strings`.
+    pub fn add(&mut self, strings: Bytes, entries: impl Iterator<Item = Entry>) {
+        let source = self.strings.len() as u8;
+        self.strings.push(strings);
+        self.entries.extend(entries.map(|entry| Entry { source, ..entry }));
+    }
+
+    /// `next_boundary` gives the next address at which a symbol without a size must stop, if more is known of that.
+    pub fn finish(self, next_boundary: impl Fn(u64) -> Option<u64>) -> Table {
+        let Self { mut entries, strings } = self;
+        // Stable, because the order in the file decides between aliases.
+        entries.sort_by_key(|entry| entry.start);
+        let mut enclosing: Vec<(u32, u64)> = Vec::new();
+        let mut first = 0;
+        while let Some(&Entry { start, .. }) = entries.get(first) {
+            let next = first + entries[first..].iter().take_while(|entry| entry.start == start).count();
+            while enclosing.pop_if(|&mut (_, end)| end <= start).is_some() {}
+            let declared = entries[first..next].iter().filter(|entry| !entry.is_open).map(|entry| entry.size).max();
+            let size = declared.unwrap_or_else(|| {
+                let stops = [entries.get(next).map(|e| e.start), enclosing.last().map(|e| e.1), next_boundary(start)];
+                let end = stops.into_iter().flatten().fold(entries[next - 1].end(), u64::min);
+                end.saturating_sub(start) as u32
+            });
+            let entry = &mut entries[first];
+            entry.size = size;
+            entry.parent = enclosing.last().map_or(NO_PARENT, |parent| parent.0);
+            enclosing.push((first as u32, entry.end()));
+            first = next;
+        }
+        Table { entries, strings }
+    }
+}
+
+pub(crate) struct Table {
+    entries: Vec<Entry>,
+    strings: Vec<Bytes>,
+}
+
+impl Table {
+    /// The innermost symbol that covers the address, with its index.
+    pub fn find(&self, address: u64) -> Option<(u32, &Entry)> {
+        let mut index = self.entries.partition_point(|entry| entry.start <= address).checked_sub(1)?;
+        while index > 0 && self.entries[index - 1].start == self.entries[index].start {
+            index -= 1;
+        }
+        loop {
+            let entry = self.entries.get(index)?;
+            if address < entry.end() {
+                return Some((index as u32, entry));
+            }
+            index = entry.parent as usize;
+        }
+    }
+
+    /// The name that perf would pick among the symbols at the address of entry `index`.
+    pub fn name(&self, index: u32, spelling: Spelling) -> String {
+        let rest = self.entries.get(index as usize..).unwrap_or_default();
+        let aliases = rest.chunk_by(|a, b| a.start == b.start).next().unwrap_or_default();
+        // Of the symbols without a size, only the last in its table reaches past the address.
+        let tables = aliases.chunk_by(|a, b| a.source == b.source);
+        let candidates = tables.flat_map(|table| {
+            table.iter().enumerate().filter(|(at, entry)| !entry.is_open || at + 1 == table.len()).map(|pair| pair.1)
+        });
+        let binding = candidates.clone().map(|entry| entry.binding).max();
+        candidates
+            .filter(|entry| Some(entry.binding) == binding)
+            .map(|entry| spelling.apply(string_at(&self.strings[usize::from(entry.source)], entry.name)))
+            .min_by_key(|name| (name.bytes().take_while(|&byte| byte == b'_').count(), Reverse(name.len())))
+            .unwrap_or_default()
+    }
+}
