@@ -33,7 +33,7 @@ pub struct FormatError {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum PrintProblem {
     /// The text is printed, with `?` for a value that cannot be worked out. Every field still shows.
-    #[error("one value is shown as '?', because its print format {0}")]
+    #[error("a value is shown as '?', because its print format {0}")]
     UnknownValue(String),
     /// The fields are printed as `name=value` instead of the text.
     #[error("its fields are shown as name=value, because its print format {0}")]

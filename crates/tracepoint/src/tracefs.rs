@@ -5,6 +5,9 @@ use std::collections::BTreeMap;
 use crate::tracing_data::{FTRACE, HEADER_EVENT, HEADER_PAGE, MAGIC};
 
 /// The texts from tracefs that the recorder gathers.
+///
+/// tracefs answers only the first `read` of `header_page` and `header_event`, so give that read a buffer of a few KiB.
+/// [`std::fs::read_to_string`] gets just 32 bytes of them, and perf then takes the wrong size for the kernel's `long`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct TracefsTexts {
     /// `events/header_page`.

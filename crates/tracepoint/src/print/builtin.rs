@@ -47,6 +47,13 @@ pub(super) fn call(function: &str, parser: &mut Parser) -> Compiled<Operand> {
             next_argument(parser)?;
             value
         }
+        "__builtin_constant_p" => {
+            let is_constant = parser.expression()?.number()?.as_constant().is_some();
+            Operand::Number(Number::constant(is_constant.into(), Int::INT))
+        }
+        "__builtin_bswap16" | "__fswab16" => Operand::Number(parser.expression()?.number()?.swap_bytes(2)?),
+        "__builtin_bswap32" | "__fswab32" => Operand::Number(parser.expression()?.number()?.swap_bytes(4)?),
+        "__builtin_bswap64" | "__fswab64" => Operand::Number(parser.expression()?.number()?.swap_bytes(8)?),
         "__print_symbolic" | "__print_symbolic_u64" => Operand::Text(symbolic(parser)?),
         "__print_flags" | "__print_flags_u64" => Operand::Text(flags(parser)?),
         "__print_hex" => Operand::Text(hex(parser, " ")?),

@@ -28,6 +28,7 @@ enum Node {
     /// A field's size in bytes.
     Length(Place),
     Cast(Number),
+    SwapBytes(Number),
     /// Works in the given type, which differs from the result's for a comparison.
     Binary(Operator, Int, Number, Number),
     Choice(Number, Number, Number),
@@ -153,6 +154,11 @@ impl Number {
         }
     }
 
+    pub fn swap_bytes(self, size: u8) -> Compiled<Number> {
+        let operations = self.operations;
+        Number::branch(Node::SwapBytes(self), Int::unsigned(size), operations)
+    }
+
     pub fn binary(self, operator: Operator, right: Number) -> Compiled<Number> {
         use Operator::*;
         let common = self.int.common(right.int);
@@ -218,6 +224,7 @@ impl Number {
             Node::First(span) => sample.kernel.number_at(span.bytes(sample)?, 0, self.int.size.into())?,
             Node::Length(place) => place.bytes(sample.kernel, sample.raw)?.len() as u64,
             Node::Cast(inner) => inner.evaluate(sample)?,
+            Node::SwapBytes(inner) => inner.evaluate(sample)?.swap_bytes() >> (64 - 8 * self.int.size),
             Node::Binary(operator, int, left, right) => match (operator, left.evaluate(sample)?) {
                 (Operator::And, 0) => 0,
                 (Operator::Or, 1..) => 1,

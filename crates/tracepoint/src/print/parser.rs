@@ -51,9 +51,14 @@ impl<'a> Parser<'a> {
 
     /// Takes a field's name.
     pub fn field(&mut self) -> Compiled<&'a Field> {
-        let [Token::Word(name), rest @ ..] = self.rest else { return Err(self.unexpected()) };
+        let (name, rest) = match self.rest {
+            // The kernel keeps the common fields in a structure named `ent`.
+            [Token::Word("ent"), Token::Mark("."), Token::Word(name), rest @ ..] => (format!("common_{name}"), rest),
+            [Token::Word(name), rest @ ..] => ((*name).to_owned(), rest),
+            _ => return Err(self.unexpected()),
+        };
         self.rest = rest;
-        self.fields.iter().find(|field| field.name() == *name).ok_or_else(|| format!("needs a field {name:.64}"))
+        self.fields.iter().find(|field| field.name() == name).ok_or_else(|| format!("needs a field {name:.64}"))
     }
 
     fn nested(&mut self, parse: fn(&mut Self) -> Compiled<Operand>) -> Compiled<Operand> {

@@ -13,6 +13,8 @@ use crate::kernel::Kernel;
 
 /// The kernel's longest print formats, with their macros expanded, are a few tens of KiB.
 const MAX_TEXT: usize = 256 << 10;
+/// Bounds the time that one sample takes. A probe may have 128 arguments, and some of them arrays.
+const MAX_ARGUMENTS: usize = 1024;
 
 #[derive(Debug)]
 pub(super) struct Program {
@@ -109,6 +111,9 @@ impl Binder<'_> {
 fn split_arguments<'a>(mut tokens: &'a [Token<'a>]) -> Compiled<Vec<&'a [Token<'a>]>> {
     let mut arguments = Vec::new();
     while let [Token::Mark(","), rest @ ..] = tokens {
+        if arguments.len() == MAX_ARGUMENTS {
+            return Err(format!("has more than {MAX_ARGUMENTS} arguments"));
+        }
         let (argument, after) = rest.split_at(token::item_length(rest));
         arguments.push(argument);
         tokens = after;
