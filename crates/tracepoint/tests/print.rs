@@ -164,12 +164,12 @@ fn addresses_and_identifiers() {
 #[test]
 fn fields_follow_the_print_format_where_it_shows_them() {
     let event = order(LITTLE_64);
-    let data = event.parse(r#""%s %#o at 0x%02x %d", REC->greeting, REC->extras, (int)REC->sugar, REC->debt + 1"#);
+    let data = event.parse(r#""%s 0%o at 0x%02x %d", REC->greeting, REC->extras, (int)REC->sugar, REC->debt + 1"#);
     let mut out = Vec::new();
     data.format(ID).unwrap().print_fields(&event.raw(), &mut out);
     assert_eq!(
         String::from_utf8(out).unwrap(),
-        "debt=-7 chill=-2 sugar=0xc8 extras=045 serial=9223372036854775809 caller=0xc0ffee1c greeting=say \"hi\": now \
+        "debt=-7 chill=-2 sugar=0xc8 extras=37 serial=9223372036854775809 caller=0xc0ffee1c greeting=say \"hi\": now \
          drink=tea cups=ARRAY[0a, 00, 14, 00, 2c, 01] guest=Ada note=hot tables=ARRAY[0f, 01, 00, 00, 02, 00, 00, 00]"
     );
 }

@@ -67,9 +67,11 @@ impl Conversion {
         Ok(Conversion { flags: specifier.flags, width, precision, subject })
     }
 
-    /// Whether this prints just that field, casts aside.
+    /// Whether this prints just that field, casts aside, in a way that can stand alone.
     pub fn shows(&self, field: &Field) -> bool {
         match &self.subject {
+            // Without the `0` that the format writes before it, octal would be read as decimal.
+            Subject::Integer(_, _, b'o') => false,
             Subject::Integer(number, ..)
             | Subject::Char(number)
             | Subject::Text(Text::KernelString(number))
