@@ -1,87 +1,177 @@
 //! One loaded program, library, kernel or module.
-#![allow(dead_code, missing_docs)]
+
+use std::sync::{Mutex, OnceLock, PoisonError};
+
 use crate::Unavailable;
-use crate::elf::{Elf, symbols};
+use crate::dwarf::Dwarf;
+use crate::elf::Elf;
+use crate::files::Files;
+use crate::kernel::image_layout;
 use crate::layout::Layout;
 use crate::names::Spelling;
+use crate::plt::{Plt, Target};
 use crate::search::Search;
-use crate::table::{Table, TableBuilder};
-use object::elf;
+use crate::table::Table;
 
+/// Set in the id of a PLT stub.
+const STUB: u32 = 1 << 31;
+
+/// Identifies a symbol within its [`Binary`]. It is the same on every run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SymbolId(u32);
+
+/// A function, variable or PLT stub.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Symbol {
+    /// What [`Binary::name`] takes.
     pub id: SymbolId,
+    /// The location of its first byte.
     pub start: u64,
+    /// In bytes.
     pub size: u64,
 }
+
+/// A function, possibly inlined, and the place in it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SourceFrame {
+    /// Spelled as [`Binary::name`] spells names.
     pub function: Option<String>,
+    /// The path that the compiler saw, with its folder.
     pub file: Option<String>,
+    /// Counts from 1.
     pub line: Option<u32>,
 }
+
+/// The symbols and source lines of one file. What a location is depends on the [`Request`](crate::Request).
 pub struct Binary {
     table: Table,
     layout: Layout,
+    plt: Plt,
+    origin: Origin,
+    files: Files,
     search: Search,
-    is_stripped: bool,
+    dwarf: OnceLock<Option<(Layout, Mutex<Dwarf>)>>,
 }
-pub(crate) struct Files(Elf);
-impl Files {
-    pub fn only(file: Elf) -> Self {
-        Self(file)
-    }
-    pub fn gather(search: &mut Search, image: Option<Elf>) -> Option<Self> {
-        Self::gather_nearby(search, image)
-    }
-    pub fn gather_nearby(_: &mut Search, image: Option<Elf>) -> Option<Self> {
-        image.map(Self)
-    }
-    pub fn has_symtab(&self) -> bool {
-        self.0.has_symtab()
-    }
+
+enum Origin {
+    SymbolTable,
+    ExportsOnly,
+    /// Any file with DWARF has addresses of its own, and is placed by this symbol and address.
+    Kallsyms(Option<(String, u64)>),
 }
+
 impl Binary {
     pub(crate) fn from_files(search: Search, files: Files, layout: Option<Layout>) -> Result<Self, Unavailable> {
-        let mut table = TableBuilder::default();
-        symbols::add_to(&mut table, &files.0, elf::SHT_SYMTAB)?;
-        symbols::add_to(&mut table, &files.0, elf::SHT_DYNSYM)?;
+        let (table, is_complete) = files.symbols(&search.problems)?;
         Ok(Self {
-            table: table.finish(|_| None),
-            layout: layout.unwrap_or_else(|| Layout::of(&files.0)),
+            table,
+            layout: layout.unwrap_or_else(|| files.layout()),
+            plt: files.image.as_ref().map(Plt::new).unwrap_or_default(),
+            origin: if is_complete { Origin::SymbolTable } else { Origin::ExportsOnly },
+            files,
             search,
-            is_stripped: !files.has_symtab(),
+            dwarf: OnceLock::new(),
         })
     }
+
     pub(crate) fn from_kallsyms(
         search: Search,
         table: Table,
         layout: Layout,
-        _: Option<Elf>,
-        _: Option<(String, u64)>,
+        image: Option<Elf>,
+        reference: Option<(String, u64)>,
     ) -> Self {
-        Self { table, layout, search, is_stripped: false }
+        let files = image.map(Files::only).unwrap_or_default();
+        let origin = Origin::Kallsyms(reference);
+        Self { table, layout, plt: Plt::default(), origin, files, search, dwarf: OnceLock::new() }
     }
+
+    /// The innermost symbol that covers the location.
     pub fn symbol_at(&self, location: u64) -> Option<Symbol> {
         let address = self.address_of(location)?;
-        let (index, entry) = self.table.find(address)?;
-        Some(Symbol { id: SymbolId(index), start: location.saturating_sub(address - entry.start), size: entry.size() })
+        let (id, start, size) = match self.files.image.as_ref().and_then(|image| self.plt.find(image, address)) {
+            Some((index, stub)) => (index | STUB, stub.addresses.start, stub.addresses.end - stub.addresses.start),
+            None => self.table.find(address).map(|(index, entry)| (index, entry.start, entry.size()))?,
+        };
+        Some(Symbol { id: SymbolId(id), start: location.saturating_sub(address - start), size })
     }
+
+    /// The name of a symbol of this binary. It is demangled on every call, so keep what you need again.
     pub fn name(&self, id: SymbolId) -> String {
-        self.table.name(id.0, Spelling::new(&self.search.places.settings))
+        let spelling = self.spelling();
+        if id.0 & STUB == 0 {
+            return self.table.name(id.0, spelling);
+        }
+        let Some(stub) = self.plt.get(id.0 & !STUB) else { return String::new() };
+        let callee = match &stub.target {
+            Target::Section(name) => return (*name).into(),
+            Target::Import(name) => Some(spelling.apply(name)),
+            Target::Resolver(address) => {
+                let symbol = self.table.find(*address).filter(|(_, entry)| entry.start == *address);
+                symbol.map(|(index, _)| self.table.name(index, spelling))
+            }
+            Target::Unknown => None,
+        };
+        callee.unwrap_or_else(|| format!("offset_{:#x}", stub.file_offset)) + "@plt"
     }
+
+    /// The address as objdump shows it, or as kallsyms lists it. `None` outside the loadable segments.
     pub fn address_of(&self, location: u64) -> Option<u64> {
         self.layout.address_of(location)
     }
-    pub fn source_frames(&self, _location: u64) -> Vec<SourceFrame> {
-        Vec::new()
+
+    /// The innermost inlined function first and the real function last. Empty if no DWARF covers the location.
+    ///
+    /// The first call finds and reads the DWARF, and may download it.
+    pub fn source_frames(&self, location: u64) -> Vec<SourceFrame> {
+        let Some((layout, dwarf)) = self.dwarf.get_or_init(|| self.load_dwarf()) else { return Vec::new() };
+        let Some(address) = layout.address_of(location) else { return Vec::new() };
+        let mut frames = dwarf.lock().unwrap_or_else(PoisonError::into_inner).frames(address, &self.search);
+        let mut symbol = self.symbol_at(location);
+        // The real function gets the name that the rest of a report has for it, which also tells clones apart.
+        for frame in frames.iter_mut().rev() {
+            frame.function = match symbol.take() {
+                Some(symbol) => Some(self.name(symbol.id)),
+                None => frame.function.as_ref().map(|name| self.spelling().apply(name.as_bytes())),
+            };
+        }
+        frames
     }
+
+    /// Whether only exported symbols and PLT stubs have names.
     pub fn is_stripped(&self) -> bool {
-        self.is_stripped
+        matches!(self.origin, Origin::ExportsOnly)
     }
+
+    /// Files that were refused or missed, and servers that failed, although names could be had.
+    ///
+    /// [`source_frames`](Self::source_frames) may add to the list, so ask last.
     pub fn problems(&self) -> Vec<Unavailable> {
         self.search.problems.list()
+    }
+
+    fn spelling(&self) -> Spelling {
+        Spelling::new(&self.search.places.settings)
+    }
+
+    fn load_dwarf(&self) -> Option<(Layout, Mutex<Dwarf>)> {
+        let search = &self.search;
+        let found;
+        let file = match self.files.with_dwarf() {
+            Some(file) => file,
+            None => {
+                let nearby = search.debug_file(self.files.image.as_ref(), Elf::has_dwarf);
+                found = nearby.or_else(|| search.download_debug_file())?;
+                &found
+            }
+        };
+        let layout = match &self.origin {
+            Origin::Kallsyms(reference) => {
+                let reference = reference.as_ref().map(|(name, address)| (name.as_str(), *address));
+                search.problems.note(image_layout(file, reference))?
+            }
+            _ => self.layout.clone(),
+        };
+        Some((layout, Mutex::new(search.problems.note(Dwarf::load(file, search))?)))
     }
 }

@@ -84,6 +84,14 @@ pub enum Unavailable {
         /// What is wrong with it.
         cause: String,
     },
+    /// A download was used, but could not be kept.
+    #[error("{path}: cannot keep the download ({cause}); set DEBUGINFOD_CACHE_PATH to a folder that you can write")]
+    CacheUnwritable {
+        /// The cache entry.
+        path: PathBuf,
+        /// What went wrong.
+        cause: String,
+    },
     /// A debuginfod server failed.
     #[error("{url}: {cause}; check DEBUGINFOD_URLS, or unset it")]
     Download {

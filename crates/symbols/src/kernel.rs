@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use crate::binary::Files;
 use crate::elf::{Elf, symbols};
+use crate::files::Files;
 use crate::kallsyms::{Kallsyms, lacks_reference};
 use crate::layout::Layout;
 use crate::search::{Places, Search, verified};
@@ -152,8 +152,8 @@ impl Kernel {
             stem.filter(|_| may_be_here).map(|stem| MODULE_SUFFIXES.map(|suffix| format!("{stem}{suffix}")));
         let copies = spellings.iter().flatten().flat_map(|path| self.places.copies_of(Path::new(path)));
         let image = search.open_each(copies.chain(self.places.cached(search.id(), "elf"))).next();
-        let files = Files::gather_nearby(&mut search, image).filter(Files::has_symtab);
-        if let Some(files) = files {
+        let files = Files::gather_nearby(&mut search, image);
+        if files.has_symtab() {
             return Binary::from_files(search, files, None);
         }
         let failure = match self.listed_module(&name, search.id()) {

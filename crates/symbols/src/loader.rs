@@ -4,8 +4,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::binary::Files;
 use crate::elf::Elf;
+use crate::files::Files;
 use crate::kernel::Kernel;
 use crate::search::{Places, Search, path_from, verified};
 use crate::{Binary, RecordedKernel, Settings, Unavailable, host};

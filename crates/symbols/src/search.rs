@@ -9,6 +9,7 @@ use object::Endian;
 
 use crate::build_id::{self, RECORDED_SIZE, hex};
 use crate::bytes::string_at;
+use crate::debuginfod::{Artifact, Debuginfod};
 use crate::elf::Elf;
 use crate::error::Problems;
 use crate::{Settings, Unavailable};
@@ -18,11 +19,12 @@ const DEBUG_ROOT: &str = "/usr/lib/debug";
 /// What all of a loader's searches share.
 pub(crate) struct Places {
     pub settings: Settings,
+    debuginfod: Debuginfod,
 }
 
 impl Places {
     pub fn new(settings: Settings) -> Self {
-        Self { settings }
+        Self { debuginfod: Debuginfod::new(&settings), settings }
     }
 
     /// Where a path of the recorded machine is on this one.
@@ -51,7 +53,7 @@ impl Places {
             "kallsyms" => cache.join("[kernel.kallsyms]").join(hex(id)),
             _ => by_build_id(cache, id, ""),
         };
-        // Before perf 4.8 the entry was the file itself.
+        // In old caches the entry is the file itself.
         let file = |entry: PathBuf| if entry.is_file() { entry } else { entry.join(name) };
         let mut paths = vec![file(entry(id)), file(entry(&padded))];
         paths.dedup();
@@ -126,7 +128,11 @@ impl Search {
     }
 
     pub fn download_debug_file(&self) -> Option<Elf> {
-        None
+        self.download(self.id()?, Artifact::DebugInfo)
+    }
+
+    pub fn download(&self, id: &[u8], artifact: Artifact) -> Option<Elf> {
+        self.places.debuginfod.fetch(id, artifact, &self.problems)
     }
 
     /// The first separate debug file on this machine that belongs to the binary and has what is wanted.

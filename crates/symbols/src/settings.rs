@@ -27,6 +27,8 @@ pub struct Settings {
     pub debuginfod_timeout: Duration,
     /// The largest download, in bytes.
     pub debuginfod_max_size: u64,
+    /// Whether downloads follow `https_proxy`, `no_proxy` and the like.
+    pub debuginfod_uses_proxy: bool,
 }
 
 impl Default for Settings {
@@ -42,6 +44,7 @@ impl Default for Settings {
             debuginfod_cache: None,
             debuginfod_timeout: Duration::from_secs(90),
             debuginfod_max_size: 16 << 30,
+            debuginfod_uses_proxy: false,
         }
     }
 }
@@ -70,6 +73,7 @@ impl Settings {
             debuginfod_cache: path("DEBUGINFOD_CACHE_PATH").or_else(|| Some(user_cache?.join("debuginfod_client"))),
             debuginfod_timeout: positive("DEBUGINFOD_TIMEOUT").map_or(default.debuginfod_timeout, Duration::from_secs),
             debuginfod_max_size: positive("DEBUGINFOD_MAXSIZE").unwrap_or(default.debuginfod_max_size),
+            debuginfod_uses_proxy: true,
             ..default
         }
     }

@@ -53,6 +53,7 @@ fn section<S: SectionHeader<Endian = Endianness>>(header: &S, endian: Endianness
         offset: header.sh_offset(endian).into(),
         size: header.sh_size(endian).into(),
         link: header.sh_link(endian) as usize,
+        info: header.sh_info(endian) as usize,
         align: header.sh_addralign(endian).into(),
         entry_size: header.sh_entsize(endian).into(),
     }

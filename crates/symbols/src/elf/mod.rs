@@ -1,6 +1,8 @@
 //! An ELF file of any class, byte order and architecture, reduced to its headers.
 
+mod contents;
 mod headers;
+pub(crate) mod relocations;
 pub(crate) mod symbols;
 
 use std::fs::File;
@@ -39,6 +41,7 @@ pub(crate) struct Section {
     pub offset: u64,
     pub size: u64,
     pub link: usize,
+    info: usize,
     pub align: u64,
     pub entry_size: u64,
 }
@@ -56,6 +59,10 @@ pub(crate) struct Segment {
 impl Section {
     pub fn has(&self, flag: elf::SectionFlags) -> bool {
         self.flags.0 & flag.0 != 0
+    }
+
+    pub fn holds_relocations(&self) -> bool {
+        matches!(self.kind, elf::SHT_REL | elf::SHT_RELA)
     }
 
     pub fn end(&self) -> u64 {
@@ -83,6 +90,31 @@ impl Elf {
             _ => return Err(io::Error::new(io::ErrorKind::InvalidData, "not an ELF file")),
         };
         parsed.map_err(|error| io::Error::new(io::ErrorKind::InvalidData, format!("damaged or cut short ({error})")))
+    }
+
+    pub fn word_size(&self) -> u64 {
+        if self.is_64 { 8 } else { 4 }
+    }
+
+    pub fn dwarf_endian(&self) -> gimli::RunTimeEndian {
+        match self.endian {
+            Endianness::Little => gimli::RunTimeEndian::Little,
+            Endianness::Big => gimli::RunTimeEndian::Big,
+        }
+    }
+
+    /// Up to eight bytes, in the file's byte order.
+    pub fn number(&self, bytes: &[u8]) -> u64 {
+        let append = |sum: u64, &byte: &u8| sum << 8 | u64::from(byte);
+        match self.endian {
+            Endianness::Little => bytes.iter().rfold(0, append),
+            Endianness::Big => bytes.iter().fold(0, append),
+        }
+    }
+
+    /// Where the code of a function pointer is. On Arm, the lowest bit marks Thumb code.
+    pub fn code_address(&self, pointer: u64) -> u64 {
+        if self.machine == elf::EM_ARM { pointer & !1 } else { pointer }
     }
 
     pub fn name_of(&self, section: &Section) -> &[u8] {

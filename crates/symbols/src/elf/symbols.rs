@@ -91,9 +91,8 @@ impl<'a> SymbolSection<'a> {
     fn entry(&self, symbol: &RawSymbol) -> Option<Entry> {
         let home = self.home_of(symbol).filter(|home| symbol.name != 0 && home.has(elf::SHF_ALLOC))?;
         let value = match symbol.kind {
-            // The lowest bit marks Thumb code.
-            elf::STT_FUNC | elf::STT_GNU_IFUNC if self.file.machine == elf::EM_ARM => symbol.value & !1,
-            elf::STT_FUNC | elf::STT_GNU_IFUNC | elf::STT_OBJECT => symbol.value,
+            elf::STT_FUNC | elf::STT_GNU_IFUNC => self.file.code_address(symbol.value),
+            elf::STT_OBJECT => symbol.value,
             elf::STT_NOTYPE if self.is_useful_label(symbol, home) => symbol.value,
             _ => return None,
         };

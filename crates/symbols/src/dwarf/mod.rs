@@ -1,0 +1,98 @@
+//! Source lines and inlined functions.
+
+mod split;
+mod supplement;
+
+use std::path::PathBuf;
+
+use addr2line::{Context, Location, LookupContinuation, LookupResult};
+use gimli::{Reader as _, SectionId};
+
+use self::split::SplitUnits;
+use crate::bytes::Bytes;
+use crate::elf::Elf;
+use crate::search::Search;
+use crate::{SourceFrame, Unavailable};
+
+type Reader = gimli::EndianReader<gimli::RunTimeEndian, Bytes>;
+
+pub(crate) struct Dwarf {
+    path: PathBuf,
+    context: Context<Reader>,
+    split_units: SplitUnits,
+    /// One complaint about a file is enough.
+    has_complained: bool,
+}
+
+impl Dwarf {
+    pub fn load(file: &Elf, search: &Search) -> Result<Self, Unavailable> {
+        let mut sections = read_sections(file, |id| Some(id.name()))?;
+        let mut has_complained = false;
+        match supplement::find(file, search)
+            .and_then(|found| found.map(|file| read_sections(&file, |id| Some(id.name()))).transpose())
+        {
+            Ok(Some(supplement)) => sections.set_sup(supplement),
+            Ok(None) => {}
+            Err(problem) => {
+                search.problems.add(problem);
+                has_complained = true;
+            }
+        }
+        sections.populate_abbreviations_cache(gimli::AbbreviationsCacheStrategy::Duplicates);
+        let context = Context::from_dwarf(sections).map_err(|error| damaged(&file.path, error))?;
+        Ok(Self { path: file.path.clone(), context, split_units: SplitUnits::new(&file.path), has_complained })
+    }
+
+    /// Innermost first, with names as they are in the file.
+    pub fn frames(&mut self, address: u64, search: &Search) -> Vec<SourceFrame> {
+        self.all_frames(address, search).unwrap_or_else(|error| {
+            if !std::mem::replace(&mut self.has_complained, true) {
+                search.problems.add(damaged(&self.path, error));
+            }
+            // The line table may be whole even so.
+            let location = self.context.find_location(address).ok().flatten();
+            location.map(|location| frame(None, Some(location))).into_iter().collect()
+        })
+    }
+
+    fn all_frames(&mut self, address: u64, search: &Search) -> gimli::Result<Vec<SourceFrame>> {
+        let mut lookup = self.context.find_frames(address);
+        let mut found = loop {
+            match lookup {
+                LookupResult::Output(found) => break found?,
+                LookupResult::Load { load, continuation } => {
+                    lookup = continuation.resume(self.split_units.find(&load, search));
+                }
+            }
+        };
+        let mut frames = Vec::new();
+        while let Some(next) = found.next()? {
+            let function =
+                next.function.map(|function| function.name.to_string_lossy().map(String::from)).transpose()?;
+            frames.push(frame(function, next.location));
+        }
+        Ok(frames)
+    }
+}
+
+fn frame(function: Option<String>, location: Option<Location<'_>>) -> SourceFrame {
+    let (file, line) = location.map_or((None, None), |location| (location.file, location.line));
+    SourceFrame { function, file: file.map(String::from), line }
+}
+
+fn damaged(path: &std::path::Path, error: gimli::Error) -> Unavailable {
+    Unavailable::unreadable(path, format_args!("its DWARF is damaged ({error})"))
+}
+
+fn reader(file: &Elf, name: Option<&str>) -> Result<Reader, Unavailable> {
+    Ok(Reader::new(name.map_or_else(|| Ok(Bytes::default()), |name| file.debug_section(name))?, file.dwarf_endian()))
+}
+
+/// Leaves out the sections about variables, types and macros, which are large and may need decompressing.
+fn read_sections(file: &Elf, name: fn(SectionId) -> Option<&'static str>) -> Result<gimli::Dwarf<Reader>, Unavailable> {
+    use SectionId::{DebugLoc, DebugLocLists, DebugMacinfo, DebugMacro, DebugNames, DebugTypes};
+    gimli::Dwarf::load(|id| {
+        let is_needed = !matches!(id, DebugLoc | DebugLocLists | DebugMacinfo | DebugMacro | DebugNames | DebugTypes);
+        reader(file, name(id).filter(|_| is_needed))
+    })
+}

@@ -1,0 +1,45 @@
+//! The contents of debug sections, decompressed and relocated.
+
+use object::elf::{self, CompressionHeader32, CompressionHeader64};
+
+use super::{Elf, Section, relocations};
+use crate::Unavailable;
+use crate::bytes::{Bytes, Compression};
+
+/// `ZLIB` and a 64-bit size.
+const ZDEBUG_HEADER: usize = 12;
+
+impl Elf {
+    /// The section called `.debug_*`, ready to parse. Empty if there is none.
+    pub fn debug_section(&self, name: &str) -> Result<Bytes, Unavailable> {
+        let Some(section) = self.section(name).or_else(|| self.section(&name.replacen('.', ".z", 1))) else {
+            return Ok(Bytes::default());
+        };
+        let data = self.decompressed(section)?;
+        match self.sections.iter().position(|other| std::ptr::eq(other, section)) {
+            Some(index) if self.is_relocatable => relocations::apply(self, index, data),
+            _ => Ok(data),
+        }
+    }
+
+    fn decompressed(&self, section: &Section) -> Result<Bytes, Unavailable> {
+        let data = self.data(section)?;
+        let (compression, header_size) = if section.has(elf::SHF_COMPRESSED) {
+            let compression = match data.get(..4).map(|kind| elf::CompressionType(self.number(kind) as u32)) {
+                Some(elf::ELFCOMPRESS_ZLIB) => Compression::Zlib,
+                Some(elf::ELFCOMPRESS_ZSTD) => Compression::Zstd,
+                _ => return Err(self.damaged(section, "unknown compression")),
+            };
+            type Endian = object::Endianness;
+            let sizes = [size_of::<CompressionHeader32<Endian>>(), size_of::<CompressionHeader64<Endian>>()];
+            (compression, sizes[usize::from(self.is_64)])
+        } else if self.name_of(section).starts_with(b".z") {
+            (Compression::Zlib, ZDEBUG_HEADER)
+        } else {
+            return Ok(data);
+        };
+        compression
+            .decompress(data.get(header_size..).unwrap_or_default())
+            .map_err(|error| self.damaged(section, error))
+    }
+}
