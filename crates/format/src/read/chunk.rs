@@ -1,0 +1,106 @@
+//! Runs of whole records, in buffers that are used again.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::header::Header;
+use crate::record::RawRecord;
+
+/// Small enough to stay in a core's cache between being read and being scanned.
+pub(super) const BUFFER_SIZE: usize = 256 << 10;
+const MAX_SPARE_BUFFERS: usize = 64;
+
+/// Spare buffers. Fresh memory costs a page fault for every 4 KiB, which is more than reading into it does.
+#[derive(Clone, Default)]
+pub(super) struct Pool(Arc<Mutex<Vec<Vec<u8>>>>);
+
+impl Pool {
+    /// A buffer of [`BUFFER_SIZE`] bytes, holding anything.
+    pub fn take(&self) -> Vec<u8> {
+        let spare = self.0.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        spare.unwrap_or_else(|| vec![0; BUFFER_SIZE])
+    }
+
+    pub fn give_back(&self, buffer: Vec<u8>) {
+        let mut spare = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if buffer.len() == BUFFER_SIZE && spare.len() < MAX_SPARE_BUFFERS {
+            spare.push(buffer);
+        }
+    }
+}
+
+/// Whole records that lie end to end at the start of `bytes`.
+pub(super) struct Block {
+    pub bytes: Vec<u8>,
+    pub length: usize,
+    pub positions: Positions,
+    /// The bytes that follow a last record of kind TRACING_DATA.
+    pub tracing_data: Option<Vec<u8>>,
+    pub pool: Pool,
+}
+
+pub(super) enum Positions {
+    /// The records are as in the file, from this offset on.
+    From(u64),
+    /// Each record's offset; an expanded record has that of its compressed one.
+    Each(Vec<u64>),
+}
+
+impl Block {
+    pub fn records(&self) -> &[u8] {
+        &self.bytes[..self.length]
+    }
+
+    pub fn position(&self, index: usize, offset: usize) -> u64 {
+        match &self.positions {
+            Positions::From(start) => start + offset as u64,
+            Positions::Each(positions) => positions[index],
+        }
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        self.pool.give_back(std::mem::take(&mut self.bytes));
+    }
+}
+
+/// Consecutive whole records of one file, already decompressed. COMPRESSED records stay, before what they held.
+pub struct Chunk {
+    pub(super) block: Block,
+    pub(super) header: Arc<Header>,
+}
+
+impl Chunk {
+    /// The header as it stands after these records. In a pipe, records add to it.
+    pub fn header(&self) -> &Arc<Header> {
+        &self.header
+    }
+
+    /// The records, end to end.
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        self.block.records()
+    }
+
+    /// The memory that this chunk holds.
+    pub fn capacity(&self) -> usize {
+        self.block.bytes.len()
+    }
+
+    /// The records, in the file's order.
+    #[inline]
+    pub fn records(&self) -> impl Iterator<Item = RawRecord<'_>> {
+        RawRecord::all(self.bytes(), self.header.byte_order)
+    }
+
+    /// The record that starts at this offset of [`bytes`](Self::bytes).
+    #[inline]
+    pub fn record_at(&self, offset: usize) -> Option<RawRecord<'_>> {
+        RawRecord::first(self.bytes().get(offset..)?, self.header.byte_order)
+    }
+
+    /// The file offset of the record with this index and offset in the chunk, or of the compressed record that held it.
+    pub fn position(&self, index: usize, offset: usize) -> u64 {
+        self.block.position(index, offset)
+    }
+}

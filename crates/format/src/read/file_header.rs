@@ -1,0 +1,149 @@
+//! The header of the file form: attributes, ids and features, each at its own offset.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+
+use super::{Damage, DataSection, OpenError};
+use crate::attr::Attr;
+use crate::bytes::{ByteOrder, Cursor, Parsed, Words};
+use crate::features::FeatureId;
+use crate::header::{Event, FILE_HEADER_SIZE, Header};
+
+/// Limits, far above what real recordings have: every tracepoint of a kernel is a few thousand events.
+pub(super) const MAX_EVENTS: usize = 65_536;
+const MAX_ATTR_ENTRY_SIZE: u64 = 4096;
+const MAX_IDS_SIZE: u64 = 64 << 20;
+const MAX_FEATURES_SIZE: u64 = 1 << 30;
+
+/// The size of the header before it had features.
+const FEATURELESS_HEADER_SIZE: u64 = 72;
+const CUT_IN_HEADER: OpenError = OpenError::BadHeader("it ends within its header");
+
+#[derive(Clone, Copy)]
+struct Section {
+    offset: u64,
+    size: u64,
+}
+
+impl Section {
+    fn parse(input: &mut Cursor<'_>) -> Parsed<Self> {
+        Ok(Self { offset: input.u64()?, size: input.u64()? })
+    }
+}
+
+struct Sections<'a> {
+    file: &'a File,
+    length: u64,
+    order: ByteOrder,
+}
+
+impl Sections<'_> {
+    /// The section's bytes, or `None` if the file does not have them all.
+    fn read(&self, section: Section) -> io::Result<Option<Vec<u8>>> {
+        if section.size > 0 && section.offset.checked_add(section.size).is_none_or(|end| end > self.length) {
+            return Ok(None);
+        }
+        let mut bytes = vec![0; section.size as usize];
+        self.file.read_exact_at(&mut bytes, section.offset)?;
+        Ok(Some(bytes))
+    }
+}
+
+struct FixedPart {
+    attr_entry_size: u64,
+    attrs: Section,
+    data: Section,
+    features: Vec<FeatureId>,
+}
+
+impl FixedPart {
+    fn parse(mut input: Cursor<'_>) -> Parsed<Self> {
+        let (_magic, _size, attr_entry_size) = (input.u64()?, input.u64()?, input.u64()?);
+        let (attrs, data, _event_types) = (Section::parse(&mut input)?, Section::parse(&mut input)?, input.take(16)?);
+        let mut bitmap: Vec<u64> = Words::new(input.rest(), input.order).iter().collect();
+        // The bitmap is made of C longs. Every recording has a host name, which tells a 32-bit machine's halves apart.
+        let hostname = 1 << FeatureId::HOSTNAME.0;
+        if input.order == ByteOrder::Big
+            && bitmap.first().is_some_and(|low| low & hostname == 0 && low >> 32 & hostname != 0)
+        {
+            bitmap.iter_mut().for_each(|word| *word = word.rotate_left(32));
+        }
+        let is_set = |bit: &u8| bitmap.get(usize::from(bit / 64)).is_some_and(|word| word >> (bit % 64) & 1 != 0);
+        Ok(Self { attr_entry_size, attrs, data, features: (0..=u8::MAX).filter(is_set).map(FeatureId).collect() })
+    }
+}
+
+/// Reads everything but the records.
+pub(super) fn read(
+    file: &File,
+    order: ByteOrder,
+    header_size: u64,
+) -> Result<(Header, DataSection, Vec<Damage>), OpenError> {
+    if header_size != FEATURELESS_HEADER_SIZE && header_size < FILE_HEADER_SIZE {
+        return Err(OpenError::BadHeader("its header has an impossible size"));
+    }
+    let sections = Sections { file, length: file.metadata()?.len(), order };
+    let fixed = sections.read(Section { offset: 0, size: header_size.min(FILE_HEADER_SIZE) })?.ok_or(CUT_IN_HEADER)?;
+    let fixed = FixedPart::parse(Cursor::new(&fixed, order)).map_err(|_| CUT_IN_HEADER)?;
+    let data = DataSection { offset: fixed.data.offset, size: fixed.data.size };
+    if data.offset < FEATURELESS_HEADER_SIZE
+        || data.offset.checked_add(data.size).is_none_or(|end| end > i64::MAX as u64)
+    {
+        return Err(OpenError::BadHeader("its records are at an impossible offset"));
+    }
+
+    let mut header = Header::default();
+    header.byte_order = order;
+    read_events(&sections, &fixed, &mut header)?;
+    // The features come after the records, so a file whose records are not all there has none.
+    let has_features = data.size > 0 && data.offset + data.size <= sections.length;
+    let damage = if has_features { read_features(&sections, &fixed, &mut header)? } else { Vec::new() };
+    Ok((header, data, damage))
+}
+
+fn read_events(sections: &Sections<'_>, fixed: &FixedPart, header: &mut Header) -> Result<(), OpenError> {
+    const BAD_ATTRS: OpenError = OpenError::BadHeader("its list of events is impossible");
+    let entry_size = fixed.attr_entry_size;
+    if !(80..=MAX_ATTR_ENTRY_SIZE).contains(&entry_size) {
+        return Err(BAD_ATTRS);
+    }
+    if fixed.attrs.size / entry_size > MAX_EVENTS as u64 {
+        return Err(OpenError::OverLimit("more than 65,536 events"));
+    }
+    let attrs = sections.read(fixed.attrs)?.ok_or(OpenError::BadHeader("it ends within its list of events"))?;
+    let mut ids_size = 0u64;
+    for entry in attrs.chunks_exact(entry_size as usize) {
+        let mut input = Cursor::new(entry, sections.order);
+        let attr = Attr::parse_sized(&mut input, entry_size - 16).map_err(|_| BAD_ATTRS)?;
+        let ids = Section::parse(&mut input).map_err(|_| BAD_ATTRS)?;
+        ids_size = ids_size.saturating_add(ids.size);
+        if ids_size > MAX_IDS_SIZE {
+            return Err(OpenError::OverLimit("more than 8 million event ids"));
+        }
+        let ids = sections.read(ids)?.ok_or(OpenError::BadHeader("its event ids are missing"))?;
+        header.add_event(Event { attr, ids: Words::new(&ids, sections.order).iter().collect(), name: None });
+    }
+    Ok(())
+}
+
+fn read_features(sections: &Sections<'_>, fixed: &FixedPart, header: &mut Header) -> io::Result<Vec<Damage>> {
+    let (mut damage, mut missing, mut budget) = (Vec::new(), 0, MAX_FEATURES_SIZE);
+    for (index, &id) in fixed.features.iter().enumerate() {
+        let entry = Section { offset: fixed.data.offset + fixed.data.size + 16 * index as u64, size: 16 };
+        let section =
+            sections.read(entry)?.and_then(|entry| Section::parse(&mut Cursor::new(&entry, sections.order)).ok());
+        if section.is_some_and(|section| section.size > budget) {
+            damage.push(Damage::BadFeature(id));
+            continue;
+        }
+        let Some(bytes) = section.map(|section| sections.read(section)).transpose()?.flatten() else {
+            missing += 1;
+            continue;
+        };
+        budget -= bytes.len() as u64;
+        damage.extend(header.take_feature(id, &bytes));
+    }
+    damage.extend((missing > 0).then_some(Damage::FeaturesCut { missing, expected: fixed.features.len() }));
+    Ok(damage)
+}

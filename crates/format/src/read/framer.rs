@@ -1,0 +1,178 @@
+//! Cutting a stream of bytes into blocks of whole records.
+
+use std::io::{self, Read};
+
+use super::Damage;
+use super::chunk::{BUFFER_SIZE, Block, Pool, Positions};
+use super::identify::is_text;
+use crate::bytes::{ByteOrder, Cursor};
+use crate::record::{HEADER_SIZE, RecordKind, peek_header};
+
+/// The largest record. Only simpleperf writes any of over 64 KiB.
+pub(super) const MAX_RECORD_SIZE: usize = 128 << 20;
+const MAX_TRACING_DATA: u64 = 128 << 20;
+
+/// How far the records are meant to go.
+#[derive(Clone, Copy)]
+pub(super) enum Extent {
+    /// The header gives their size.
+    Stated(u64),
+    /// To the end of a file whose header was never completed.
+    Unfinished,
+    /// To the end of the input, as in a pipe.
+    Open,
+}
+
+pub(super) struct Framer {
+    input: io::Take<Box<dyn Read + Send>>,
+    order: ByteOrder,
+    extent: Extent,
+    pool: Pool,
+    start: u64,
+    /// The file offset of `pending`.
+    position: u64,
+    /// Bytes that were read but belong to the next block.
+    pending: Vec<u8>,
+    ended: bool,
+    pub damage: Option<Damage>,
+}
+
+/// Why a run of whole records stops.
+pub(super) enum Stop {
+    /// The next record needs this many bytes.
+    Needs(usize),
+    /// The last record is followed by this many bytes that are not records.
+    Payload(RecordKind, u64),
+    BadSize,
+}
+
+/// The length of the run of whole records that `bytes` starts with.
+pub(super) fn whole_records(bytes: &[u8], order: ByteOrder) -> (usize, Stop) {
+    let mut length = 0;
+    loop {
+        let rest = &bytes[length..];
+        let Some((kind, _, size)) = peek_header(rest, order) else { return (length, Stop::Needs(HEADER_SIZE)) };
+        if !(HEADER_SIZE..=MAX_RECORD_SIZE).contains(&size) {
+            return (length, Stop::BadSize);
+        }
+        let Some(body) = rest.get(HEADER_SIZE..size) else { return (length, Stop::Needs(size)) };
+        length += size;
+        let payload = match kind {
+            RecordKind::AUXTRACE => Cursor::new(body, order).u64(),
+            RecordKind::TRACING_DATA => Cursor::new(body, order).u32().map(u64::from),
+            _ => continue,
+        };
+        return (length, Stop::Payload(kind, payload.unwrap_or(0)));
+    }
+}
+
+impl Framer {
+    /// `input` is at file offset `start`.
+    pub fn new(input: Box<dyn Read + Send>, start: u64, extent: Extent, order: ByteOrder, pool: Pool) -> Self {
+        let input = input.take(if let Extent::Stated(size) = extent { size } else { u64::MAX });
+        Self { input, order, extent, pool, start, position: start, pending: Vec::new(), ended: false, damage: None }
+    }
+
+    /// The next block. It returns as soon as one record is whole, so that a live pipe is read as it comes.
+    pub fn next(&mut self) -> io::Result<Option<Block>> {
+        if self.ended {
+            return Ok(None);
+        }
+        let mut bytes = self.pool.take();
+        let mut filled = self.pending.len();
+        if filled > bytes.len() {
+            bytes.resize(filled, 0);
+        }
+        bytes[..filled].copy_from_slice(&self.pending);
+        let (length, stop) = loop {
+            match whole_records(&bytes[..filled], self.order) {
+                (0, Stop::Needs(size)) => {
+                    if filled == bytes.len() {
+                        // Doubling, not `size`: memory follows the bytes that are really there.
+                        bytes.resize(size.min(2 * filled), 0);
+                    }
+                    match self.read(&mut bytes[filled..])? {
+                        0 if self.is_trailing_text(&bytes[..filled]) => {
+                            (self.ended, self.damage) = (true, Some(Damage::TrailingText(filled as u64)));
+                            return Ok(None);
+                        }
+                        0 => return Ok(self.end(filled as u64)),
+                        count => filled += count,
+                    }
+                }
+                (0, _) => return Ok(self.give_up(filled as u64)),
+                found => break found,
+            }
+        };
+        self.pending.clear();
+        self.pending.extend_from_slice(&bytes[length..filled]);
+        if length < BUFFER_SIZE / 4 {
+            // A short block may wait a long time for its turn, and should not hold a whole buffer meanwhile.
+            let short = bytes[..length].to_vec();
+            self.pool.give_back(std::mem::replace(&mut bytes, short));
+        }
+        let positions = Positions::From(self.position);
+        self.position += length as u64;
+        let tracing_data = if let Stop::Payload(kind, size) = stop { self.payload(kind, size)? } else { None };
+        Ok(Some(Block { bytes, length, positions, tracing_data, pool: self.pool.clone() }))
+    }
+
+    /// No record's header is text: the upper bytes of its type are zero.
+    fn is_trailing_text(&self, rest: &[u8]) -> bool {
+        matches!(self.extent, Extent::Open) && rest.len() >= HEADER_SIZE && is_text(rest)
+    }
+
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            match self.input.read(buffer) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                result => return result,
+            }
+        }
+    }
+
+    /// Takes the bytes that follow a record: tracepoint formats are kept, hardware trace is passed over.
+    fn payload(&mut self, kind: RecordKind, size: u64) -> io::Result<Option<Vec<u8>>> {
+        let mut kept = (kind == RecordKind::TRACING_DATA && size <= MAX_TRACING_DATA).then(Vec::new);
+        let mut payload = self.pending.as_slice().chain(&mut self.input).take(size);
+        let found = match &mut kept {
+            Some(kept) => io::copy(&mut payload, kept)?,
+            None => io::copy(&mut payload, &mut io::sink())?,
+        };
+        self.pending.drain(..found.min(self.pending.len() as u64) as usize);
+        if found < size {
+            self.end(found.max(1));
+            return Ok(None);
+        }
+        self.position += size;
+        Ok(kept)
+    }
+
+    /// The input has ended, `partial` bytes after the last whole record.
+    fn end(&mut self, partial: u64) -> Option<Block> {
+        self.ended = true;
+        let whole = self.position - self.start;
+        self.damage = match self.extent {
+            Extent::Stated(expected) if whole == expected && partial == 0 => None,
+            Extent::Stated(_) if self.input.limit() == 0 => {
+                Some(Damage::BadRecordSize { offset: self.position, skipped: partial })
+            }
+            Extent::Stated(expected) => Some(Damage::Cut { missing: expected - whole, expected }),
+            Extent::Unfinished => Some(Damage::Unfinished { whole, partial }),
+            Extent::Open => (partial > 0).then_some(Damage::EndsInRecord { whole, partial }),
+        };
+        None
+    }
+
+    fn give_up(&mut self, buffered: u64) -> Option<Block> {
+        let skipped = match self.extent {
+            // A file system may leave zeros where a crashed recorder's last writes would have gone.
+            Extent::Unfinished => return self.end(buffered),
+            Extent::Stated(size) => size - (self.position - self.start),
+            Extent::Open => buffered,
+        };
+        self.ended = true;
+        self.damage = Some(Damage::BadRecordSize { offset: self.position, skipped });
+        None
+    }
+}

@@ -1,0 +1,218 @@
+//! Reading recordings.
+
+mod chunk;
+mod error;
+mod file_header;
+mod framer;
+mod header_records;
+mod identify;
+mod inflate;
+
+use std::collections::VecDeque;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::Arc;
+
+pub use chunk::Chunk;
+use chunk::{Block, Pool};
+pub use error::{Damage, OpenError, ReadError};
+use framer::{Extent, Framer};
+use inflate::Inflater;
+
+use crate::bytes::{ByteOrder, Cursor};
+use crate::header::{Form, Header, PIPE_HEADER_SIZE};
+use crate::record::{RawRecord, RecordKind};
+
+/// Enough of a file to tell what it is.
+const SIGNATURE_SIZE: u64 = 32;
+/// How much is read ahead in search of the first sample, before which records may still describe the events.
+const MAX_READ_AHEAD: usize = 64 << 20;
+
+/// Where the records of the file form are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DataSection {
+    /// The file offset of the first record.
+    pub offset: u64,
+    /// Their size according to the header; 0 in an unfinished file.
+    pub size: u64,
+}
+
+/// A recording that is open for one pass over its records.
+pub struct Recording {
+    header: Arc<Header>,
+    data: Option<DataSection>,
+    /// One for each file, with the time that it has reached.
+    streams: Vec<(Inflater, u64)>,
+    read_ahead: VecDeque<Block>,
+    damage: Vec<Damage>,
+}
+
+impl Recording {
+    /// Opens a recording in any form. A named pipe is read as it comes.
+    pub fn open(path: &Path) -> Result<Self, OpenError> {
+        if !fs::metadata(path)?.is_dir() {
+            let is_main_file = path.file_name().is_some_and(|name| name == "data");
+            return Self::start(File::open(path)?, path.parent().filter(|_| is_main_file));
+        }
+        let main = path.join("data");
+        if !main.is_file() {
+            return Err(OpenError::Directory);
+        }
+        Self::start(File::open(main)?, Some(path))
+    }
+
+    /// Reads a file that is already open, such as standard input.
+    pub fn from_file(file: File) -> Result<Self, OpenError> {
+        Self::start(file, None)
+    }
+
+    fn start(mut file: File, directory: Option<&Path>) -> Result<Self, OpenError> {
+        let mut signature = Vec::new();
+        (&file).take(SIGNATURE_SIZE).read_to_end(&mut signature)?;
+        let order = identify::byte_order(&signature)?;
+        let header_size =
+            Cursor::new(&signature[8..], order).u64().map_err(|_| OpenError::BadHeader("it ends within its header"))?;
+        let pool = Pool::default();
+        let stream = |input: Box<dyn Read + Send>, start, extent| {
+            (Inflater::new(Framer::new(input, start, extent, order, pool.clone()), order), 0)
+        };
+
+        if header_size == PIPE_HEADER_SIZE {
+            let mut header = Header::default();
+            (header.byte_order, header.form) = (order, Form::Pipe);
+            let input = io::Cursor::new(signature.split_off(PIPE_HEADER_SIZE as usize)).chain(file);
+            return Self::read_to_first_sample(
+                header,
+                None,
+                vec![stream(Box::new(input), header_size, Extent::Open)],
+                Vec::new(),
+            );
+        }
+        if !file.metadata()?.is_file() {
+            return Err(OpenError::NotSeekable);
+        }
+        let (mut header, data, damage) = file_header::read(&file, order, header_size)?;
+        file.seek(SeekFrom::Start(data.offset))?;
+        let extent = if data.size == 0 { Extent::Unfinished } else { Extent::Stated(data.size) };
+        let mut streams = vec![stream(Box::new(file), data.offset, extent)];
+        if header.features.directory_version.is_some() || header.listed_features.is_empty() {
+            for part in directory_parts(directory, &header)? {
+                header.form = Form::Directory;
+                streams.push(stream(Box::new(part), 0, Extent::Open));
+            }
+        }
+        Self::read_to_first_sample(header, Some(data), streams, damage)
+    }
+
+    fn read_to_first_sample(
+        header: Header,
+        data: Option<DataSection>,
+        streams: Vec<(Inflater, u64)>,
+        damage: Vec<Damage>,
+    ) -> Result<Self, OpenError> {
+        let mut recording = Self { header: Arc::new(header), data, streams, read_ahead: VecDeque::new(), damage };
+        let mut held = 0;
+        while held < MAX_READ_AHEAD
+            && let Some(block) = recording.read_block()?
+        {
+            held += block.bytes.len() + size_of::<Block>();
+            let has_sample = recording.records(&block).any(|record| record.kind() == RecordKind::SAMPLE);
+            recording.read_ahead.push_back(block);
+            if has_sample {
+                break;
+            }
+        }
+        if recording.header.events.is_empty() {
+            return Err(OpenError::BadHeader("it describes no event"));
+        }
+        Ok(recording)
+    }
+
+    /// The header, with all that the records before the first sample add to it.
+    pub fn header(&self) -> &Arc<Header> {
+        &self.header
+    }
+
+    /// Where the records are; a pipe does not say.
+    pub fn data_section(&self) -> Option<DataSection> {
+        self.data
+    }
+
+    /// The next records. The files of a directory take turns, so that time advances evenly across them.
+    pub fn next_chunk(&mut self) -> Result<Option<Chunk>, ReadError> {
+        let block = match self.read_ahead.pop_front() {
+            Some(block) => Some(block),
+            None => self.read_block()?,
+        };
+        Ok(block.map(|block| Chunk { block, header: self.header.clone() }))
+    }
+
+    /// What has been found missing so far; complete once [`next_chunk`](Self::next_chunk) has returned `None`.
+    pub fn damage(&self) -> &[Damage] {
+        &self.damage
+    }
+
+    fn records<'a>(&self, block: &'a Block) -> impl Iterator<Item = RawRecord<'a>> + use<'a> {
+        RawRecord::all(block.records(), self.order())
+    }
+
+    fn order(&self) -> ByteOrder {
+        self.header.byte_order
+    }
+
+    fn read_block(&mut self) -> io::Result<Option<Block>> {
+        while let Some(index) = (0..self.streams.len()).min_by_key(|&index| self.streams[index].1) {
+            let Some(mut block) = self.streams[index].0.next()? else {
+                let (stream, _) = self.streams.remove(index);
+                stream.damage().for_each(|damage| self.note(damage.clone()));
+                continue;
+            };
+            self.update_header(&mut block);
+            if self.streams.len() > 1 {
+                let latest = self.records(&block).filter_map(|record| self.header.time_of(record)).last();
+                self.streams[index].1 = latest.unwrap_or(self.streams[index].1);
+            }
+            return Ok(Some(block));
+        }
+        Ok(None)
+    }
+
+    fn update_header(&mut self, block: &mut Block) {
+        for record in self.records(block).filter(|record| header_records::adds_to_header(record.kind())) {
+            // A record that is too short is counted, with all others of its sort, by whoever reads the chunk.
+            if let Ok(Some(damage)) = Arc::make_mut(&mut self.header).take_record(record) {
+                self.note(damage);
+            }
+        }
+        if let Some(formats) = block.tracing_data.take() {
+            Arc::make_mut(&mut self.header).features.tracing_data = Some(formats);
+        }
+    }
+
+    fn note(&mut self, damage: Damage) {
+        if !self.damage.contains(&damage) {
+            self.damage.push(damage);
+        }
+    }
+}
+
+/// The `data.N` files beside a main file. An unfinished main file has no feature to say that they are there.
+fn directory_parts(directory: Option<&Path>, header: &Header) -> Result<Vec<File>, OpenError> {
+    let mut parts = Vec::new();
+    if let Some(directory) = directory {
+        let directory = if directory.as_os_str().is_empty() { Path::new(".") } else { directory };
+        for entry in fs::read_dir(directory)? {
+            let path = entry?.path();
+            let number = path.file_name().and_then(|name| name.to_str()?.strip_prefix("data.")?.parse::<u32>().ok());
+            parts.extend(number.filter(|_| path.is_file()).map(|number| (number, path)));
+        }
+    }
+    if parts.is_empty() && header.features.directory_version.is_some() {
+        return Err(OpenError::BadHeader(
+            "its samples are in files named data.0, data.1 and so on, which are not beside it",
+        ));
+    }
+    parts.sort();
+    Ok(parts.into_iter().map(|(_, path)| File::open(path)).collect::<io::Result<_>>()?)
+}

@@ -1,0 +1,42 @@
+//! Writing the directory form.
+
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::Path;
+
+use super::Writer;
+use crate::header::Header;
+
+/// Writes a recording as a directory, so that several threads can each have a file.
+pub struct DirectoryWriter {
+    /// The file that has the header, and the records made up before measuring.
+    pub main: Writer,
+    /// The other files. Write no rounds in them: a round would speak for one file only.
+    pub parts: Vec<Writer>,
+}
+
+impl DirectoryWriter {
+    /// Makes the directory, private to its owner, with `parts` files for records.
+    pub fn create(path: &Path, header: &Header, parts: usize, zstd_level: Option<i32>) -> io::Result<Self> {
+        DirBuilder::new().mode(0o700).create(path)?;
+        let create = |name: &str| -> io::Result<File> {
+            OpenOptions::new().write(true).create_new(true).mode(0o600).open(path.join(name))
+        };
+        let part = |index| Writer::new(create(&format!("data.{index}"))?, header.byte_order, zstd_level);
+        Ok(Self {
+            main: Writer::file(create("data")?, header, None)?,
+            parts: (0..parts).map(part).collect::<io::Result<_>>()?,
+        })
+    }
+
+    /// Ends the recording, as [`Writer::finish`] does.
+    pub fn finish(self, header: &Header) -> io::Result<()> {
+        let mut header = header.clone();
+        header.features.directory_version = Some(1);
+        header.features.compression =
+            self.parts.first().and_then(|part| part.compressor.as_ref()).map(|part| part.feature());
+        self.parts.into_iter().try_for_each(|part| part.finish(&header))?;
+        self.main.finish(&header)
+    }
+}

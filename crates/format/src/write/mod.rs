@@ -1,0 +1,187 @@
+//! Writing recordings.
+
+mod compress;
+mod directory;
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::FileExt;
+
+use compress::Compressor;
+pub use directory::DirectoryWriter;
+
+use crate::bytes::{ByteOrder, Encoder};
+use crate::features::{Compression, FeatureId};
+use crate::header::{FILE_HEADER_SIZE, Header, MAGIC, PIPE_HEADER_SIZE};
+use crate::record::{Record, RecordKind, frame};
+
+const BUFFER_SIZE: usize = 256 << 10;
+/// In a pipe, an empty feature with this number ends the list. perf 6.1 to 6.12 fail on any higher one.
+const LAST_PIPE_FEATURE: u64 = 32;
+
+/// Writes a recording, in the file or the pipe form.
+pub struct Writer {
+    out: BufWriter<File>,
+    order: ByteOrder,
+    /// Where the attributes and the records start; a pipe has no such places.
+    layout: Option<Layout>,
+    compressor: Option<Compressor>,
+    data_size: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Layout {
+    attrs_offset: u64,
+    attr_entry_size: u64,
+    data_offset: u64,
+}
+
+impl Writer {
+    /// Starts the file form in an empty file. Until [`finish`](Self::finish), readers see it as unfinished.
+    /// `zstd_level` compresses what is given to [`write_records`](Self::write_records).
+    pub fn file(file: File, header: &Header, zstd_level: Option<i32>) -> io::Result<Self> {
+        let mut writer = Self::new(file, header.byte_order, zstd_level)?;
+        let (mut ids, mut attrs) = (Vec::new(), Vec::new());
+        let attr_size = header.attr_size();
+        for event in header.events() {
+            let section = [FILE_HEADER_SIZE + ids.len() as u64, 8 * event.ids.len() as u64];
+            Encoder::new(&mut attrs, writer.order).bytes(&event.attr.to_bytes(writer.order, attr_size)).words(section);
+            Encoder::new(&mut ids, writer.order).words(event.ids.iter().copied());
+        }
+        let attrs_offset = FILE_HEADER_SIZE + ids.len() as u64;
+        let layout = Layout {
+            attrs_offset,
+            attr_entry_size: attr_size as u64 + 16,
+            data_offset: attrs_offset + attrs.len() as u64,
+        };
+        writer.layout = Some(layout);
+        writer.out.write_all(&[writer.file_header(layout, [0; 4]), ids, attrs].concat())?;
+        writer.out.flush()?;
+        Ok(writer)
+    }
+
+    /// Starts the pipe form, which sends the whole header first. Build ids go as records; features that older
+    /// versions of perf refuse in a pipe, and those of over 64 KiB, are left out.
+    pub fn pipe(file: File, header: &Header, zstd_level: Option<i32>) -> io::Result<Self> {
+        let mut writer = Self::new(file, header.byte_order, zstd_level)?;
+        let order = writer.order;
+        let mut out = Vec::new();
+        Encoder::new(&mut out, order).words([MAGIC, PIPE_HEADER_SIZE]);
+        for event in header.events() {
+            let attr = event.attr.to_bytes(order, header.attr_size());
+            frame(RecordKind::ATTR, 0, order, &mut out, |out| _ = out.bytes(&attr).words(event.ids.iter().copied()))
+                .map_err(|error| {
+                    io::Error::other(format!("{error}: too many threads and CPUs for a pipe; write to a file"))
+                })?;
+        }
+        let mut features = writer.with_compression(header).encode_features()?;
+        let (tracing_data, build_ids) =
+            (features.remove(&FeatureId::TRACING_DATA), features.remove(&FeatureId::BUILD_ID));
+        let portable = features.iter().map(|(id, bytes)| (u64::from(id.0), &bytes[..]));
+        let portable = portable.filter(|(id, bytes)| *id < LAST_PIPE_FEATURE && (1..=0xffe0).contains(&bytes.len()));
+        for (id, bytes) in portable.chain([(LAST_PIPE_FEATURE, &[][..])]) {
+            frame(RecordKind::FEATURE, 0, order, &mut out, |out| {
+                _ = out.u64(id).fixed(bytes, bytes.len().next_multiple_of(8))
+            })?;
+        }
+        if let Some(formats) = tracing_data {
+            let size = formats.len().next_multiple_of(8);
+            frame(RecordKind::TRACING_DATA, 0, order, &mut out, |out| _ = out.u32(size as u32).u32(0))?;
+            Encoder::new(&mut out, order).fixed(&formats, size);
+        }
+        // perf takes a pipe's event names from these records alone.
+        for event in header.events() {
+            if let (Some(&id), Some(name)) = (event.ids.first(), &event.name) {
+                let update = crate::record::EventUpdate::Name(name.as_bytes());
+                Record::EventUpdate { id, update }.encode(&[], order, &mut out)?;
+            }
+        }
+        out.extend(build_ids.unwrap_or_default());
+        writer.write_uncompressed(&out)?;
+        writer.out.flush()?;
+        Ok(writer)
+    }
+
+    fn new(file: File, order: ByteOrder, zstd_level: Option<i32>) -> io::Result<Self> {
+        let compressor = zstd_level.map(|level| Compressor::new(level, order)).transpose()?;
+        Ok(Self { out: BufWriter::with_capacity(BUFFER_SIZE, file), order, layout: None, compressor, data_size: 0 })
+    }
+
+    /// Appends whole kernel records, compressed if that was asked for.
+    pub fn write_records(&mut self, records: &[u8]) -> io::Result<()> {
+        match &mut self.compressor {
+            Some(compressor) => {
+                self.data_size += compressor.write(records, &mut self.out)?;
+                Ok(())
+            }
+            None => self.write_uncompressed(records),
+        }
+    }
+
+    /// Appends whole records as they are. Kinds that the kernel does not define must go this way.
+    pub fn write_uncompressed(&mut self, records: &[u8]) -> io::Result<()> {
+        self.data_size += records.len() as u64;
+        self.out.write_all(records)
+    }
+
+    /// Marks that every ring has been read once more, and hands all that is buffered to the kernel.
+    pub fn finish_round(&mut self) -> io::Result<()> {
+        let mut record = Vec::new();
+        Record::FinishedRound.encode(&[], self.order, &mut record)?;
+        self.write_uncompressed(&record)?;
+        self.out.flush()
+    }
+
+    /// The bytes of records written so far, after compression.
+    pub fn data_size(&self) -> u64 {
+        self.data_size
+    }
+
+    /// The bytes that went into the compressor and the bytes that came out.
+    pub fn compressed_sizes(&self) -> Option<(u64, u64)> {
+        self.compressor.as_ref().map(Compressor::sizes)
+    }
+
+    /// Ends the recording. A file gets `header`'s features now; its events must be those that it began with.
+    pub fn finish(mut self, header: &Header) -> io::Result<()> {
+        let Some(layout) = self.layout else { return self.out.flush() };
+        if self.data_size == 0 {
+            // A size of zero is how readers know an unfinished file.
+            self.finish_round()?;
+        }
+        let features = self.with_compression(header).encode_features()?;
+        let (mut bitmap, mut table) = ([0; 4], Vec::new());
+        let mut offset = layout.data_offset + self.data_size + 16 * features.len() as u64;
+        for (id, bytes) in &features {
+            bitmap[usize::from(id.0 / 64)] |= 1 << (id.0 % 64);
+            Encoder::new(&mut table, self.order).words([offset, bytes.len() as u64]);
+            offset += bytes.len() as u64;
+        }
+        self.out.write_all(&table)?;
+        features.values().try_for_each(|bytes| self.out.write_all(bytes))?;
+        self.out.flush()?;
+        self.out.get_ref().write_all_at(&self.file_header(layout, bitmap), 0)
+    }
+
+    /// The compression feature must tell the truth: perf 7 rejects a file that has it but is not compressed.
+    fn with_compression(&self, header: &Header) -> Header {
+        let mut header = header.clone();
+        header.features.compression =
+            self.compressor.as_ref().map(Compressor::feature).or_else(|| self.inherited(&header));
+        header
+    }
+
+    /// A directory's main file is plain, but describes the compressed files beside it.
+    fn inherited(&self, header: &Header) -> Option<Compression> {
+        header.features.directory_version.and(header.features.compression)
+    }
+
+    fn file_header(&self, layout: Layout, features: [u64; 4]) -> Vec<u8> {
+        let Layout { attrs_offset, attr_entry_size, data_offset } = layout;
+        let mut bytes = Vec::new();
+        let mut out = Encoder::new(&mut bytes, self.order);
+        out.words([MAGIC, FILE_HEADER_SIZE, attr_entry_size, attrs_offset, data_offset - attrs_offset]);
+        out.words([data_offset, self.data_size, 0, 0]).words(features);
+        bytes
+    }
+}
