@@ -1,3 +1,29 @@
-//! The `tachy` command.
+//! The `tachy` command: flags become settings, and the libraries do the work.
 
-fn main() {}
+mod commands;
+mod exit;
+mod flags;
+mod notice;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use exit::Exit;
+use flags::{Help, UsageError};
+
+fn main() -> ExitCode {
+    commands::run(std::env::args_os().skip(1).collect()).unwrap_or_else(explain).finish()
+}
+
+fn explain(error: anyhow::Error) -> Exit {
+    if let Some(Help(text)) = error.downcast_ref() {
+        return io::stdout().write_all(text.as_bytes()).map_or_else(|error| explain(error.into()), |()| Exit::SUCCESS);
+    }
+    // The reader has what it wanted. An error that was given a context is not about standard output.
+    let is_closed_pipe = error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
+    if is_closed_pipe && error.chain().count() == 1 {
+        return Exit::SUCCESS;
+    }
+    notice::notice(format_args!("{error:#}"));
+    if error.is::<UsageError>() { Exit::USAGE } else { Exit::FAILURE }
+}

@@ -1,1 +1,5 @@
 //! Text and JSON views of recordings.
+
+mod printable;
+
+pub use printable::printable;

@@ -41,8 +41,8 @@ pub(super) struct Block {
 pub(super) enum Positions {
     /// The records are as in the file, from this offset on.
     From(u64),
-    /// Each record's offset; an expanded record has that of its compressed one.
-    Each(Vec<u64>),
+    /// Offsets in the block, each with the file offset of the record there. Expanded records follow their compressed one.
+    Marked(Vec<(usize, u64)>),
 }
 
 impl Block {
@@ -50,10 +50,12 @@ impl Block {
         &self.bytes[..self.length]
     }
 
-    pub fn position(&self, index: usize, offset: usize) -> u64 {
+    pub fn position(&self, offset: usize) -> u64 {
         match &self.positions {
             Positions::From(start) => start + offset as u64,
-            Positions::Each(positions) => positions[index],
+            Positions::Marked(marks) => {
+                marks[..marks.partition_point(|mark| mark.0 <= offset)].last().map_or(0, |mark| mark.1)
+            }
         }
     }
 }
@@ -99,8 +101,8 @@ impl Chunk {
         RawRecord::first(self.bytes().get(offset..)?, self.header.byte_order)
     }
 
-    /// The file offset of the record with this index and offset in the chunk, or of the compressed record that held it.
-    pub fn position(&self, index: usize, offset: usize) -> u64 {
-        self.block.position(index, offset)
+    /// The file offset of the record at this offset in the chunk, or of the compressed record that held it.
+    pub fn position(&self, offset: usize) -> u64 {
+        self.block.position(offset)
     }
 }

@@ -76,14 +76,14 @@ impl Inflater {
         while bytes.len() < BUFFER_SIZE - STEP
             && let Some(record) = RawRecord::first(&block.records()[offset..], self.order)
         {
+            positions.push((bytes.len(), block.position(offset)));
             if consumed.is_none() {
                 bytes.extend_from_slice(record.bytes());
-                positions.push(block.position(0, offset));
             }
             if let Some(zstd) = compressed_bytes(record).filter(|_| self.damage.is_none()) {
-                self.position = block.position(0, offset);
+                self.position = block.position(offset);
                 consumed = self.step(zstd, consumed.unwrap_or(0))?;
-                self.take_whole_records(&mut bytes, &mut positions);
+                self.take_whole_records(&mut bytes);
             } else {
                 consumed = None;
             }
@@ -103,7 +103,7 @@ impl Inflater {
         } else {
             tracing_data = block.tracing_data.take();
         }
-        Ok(Block { bytes, length, positions: Positions::Each(positions), tracing_data, pool })
+        Ok(Block { bytes, length, positions: Positions::Marked(positions), tracing_data, pool })
     }
 
     /// Expands some of `zstd`. Returns how far it got, or `None` once all of it is out.
@@ -126,11 +126,9 @@ impl Inflater {
         Ok((input.pos < zstd.len() || produced == STEP).then_some(input.pos))
     }
 
-    fn take_whole_records(&mut self, bytes: &mut Vec<u8>, positions: &mut Vec<u64>) {
+    fn take_whole_records(&mut self, bytes: &mut Vec<u8>) {
         let (length, stop) = whole_records(&self.expanded, self.order);
-        let records = &self.expanded[..length];
-        positions.extend(RawRecord::all(records, self.order).map(|_| self.position));
-        bytes.extend_from_slice(records);
+        bytes.extend_from_slice(&self.expanded[..length]);
         self.expanded.drain(..length);
         if !matches!(stop, Stop::Needs(_)) {
             self.fail("a compressed record has an impossible size or kind".into());

@@ -1,0 +1,44 @@
+//! The commands, and choosing one.
+
+mod record;
+
+use std::ffi::OsString;
+
+use anyhow::Result;
+
+use crate::exit::Exit;
+use crate::flags::{Help, Usage, UsageError, suggestion};
+
+type Command = (&'static Usage, fn(Vec<OsString>) -> Result<Exit>);
+
+const COMMANDS: &[Command] = &[
+    (&record::USAGE, record::run),
+];
+
+/// Runs the command that the first argument names.
+pub(crate) fn run(mut args: Vec<OsString>) -> Result<Exit> {
+    if args.is_empty() {
+        return Err(Help(overview()).into());
+    }
+    let name = args.remove(0).to_string_lossy().into_owned();
+    match (name.as_str(), args.as_slice()) {
+        ("-h" | "--help" | "help", []) => Err(Help(overview()).into()),
+        ("help", [command]) => run(vec![command.clone(), "--help".into()]),
+        ("-v" | "-V" | "--version" | "version", []) => Err(Help(format!("tachy {}\n", env!("CARGO_PKG_VERSION"))).into()),
+        _ => match COMMANDS.iter().find(|(usage, _)| usage.name == name) {
+            Some((_, run)) => run(args),
+            None => {
+                let nearest = suggestion(&name, COMMANDS.iter().map(|(usage, _)| usage.name));
+                Err(UsageError(format!("`{name}` is not a tachy command{nearest}; see `tachy --help`")).into())
+            }
+        },
+    }
+}
+
+fn overview() -> String {
+    let commands: String = COMMANDS.iter().map(|(usage, _)| format!("  {:14}{}\n", usage.name, usage.summary)).collect();
+    format!(
+        "A profiler for Linux that reads and writes perf.data.\n\nUsage: tachy COMMAND [FLAGS]\n\n{commands}\n\
+         Start with `tachy profile PROGRAM`. `tachy COMMAND --help` lists a command's flags.\n"
+    )
+}

@@ -1,0 +1,147 @@
+//! Command lines, by perf's rules, from one table of flags for each command.
+
+mod help;
+mod parse;
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, anyhow};
+pub(crate) use parse::parse;
+
+/// What a command is, for its help.
+pub(crate) struct Usage {
+    pub name: &'static str,
+    /// What may follow the flags, such as `[COMMAND...]`. If empty, nothing may.
+    pub operands: &'static str,
+    pub summary: &'static str,
+}
+
+/// A bad command line.
+#[derive(Debug)]
+pub(crate) struct UsageError(pub String);
+
+impl std::fmt::Display for UsageError {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for UsageError {}
+
+/// Help was asked for, and is this text.
+#[derive(Debug)]
+pub(crate) struct Help(pub String);
+
+impl std::fmt::Display for Help {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Help {}
+
+/// One flag, which acts on options of type `O`.
+pub(crate) struct Flag<O> {
+    /// Its spellings without dashes, separated by spaces: `"o output"`. One letter is a short flag.
+    pub names: &'static str,
+    pub help: &'static str,
+    pub action: Action<O>,
+}
+
+/// What a flag takes and does. The strings name the value in the help.
+pub(crate) enum Action<O> {
+    /// Takes nothing.
+    Switch(fn(&mut O)),
+    /// Takes nothing, and has an opposite with `no-` added or removed. The function gets `false` for the opposite.
+    Toggle(fn(&mut O, bool)),
+    /// Takes text, attached or as the next argument.
+    Value(&'static str, fn(&mut O, &str) -> Result<()>),
+    /// Takes a path, attached or as the next argument.
+    Path(&'static str, fn(&mut O, PathBuf)),
+    /// May take text, but only attached: `-z3`, `--compression-level=3`.
+    Attached(&'static str, fn(&mut O, Option<&str>) -> Result<()>),
+    /// Takes text, unless it is last or another flag follows.
+    Optional(&'static str, fn(&mut O, Option<&str>) -> Result<()>),
+    /// A flag of perf's that is not supported; `help` says why, or what to use.
+    Refused,
+}
+
+/// A row of a flag table.
+pub(crate) const fn flag<O>(names: &'static str, action: Action<O>, help: &'static str) -> Flag<O> {
+    Flag { names, help, action }
+}
+
+/// A table and the options that it fills. Commands share flags by sharing tables.
+pub(crate) fn table<'a, O>(flags: &'static [Flag<O>], options: &'a mut O) -> Box<dyn Table + 'a> {
+    Box::new((flags, options))
+}
+
+/// What a flag takes, whatever it acts on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Takes {
+    Nothing,
+    NothingOrNo,
+    Value(&'static str),
+    Attached(&'static str),
+    Optional(&'static str),
+    Refused,
+}
+
+/// A flag, whatever it acts on.
+#[derive(Clone, Copy)]
+pub(crate) struct Description {
+    names: &'static str,
+    help: &'static str,
+    takes: Takes,
+}
+
+/// Flags with their options, of any type.
+pub(crate) trait Table {
+    fn describe(&self) -> Vec<Description>;
+    fn apply(&mut self, index: usize, enabled: bool, value: Option<OsString>) -> Result<()>;
+}
+
+impl<O> Table for (&'static [Flag<O>], &mut O) {
+    fn describe(&self) -> Vec<Description> {
+        let takes = |action: &Action<O>| match *action {
+            Action::Switch(_) => Takes::Nothing,
+            Action::Toggle(_) => Takes::NothingOrNo,
+            Action::Value(name, _) | Action::Path(name, _) => Takes::Value(name),
+            Action::Attached(name, _) => Takes::Attached(name),
+            Action::Optional(name, _) => Takes::Optional(name),
+            Action::Refused => Takes::Refused,
+        };
+        self.0
+            .iter()
+            .map(|flag| Description { names: flag.names, help: flag.help, takes: takes(&flag.action) })
+            .collect()
+    }
+
+    fn apply(&mut self, index: usize, enabled: bool, value: Option<OsString>) -> Result<()> {
+        let (flag, options) = (&self.0[index], &mut *self.1);
+        let text = || value.as_deref().map(OsStr::to_string_lossy);
+        match flag.action {
+            Action::Switch(set) => set(options),
+            Action::Toggle(set) => set(options, enabled),
+            Action::Value(_, set) => set(options, &text().unwrap_or_default())?,
+            Action::Path(_, set) => set(options, value.unwrap_or_default().into()),
+            Action::Attached(_, set) | Action::Optional(_, set) => set(options, text().as_deref())?,
+            Action::Refused => return Err(anyhow!("not supported: {}", flag.help)),
+        }
+        Ok(())
+    }
+}
+
+/// A flag's value as a number.
+pub(crate) fn number<T: FromStr>(text: &str) -> Result<T> {
+    text.trim().parse().ok().with_context(|| format!("`{text}` is not a number that fits here"))
+}
+
+/// ` (did you mean `x`?)` for the nearest of `known`, if one is near.
+pub(crate) fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let scored = known.into_iter().map(|name| (strsim::jaro_winkler(typed, name), name));
+    let nearest = scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0));
+    nearest.map(|(_, name)| format!(" (did you mean `{name}`?)")).unwrap_or_default()
+}
