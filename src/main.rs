@@ -3,6 +3,7 @@
 mod commands;
 mod exit;
 mod flags;
+mod input;
 mod notice;
 
 use std::io::{self, Write};

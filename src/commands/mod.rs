@@ -1,6 +1,9 @@
 //! The commands, and choosing one.
 
+mod buildid_list;
+mod evlist;
 mod record;
+mod script;
 
 use std::ffi::OsString;
 
@@ -13,6 +16,9 @@ type Command = (&'static Usage, fn(Vec<OsString>) -> Result<Exit>);
 
 const COMMANDS: &[Command] = &[
     (&record::USAGE, record::run),
+    (&script::USAGE, script::run),
+    (&evlist::USAGE, evlist::run),
+    (&buildid_list::USAGE, buildid_list::run),
 ];
 
 /// Runs the command that the first argument names.

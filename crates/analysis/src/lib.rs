@@ -1,1 +1,20 @@
 //! Queries over the samples of a recording.
+//!
+//! A [`Session`] puts a recording's records in time order, pairs each with its thread as it was then, and hands them
+//! in [`Batch`]es to parallel [`Worker`]s. Whatever the number of workers, the results are the same.
+
+mod filter;
+mod pipeline;
+mod session;
+mod shortfall;
+mod stack;
+mod symbols;
+mod time_range;
+
+pub use filter::Filter;
+pub use pipeline::{Batch, Delivery, EventTally, Item, Tally, Worker};
+pub use session::{Events, RunError, Session};
+pub use shortfall::{Shortfall, Summary};
+pub use stack::{Frame, stack_of};
+pub use symbols::{Resolver, Symbol, Symbols};
+pub use time_range::{TimeRangeError, time_ranges};

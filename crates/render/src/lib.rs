@@ -1,5 +1,8 @@
 //! Text and JSON views of recordings.
 
+pub mod dump;
+pub mod inspect;
 mod printable;
+pub mod script;
 
 pub use printable::printable;

@@ -17,6 +17,13 @@ pub(crate) struct Spelling {
     parameters: bool,
 }
 
+impl Settings {
+    /// A symbol's name from any source, spelled as these settings ask.
+    pub fn spell(&self, name: &[u8]) -> String {
+        Spelling::new(self).apply(name)
+    }
+}
+
 impl Spelling {
     pub fn new(settings: &Settings) -> Self {
         Self { demangle: settings.demangle, parameters: settings.parameters }
@@ -47,7 +54,11 @@ impl Spelling {
         let symbol = cpp_demangle::Symbol::new_with_options(parts.next()?, &limit).ok()?;
         let options = DemangleOptions::new().recursion_limit(MAX_NESTING);
         if !self.parameters {
-            return symbol.structured_demangle(output, &options.no_params().no_return_type()).ok();
+            symbol.structured_demangle(output, &options.no_params().no_return_type()).ok()?;
+            // The members of local classes, such as lambdas, keep their qualifier.
+            let unqualified = output.0.strip_suffix(" const").filter(|_| name.starts_with("_ZZ"));
+            output.0.truncate(unqualified.unwrap_or(&output.0).len());
+            return Some(());
         }
         symbol.structured_demangle(output, &options).ok()?;
         for part in parts {

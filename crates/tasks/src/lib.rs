@@ -1,1 +1,14 @@
 //! Which thread had which name and mappings when.
+//!
+//! [`Tasks`] takes a recording's records in time order, and hands out [`Thread`]s: immutable views that stay true for
+//! their moment, so samples can be resolved later and on other threads.
+
+mod dso;
+mod space;
+mod tasks;
+mod thread;
+
+pub use dso::{Dso, DsoId, DsoKind};
+pub use space::{AddressSpace, Mapping};
+pub use tasks::Tasks;
+pub use thread::{Place, Thread, ThreadIdentity};

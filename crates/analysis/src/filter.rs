@@ -1,0 +1,75 @@
+//! Choosing samples.
+
+use std::ops::RangeInclusive;
+
+use tachy_format::Sample;
+use tachy_tasks::{Dso, Place, Thread};
+
+use crate::symbols::Resolver;
+
+/// Which samples count. An empty list allows everything; a sample must pass every list that is not empty.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    /// Thread names.
+    pub comms: Vec<String>,
+    /// Process ids.
+    pub pids: Vec<i32>,
+    /// Thread ids.
+    pub tids: Vec<i32>,
+    /// CPUs.
+    pub cpus: Vec<RangeInclusive<u32>>,
+    /// Times, in nanoseconds.
+    pub times: Vec<RangeInclusive<u64>>,
+    /// Files, by path or by short name.
+    pub dsos: Vec<String>,
+    /// Functions, by whole name.
+    pub symbols: Vec<String>,
+    /// Functions, by a part of the name.
+    pub symbol_part: Option<String>,
+}
+
+fn allows<T>(list: &[T], matches: impl FnMut(&T) -> bool) -> bool {
+    list.is_empty() || list.iter().any(matches)
+}
+
+impl Filter {
+    /// Whether the time and CPU are wanted. What fails this is left out of totals too.
+    #[inline]
+    pub fn covers(&self, time: Option<u64>, cpu: Option<u32>) -> bool {
+        allows(&self.times, |range| time.is_none_or(|time| time == 0 || range.contains(&time)))
+            && allows(&self.cpus, |range| cpu.is_some_and(|cpu| range.contains(&cpu)))
+    }
+
+    /// Whether the thread is wanted.
+    #[inline]
+    pub fn allows_thread(&self, thread: &Thread) -> bool {
+        allows(&self.comms, |name| **name == *thread.name)
+            && allows(&self.pids, |&pid| pid == thread.pid)
+            && allows(&self.tids, |&tid| tid == thread.identity.tid)
+    }
+
+    /// Whether code in this file and function is wanted.
+    pub fn allows_code(&self, dso: Option<&Dso>, function: Option<&str>) -> bool {
+        allows(&self.dsos, |name| dso.is_some_and(|dso| *name == dso.short_name || *name == dso.name))
+            && allows(&self.symbols, |name| function == Some(name))
+            && allows(self.symbol_part.as_slice(), |part| function.is_some_and(|function| function.contains(part)))
+    }
+
+    /// Whether the code at this place is wanted.
+    pub fn allows_place(&self, place: &Place<'_>, thread: &Thread, resolver: &mut Resolver) -> bool {
+        let symbol = self.needs_symbols().then(|| resolver.symbol(thread, place)).flatten();
+        self.allows_code(place.dso().map(|dso| &**dso), symbol.map(|symbol| resolver.name(&symbol)).as_deref())
+    }
+
+    /// Whether a sample passes every list, judged by its own address.
+    pub fn allows_sample(&self, sample: &Sample<'_>, thread: &Thread, resolver: &mut Resolver) -> bool {
+        self.covers(sample.time, sample.cpu)
+            && self.allows_thread(thread)
+            && ((self.dsos.is_empty() && !self.needs_symbols())
+                || self.allows_place(&resolver.locate(thread, sample.mode(), sample.ip), thread, resolver))
+    }
+
+    pub(crate) fn needs_symbols(&self) -> bool {
+        !self.symbols.is_empty() || self.symbol_part.is_some()
+    }
+}

@@ -1,0 +1,130 @@
+//! What a worker is given.
+
+use std::cell::Cell;
+use std::num::NonZeroU64;
+use std::sync::Arc;
+
+use tachy_format::{Chunk, Header, RawRecord, RecordKind, Sample};
+use tachy_tasks::Thread;
+
+/// Large enough to make handing over cheap, small enough that the formatted text stays in the cache.
+const MAX_ITEMS: usize = 1024;
+const MAX_CHUNKS: usize = 64;
+/// How far back to look for a thread or chunk that the batch already has.
+const RECENT: usize = 8;
+
+struct Slot {
+    chunk: u16,
+    thread: u16,
+    offset: u32,
+    event: u32,
+    period: Option<NonZeroU64>,
+}
+
+/// Consecutive records in time order.
+pub struct Batch {
+    pub(super) sequence: u64,
+    pub(super) header: Arc<Header>,
+    chunks: Vec<Arc<Chunk>>,
+    threads: Vec<Arc<Thread>>,
+    slots: Vec<Slot>,
+    malformed: Cell<u64>,
+}
+
+/// One record, with its thread as it was then.
+#[derive(Clone, Copy)]
+pub struct Item<'a> {
+    /// The record.
+    pub record: RawRecord<'a>,
+    /// The index of its event. A sample that carries a group's counters comes once for each member that counted.
+    pub event: usize,
+    /// The thread that a sample, mapping, name, fork or exit is about, or that wrote any other record.
+    pub thread: &'a Arc<Thread>,
+    batch: &'a Batch,
+    slot: &'a Slot,
+}
+
+#[inline]
+fn share<T>(shared: &mut Vec<Arc<T>>, value: &Arc<T>) -> u16 {
+    let recent = shared.iter().rev().take(RECENT).position(|known| Arc::ptr_eq(known, value));
+    if recent.is_none() {
+        shared.push(value.clone());
+    }
+    (shared.len() - 1 - recent.unwrap_or(0)) as u16
+}
+
+impl Batch {
+    pub(super) fn new(sequence: u64, header: Arc<Header>) -> Self {
+        let slots = Vec::with_capacity(MAX_ITEMS);
+        Self { sequence, header, chunks: Vec::new(), threads: Vec::new(), slots, malformed: Cell::new(0) }
+    }
+
+    #[inline]
+    pub(super) fn push(
+        &mut self,
+        chunk: &Arc<Chunk>,
+        offset: u32,
+        event: u32,
+        thread: &Arc<Thread>,
+        period: Option<NonZeroU64>,
+    ) {
+        let (chunk, thread) = (share(&mut self.chunks, chunk), share(&mut self.threads, thread));
+        self.slots.push(Slot { chunk, thread, offset, event, period });
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.slots.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn is_full(&self) -> bool {
+        self.slots.len() >= MAX_ITEMS || self.chunks.len() >= MAX_CHUNKS
+    }
+
+    pub(super) fn malformed(&self) -> u64 {
+        self.malformed.get()
+    }
+
+    /// The recording's header. In a pipe it can grow from one batch to the next.
+    pub fn header(&self) -> &Arc<Header> {
+        &self.header
+    }
+
+    /// The records.
+    pub fn items(&self) -> impl Iterator<Item = Item<'_>> {
+        self.slots.iter().filter_map(|slot| {
+            let record = self.chunks[usize::from(slot.chunk)].record_at(slot.offset as usize)?;
+            Some(Item {
+                record,
+                event: slot.event as usize,
+                thread: &self.threads[usize::from(slot.thread)],
+                batch: self,
+                slot,
+            })
+        })
+    }
+}
+
+impl<'a> Item<'a> {
+    /// Decodes the record, if it is a sample. One that is malformed is counted, so call this once.
+    #[inline]
+    pub fn sample(&self) -> Option<Sample<'a>> {
+        if self.record.kind() != RecordKind::SAMPLE {
+            return None;
+        }
+        let header = &self.batch.header;
+        // A group's sample has the layout of the event that wrote it, whichever member it now stands for.
+        let writer = if self.slot.period.is_some() { header.event_of(self.record)? } else { self.event };
+        let Ok(mut sample) = Sample::parse(self.record, &header.events().get(writer)?.attr) else {
+            self.batch.malformed.update(|count| count + 1);
+            return None;
+        };
+        sample.period = self.slot.period.map_or(sample.period, NonZeroU64::get);
+        Some(sample)
+    }
+
+    /// The record's offset in its file, or that of the compressed record that held it.
+    pub fn position(&self) -> u64 {
+        self.batch.chunks[usize::from(self.slot.chunk)].position(self.slot.offset as usize)
+    }
+}

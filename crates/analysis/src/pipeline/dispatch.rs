@@ -1,0 +1,218 @@
+//! The second stage: delivering records in time order, to the task table and into batches.
+
+use std::num::NonZeroU64;
+use std::sync::Arc;
+use std::sync::mpsc::SyncSender;
+
+use hashbrown::HashMap;
+use tachy_format::{AttrFlags, Chunk, Form, Header, RawRecord, Record, RecordKind, Sample, SampleType};
+use tachy_tasks::Tasks;
+
+use super::order::{Held, Queue};
+use super::scan::{Entry, Role};
+use super::{Batch, Delivery, Tally};
+
+/// Distinct unknown kinds that are counted apart. Noise has a new one in every record.
+const MAX_KINDS: usize = 1024;
+
+pub(super) struct Dispatcher {
+    queue: Queue,
+    held: Held,
+    ready: Vec<Entry>,
+    /// Without times on the other records, sorting samples would only move them away from their mappings.
+    is_sorted: bool,
+    output: Output,
+}
+
+/// Takes records in their final order.
+struct Output {
+    delivery: Delivery,
+    tasks: Tasks,
+    tally: Tally,
+    samples: u64,
+    latest: u64,
+    /// The last value of each counter that samples carry, by id and, where it is inherited, by thread.
+    counts: HashMap<(u64, i32), u64>,
+    batch: Batch,
+    sender: Option<SyncSender<Batch>>,
+}
+
+impl Dispatcher {
+    pub fn new(header: Arc<Header>, delivery: Delivery, sender: SyncSender<Batch>) -> Self {
+        let has_times =
+            header.events().first().is_some_and(|event| event.attr.flags.contains(AttrFlags::SAMPLE_ID_ALL));
+        let is_sorted = has_times || header.form() == Form::Pipe;
+        let output = Output {
+            delivery,
+            tasks: Tasks::default(),
+            tally: Tally::default(),
+            samples: 0,
+            latest: 0,
+            counts: HashMap::new(),
+            batch: Batch::new(0, header),
+            sender: Some(sender),
+        };
+        Self { queue: Queue::default(), held: Held::default(), ready: Vec::new(), is_sorted, output }
+    }
+
+    /// Whether every worker has stopped.
+    pub fn is_abandoned(&self) -> bool {
+        self.output.sender.is_none()
+    }
+
+    pub fn send_batch(&mut self) {
+        self.output.send_batch();
+    }
+
+    pub fn take(&mut self, chunk: Chunk, entries: Vec<Entry>) {
+        if !Arc::ptr_eq(&self.output.batch.header, chunk.header()) {
+            self.output.send_batch();
+            self.output.batch.header = chunk.header().clone();
+        }
+        let chunk = self.held.add(chunk, entries.len());
+        for entry in entries {
+            let entry = Entry { chunk, ..entry };
+            if entry.time != 0 && self.is_sorted {
+                self.queue.push(entry);
+                continue;
+            }
+            if entry.role == Role::FinishedRound {
+                self.queue.end_round(&mut self.ready);
+            }
+            self.ready.push(entry);
+        }
+        if self.held.is_over_limit(&self.queue) {
+            self.queue.release_older_half(&mut self.ready);
+        }
+        self.deliver_ready();
+    }
+
+    pub fn finish(mut self) -> Tally {
+        self.queue.release(u64::MAX, &mut self.ready);
+        self.deliver_ready();
+        self.output.send_batch();
+        let Output { mut tally, samples, batch, .. } = self.output;
+        if samples > 0 {
+            *tally.records.entry(RecordKind::SAMPLE).or_default() += samples;
+        }
+        tally.events.resize(batch.header.events().len(), Default::default());
+        tally
+    }
+
+    fn deliver_ready(&mut self) {
+        for run in self.ready.chunk_by(|a, b| a.chunk == b.chunk) {
+            let chunk = self.held.get(run[0].chunk);
+            for entry in run {
+                self.output.deliver(entry, chunk);
+            }
+            self.held.done(run[0].chunk, run.len());
+        }
+        self.ready.clear();
+    }
+}
+
+impl Output {
+    #[inline]
+    fn deliver(&mut self, entry: &Entry, chunk: &Arc<Chunk>) {
+        self.tally.late += u64::from(entry.time != 0 && entry.time < self.latest);
+        self.latest = self.latest.max(entry.time);
+        match entry.role {
+            Role::Sample { in_user_mode } => self.deliver_sample(entry, chunk, in_user_mode),
+            _ => self.deliver_other(entry, chunk),
+        }
+    }
+
+    #[inline]
+    fn deliver_sample(&mut self, entry: &Entry, chunk: &Arc<Chunk>, in_user_mode: bool) {
+        self.samples += 1;
+        self.tally.note_sample_time(entry.time);
+        if chunk.header().events()[entry.event as usize].attr.sample_type.contains(SampleType::READ) {
+            return self.deliver_counters(entry, chunk, in_user_mode);
+        }
+        self.tally.event(entry.event).samples += 1;
+        self.push(entry, chunk, in_user_mode, None);
+    }
+
+    /// A sample that carries counters stands for what each has counted since its last one.
+    fn deliver_counters(&mut self, entry: &Entry, chunk: &Arc<Chunk>, in_user_mode: bool) {
+        let header = chunk.header();
+        let attr = &header.events()[entry.event as usize].attr;
+        let Some(Ok(sample)) = chunk.record_at(entry.offset as usize).map(|record| Sample::parse(record, attr)) else {
+            self.tally.malformed += 1;
+            return;
+        };
+        let thread = if attr.flags.contains(AttrFlags::INHERIT) { entry.tid } else { 0 };
+        for (member, counter) in sample.counters.values().enumerate() {
+            let (event, period) = match counter.id {
+                Some(id) => {
+                    let before =
+                        self.counts.insert((id, thread), counter.value).filter(|&before| before <= counter.value);
+                    (header.event_with_id(id), counter.value - before.unwrap_or(0))
+                }
+                // Without ids the values cannot be told apart, so it is an ordinary sample.
+                None if member == 0 => (Some(entry.event as usize), sample.period),
+                None => break,
+            };
+            match (event, NonZeroU64::new(period)) {
+                (None, _) => self.tally.stray_samples += 1,
+                (Some(event), Some(period)) => {
+                    self.tally.event(event as u32).samples += 1;
+                    self.push(&Entry { event: event as u32, ..*entry }, chunk, in_user_mode, Some(period));
+                }
+                (Some(_), None) => {}
+            }
+        }
+    }
+
+    fn deliver_other(&mut self, entry: &Entry, chunk: &Arc<Chunk>) {
+        let Some(raw) = chunk.record_at(entry.offset as usize) else { return };
+        self.count(raw);
+        let record = match (entry.role, Record::parse(raw)) {
+            (Role::Stray, _) => return self.tally.stray_samples += 1,
+            (Role::Malformed, _) | (_, Err(_)) => return self.tally.malformed += 1,
+            (_, Ok(record)) => record,
+        };
+        self.tally.note(raw, &record, entry.event);
+        self.tasks.apply(&record, chunk.header());
+        if self.delivery.all_records {
+            let (pid, tid) = match &record {
+                Record::Mmap(mmap) => (mmap.pid, mmap.tid),
+                Record::Comm(comm) => (comm.pid, comm.tid),
+                Record::Fork(task) | Record::Exit(task) => (task.pid, task.tid),
+                Record::Namespaces { pid, tid, .. } => (*pid, *tid),
+                _ => (entry.pid, entry.tid),
+            };
+            self.push(&Entry { pid, tid, ..*entry }, chunk, false, None);
+        }
+        // With hardware trace, perf keeps exited threads, because decoding reaches them late.
+        if let Record::Exit(task) = record
+            && self.delivery.forget_exited
+            && chunk.header().features.auxtrace_index.is_none()
+        {
+            self.tasks.forget(task.tid);
+        }
+    }
+
+    fn count(&mut self, record: RawRecord<'_>) {
+        let is_counted_apart = record.kind().name().is_some() || self.tally.records.len() < MAX_KINDS;
+        *self.tally.records.entry(if is_counted_apart { record.kind() } else { RecordKind(u32::MAX) }).or_default() +=
+            1;
+    }
+
+    #[inline]
+    fn push(&mut self, entry: &Entry, chunk: &Arc<Chunk>, in_user_mode: bool, period: Option<NonZeroU64>) {
+        let thread = self.tasks.thread(entry.pid, entry.tid, in_user_mode);
+        self.batch.push(chunk, entry.offset, entry.event, thread, period);
+        if self.batch.is_full() {
+            self.send_batch();
+        }
+    }
+
+    fn send_batch(&mut self) {
+        if !self.batch.is_empty() {
+            let next = Batch::new(self.batch.sequence + 1, self.batch.header.clone());
+            let full = std::mem::replace(&mut self.batch, next);
+            self.sender.take_if(|sender| sender.send(full).is_err());
+        }
+    }
+}

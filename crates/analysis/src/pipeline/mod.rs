@@ -1,0 +1,150 @@
+//! The three stages: one thread reads, one orders and follows tasks, and the rest work on batches.
+
+mod batch;
+mod dispatch;
+mod order;
+mod scan;
+mod tally;
+
+use std::io;
+use std::sync::mpsc::{Receiver, TryRecvError, sync_channel};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
+
+pub use batch::{Batch, Item};
+use dispatch::Dispatcher;
+use scan::{Message, Scanned};
+use tachy_format::{Damage, Recording};
+pub use tally::{EventTally, Tally};
+
+use crate::session::RunError;
+
+/// How far the reader may run ahead, in chunks, and the dispatcher, in batches for each worker.
+const QUEUED_CHUNKS: usize = 8;
+const QUEUED_BATCHES: usize = 4;
+
+/// One of several threads' share of the work.
+pub trait Worker: Send {
+    /// Works on a batch. Batches come in order, but other workers get those in between.
+    fn process(&mut self, batch: &Batch);
+
+    /// With [`Delivery::emit_in_order`], called after each `process`, once every earlier batch has been emitted.
+    fn emit(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// What workers are given.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Delivery {
+    /// Every record, not only samples.
+    pub all_records: bool,
+    /// A thread loses its name at its EXIT record, as in `perf script`.
+    pub forget_exited: bool,
+    /// Call [`Worker::emit`].
+    pub emit_in_order: bool,
+}
+
+/// Whose turn it is to emit; `None` once output has failed.
+struct Turns {
+    next: Mutex<Option<u64>>,
+    changed: Condvar,
+}
+
+impl Turns {
+    fn take(&self, turn: u64, emit: impl FnOnce() -> io::Result<()>) -> io::Result<bool> {
+        let waiting = self.changed.wait_while(lock(&self.next), |next| next.is_some_and(|next| next != turn));
+        let mut next = waiting.unwrap_or_else(PoisonError::into_inner);
+        if next.is_none() {
+            return Ok(false);
+        }
+        emit()?;
+        *next = Some(turn + 1);
+        self.changed.notify_all();
+        Ok(true)
+    }
+}
+
+/// Lets the other workers go when one fails or panics, since its turn will never end.
+struct Abandon<'a>(&'a Turns);
+
+impl Drop for Abandon<'_> {
+    fn drop(&mut self) {
+        *lock(&self.0.next) = None;
+        self.0.changed.notify_all();
+    }
+}
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(crate) fn run<W: Worker>(
+    recording: Recording,
+    delivery: Delivery,
+    workers: &mut [W],
+) -> Result<(Tally, Vec<Damage>), RunError> {
+    let (chunk_sender, chunks) = sync_channel(QUEUED_CHUNKS);
+    let (batch_sender, batches) = sync_channel(QUEUED_BATCHES * workers.len());
+    let dispatcher = Dispatcher::new(recording.header().clone(), delivery, batch_sender);
+    // Not scoped: when output fails, this thread may be waiting on a live pipe, and must not hold up the exit.
+    thread::spawn(move || scan::read_all(recording, chunk_sender));
+
+    let batches = std::sync::Arc::new(Mutex::new(batches));
+    let turns = &Turns { next: Mutex::new(Some(0)), changed: Condvar::new() };
+    thread::scope(|scope| {
+        let spawn = |worker| {
+            let batches = batches.clone();
+            scope.spawn(move || work(worker, &batches, delivery.emit_in_order.then_some(turns)))
+        };
+        let running: Vec<_> = workers.iter_mut().map(spawn).collect();
+        // Only workers hold the queue now, so the dispatcher learns when the last has stopped.
+        drop(batches);
+        let dispatched = dispatch_all(dispatcher, &chunks);
+        let mut malformed = 0;
+        for worker in running {
+            malformed +=
+                worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(RunError::Output)?;
+        }
+        let (mut tally, damage) = dispatched.map_err(RunError::Input)?;
+        tally.malformed += malformed;
+        Ok((tally, damage))
+    })
+}
+
+fn dispatch_all(mut dispatcher: Dispatcher, chunks: &Receiver<Message>) -> io::Result<(Tally, Vec<Damage>)> {
+    while !dispatcher.is_abandoned() {
+        let message = chunks.try_recv().or_else(|error| {
+            if error == TryRecvError::Empty {
+                dispatcher.send_batch();
+            }
+            chunks.recv()
+        });
+        match message.map_err(io::Error::other)? {
+            Message::Chunk(Scanned { chunk, entries }) => dispatcher.take(chunk, entries),
+            Message::End(damage) => return Ok((dispatcher.finish(), damage)),
+            Message::Failed(error) => return Err(error),
+        }
+    }
+    Ok(Default::default())
+}
+
+/// Returns the number of malformed samples.
+fn work(worker: &mut impl Worker, batches: &Mutex<Receiver<Batch>>, turns: Option<&Turns>) -> io::Result<u64> {
+    let abandon = turns.map(Abandon);
+    let mut malformed = 0;
+    loop {
+        let Ok(batch) = lock(batches).recv() else { break };
+        worker.process(&batch);
+        malformed += batch.malformed();
+        let turn = batch.sequence;
+        drop(batch);
+        if let Some(turns) = turns
+            && !turns.take(turn, || worker.emit())?
+        {
+            break;
+        }
+    }
+    std::mem::forget(abandon);
+    Ok(malformed)
+}

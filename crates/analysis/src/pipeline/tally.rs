@@ -1,0 +1,88 @@
+//! Counts of what went by.
+
+use std::collections::BTreeMap;
+
+use tachy_format::record::misc;
+use tachy_format::{RawRecord, Record, RecordKind};
+
+const AUX_TRUNCATED: u64 = 1;
+
+/// Counts of a recording's records, whatever the filters.
+#[derive(Clone, Debug, Default)]
+pub struct Tally {
+    /// Records of each kind. A compressed record counts, and so does each record in it.
+    pub records: BTreeMap<RecordKind, u64>,
+    /// The counts for each event.
+    pub events: Vec<EventTally>,
+    /// Records of any kind that LOST records say did not fit in a ring.
+    pub lost_records: u64,
+    /// Samples whose id is no event's.
+    pub stray_samples: u64,
+    /// Records that are shorter than their fields say.
+    pub malformed: u64,
+    /// Records that came after later ones had been delivered.
+    pub late: u64,
+    /// Bytes of hardware trace, which is not decoded.
+    pub trace_bytes: u64,
+    /// Times that hardware trace did not fit in its buffer.
+    pub trace_overflows: u64,
+    /// Processes whose mappings the recorder gave up reading.
+    pub incomplete_maps: u64,
+    /// The times of the first and last sample.
+    pub sample_times: Option<(u64, u64)>,
+}
+
+/// The counts for one event.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct EventTally {
+    /// Its samples; each member of a sampled group has its own.
+    pub samples: u64,
+    /// What its LOST_SAMPLES records say was lost.
+    pub lost_samples: u64,
+    /// Samples that a BPF filter dropped on purpose.
+    pub filtered_samples: u64,
+}
+
+impl Tally {
+    /// The number of records of this kind.
+    pub fn count(&self, kind: RecordKind) -> u64 {
+        self.records.get(&kind).copied().unwrap_or(0)
+    }
+
+    /// Samples that were lost. A recorder may report one loss in both ways, so this is the larger figure, not the sum.
+    pub fn lost_samples(&self) -> u64 {
+        self.events.iter().map(|event| event.lost_samples).fold(0, u64::saturating_add).max(self.lost_records)
+    }
+
+    #[inline]
+    pub(super) fn event(&mut self, index: u32) -> &mut EventTally {
+        let index = index as usize;
+        if index >= self.events.len() {
+            self.events.resize(index + 1, EventTally::default());
+        }
+        &mut self.events[index]
+    }
+
+    #[inline]
+    pub(super) fn note_sample_time(&mut self, time: u64) {
+        if time != 0 {
+            let (first, last) = self.sample_times.unwrap_or((time, time));
+            self.sample_times = Some((first.min(time), last.max(time)));
+        }
+    }
+
+    pub(super) fn note(&mut self, raw: RawRecord<'_>, record: &Record<'_>, event: u32) {
+        let (total, amount) = match record {
+            Record::Lost { count, .. } => (&mut self.lost_records, *count),
+            Record::LostSamples(count) if raw.misc() & misc::DROPPED_BY_FILTER != 0 => {
+                (&mut self.event(event).filtered_samples, *count)
+            }
+            Record::LostSamples(count) => (&mut self.event(event).lost_samples, *count),
+            Record::Auxtrace(trace) => (&mut self.trace_bytes, trace.size),
+            Record::Aux { flags, .. } => (&mut self.trace_overflows, flags & AUX_TRUNCATED),
+            Record::Mmap(mmap) => (&mut self.incomplete_maps, mmap.is_incomplete.into()),
+            _ => return,
+        };
+        *total = total.saturating_add(amount);
+    }
+}

@@ -1,0 +1,135 @@
+//! What a pass found missing, each with its cause and fix.
+
+use std::sync::Arc;
+
+use tachy_format::{AttrFlags, Damage, RecordKind, SampleType};
+
+use crate::pipeline::Tally;
+use crate::session::Events;
+use crate::symbols::Symbols;
+
+/// What a pass saw besides its results.
+pub struct Summary {
+    /// Counts of the records.
+    pub tally: Tally,
+    /// What is wrong with the file itself.
+    pub damage: Vec<Damage>,
+    pub(crate) events: Arc<Events>,
+    pub(crate) symbols: Arc<Symbols>,
+}
+
+/// A way in which the results say less than the program did.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Shortfall {
+    /// Samples were lost while recording.
+    #[error(
+        "{lost} samples or other records were lost while recording ({:.2}% of all), so shares may be off; record with a larger -m or a lower -F",
+        100.0 * *.lost as f64 / (*.lost as f64 + *.kept as f64)
+    )]
+    Lost {
+        /// How many were lost.
+        lost: u64,
+        /// How many samples are there.
+        kept: u64,
+    },
+    /// The kernel paused sampling this many times.
+    #[error(
+        "the kernel throttled sampling {0} times, so busy moments are under-sampled; record with a lower -F or a larger -c"
+    )]
+    Throttled(u64),
+    /// Records of unknown kinds were skipped.
+    #[error("{0} records of unknown kinds were skipped; `report --stats` lists them")]
+    UnknownRecords(u64),
+    /// This many bytes of hardware trace were skipped.
+    #[error("{0} bytes of hardware trace were skipped, and only ordinary samples are shown; perf can decode the trace")]
+    HardwareTrace(u64),
+    /// Samples that belong to no event were skipped.
+    #[error("{0} samples have an id that no event of the recording has, and were skipped")]
+    StraySamples(u64),
+    /// Malformed records were skipped.
+    #[error("{0} records are shorter than their fields say, and were skipped; the recording is damaged")]
+    Malformed(u64),
+    /// The recorder gave up reading some processes' mappings.
+    #[error(
+        "the recorder gave up reading the mappings of {0} processes, so some addresses are unknown; raise perf's --proc-map-timeout"
+    )]
+    IncompleteMaps(u64),
+    /// User stacks were copied for unwinding later.
+    #[error(
+        "user stacks were recorded as copies (--call-graph dwarf), which tachy does not unwind, so user callers are missing; record with -g"
+    )]
+    NotUnwound,
+    /// User frames are in records of their own.
+    #[error(
+        "user frames were recorded apart from their samples (deferred), and tachy does not join them, so user callers are missing"
+    )]
+    NotJoined,
+    /// A tracepoint's text is not all there.
+    #[error("{event}: {problem}")]
+    Tracepoint {
+        /// The event.
+        event: String,
+        /// What is missing.
+        problem: String,
+    },
+    /// Names or lines are missing. The text has the file, the cause and the fix.
+    #[error("{0}")]
+    Symbols(String),
+}
+
+impl Summary {
+    /// Whether part of the recording could not be read.
+    pub fn is_incomplete(&self) -> bool {
+        self.damage.iter().any(Damage::is_loss) || self.tally.malformed > 0
+    }
+
+    /// What was lost or skipped.
+    pub fn record_shortfalls(&self) -> Vec<Shortfall> {
+        let tally = &self.tally;
+        let unknown = tally.records.iter().filter(|(kind, _)| kind.name().is_none()).map(|(_, count)| count).sum();
+        let when = |count: u64, shortfall: &dyn Fn(u64) -> Shortfall| (count > 0).then(|| shortfall(count));
+        [
+            when(tally.lost_samples(), &|lost| Shortfall::Lost { lost, kept: tally.count(RecordKind::SAMPLE) }),
+            when(tally.count(RecordKind::THROTTLE), &Shortfall::Throttled),
+            when(unknown, &Shortfall::UnknownRecords),
+            when(tally.trace_bytes, &Shortfall::HardwareTrace),
+            when(tally.stray_samples, &Shortfall::StraySamples),
+            when(tally.malformed, &Shortfall::Malformed),
+            when(tally.incomplete_maps, &Shortfall::IncompleteMaps),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
+    }
+
+    /// What is missing from call stacks, for views that show them.
+    pub fn stack_shortfalls(&self) -> Vec<Shortfall> {
+        let is_copied = |attr: &tachy_format::Attr| {
+            attr.sample_type.contains(SampleType::STACK_USER) && attr.flags.contains(AttrFlags::EXCLUDE_CALLCHAIN_USER)
+        };
+        let copied = self.sampled_events().any(|event| is_copied(&event.attr)).then_some(Shortfall::NotUnwound);
+        copied
+            .into_iter()
+            .chain((self.tally.count(RecordKind::CALLCHAIN_DEFERRED) > 0).then_some(Shortfall::NotJoined))
+            .collect()
+    }
+
+    /// What is missing from tracepoints' text, for views that show it.
+    pub fn tracepoint_shortfalls(&self) -> Vec<Shortfall> {
+        let problem = |event| {
+            Some(Shortfall::Tracepoint { event: self.events.name(event), problem: self.events.print_problem(event)? })
+        };
+        self.sampled_events().filter_map(problem).collect()
+    }
+
+    /// The files whose names or lines were wanted and are missing, the most wanted first.
+    pub fn symbol_shortfalls(&self) -> Vec<Shortfall> {
+        self.symbols.problems().into_iter().map(Shortfall::Symbols).collect()
+    }
+
+    fn sampled_events(&self) -> impl Iterator<Item = &tachy_format::Event> {
+        let events = self.events.header().events().iter().zip(&self.tally.events);
+        events.filter(|(_, tally)| tally.samples > 0).map(|(event, _)| event)
+    }
+}

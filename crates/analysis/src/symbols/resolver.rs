@@ -1,0 +1,124 @@
+//! One worker's way to the shared symbols.
+
+use std::sync::Arc;
+
+use tachy_format::{CpuMode, Header};
+use tachy_symbols::{SourceFrame, SymbolId};
+use tachy_tasks::{DsoId, Place, Thread};
+
+use super::{Loaded, Source, Symbols};
+
+/// A function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Symbol {
+    /// Where it starts, in the terms of [`Place::offset`].
+    pub start: u64,
+    dso: DsoId,
+    key: Key,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Key {
+    InBinary(SymbolId),
+    Embedded(u32),
+    Whole,
+}
+
+/// Looks up names and lines, opening files as needed. It keeps no results: cache what you make of them.
+pub struct Resolver {
+    symbols: Arc<Symbols>,
+    header: Arc<Header>,
+    /// By [`DsoId`], so that a file that is known needs no lock.
+    known: Vec<Option<Arc<Loaded>>>,
+}
+
+impl Resolver {
+    /// A resolver for one thread's use.
+    pub fn new(symbols: Arc<Symbols>) -> Self {
+        Self { header: symbols.header.clone(), symbols, known: Vec::new() }
+    }
+
+    /// Call with each batch's header: a pipe can send a build id just before the first sample that needs it.
+    pub fn follow(&mut self, header: &Arc<Header>) {
+        if !Arc::ptr_eq(&self.header, header) {
+            self.header = header.clone();
+        }
+    }
+
+    /// Where an address is. Beyond [`Thread::locate`], this finds kernel code outside the range that was recorded.
+    #[inline]
+    pub fn locate<'t>(&mut self, thread: &'t Thread, mode: CpuMode, address: u64) -> Place<'t> {
+        let place = thread.locate(mode, address);
+        if place.mapping.is_some() || mode != CpuMode::Kernel {
+            return place;
+        }
+        let in_image = Place { mapping: thread.kernel_image(), ..place };
+        if self.symbol(thread, &in_image).is_some() { in_image } else { place }
+    }
+
+    /// The function at a place.
+    pub fn symbol(&mut self, thread: &Thread, place: &Place<'_>) -> Option<Symbol> {
+        let (dso, offset) = (place.dso()?.id, place.offset());
+        let (start, key) = match self.source(thread, place)? {
+            Source::Binary(binary) => {
+                binary.symbol_at(offset).map(|symbol| (symbol.start, Key::InBinary(symbol.id)))?
+            }
+            Source::Embedded(table) => {
+                table.find(place).map(|(index, inside)| (offset.wrapping_sub(inside), Key::Embedded(index as u32)))?
+            }
+            Source::OwnName => (0, Key::Whole),
+            Source::Missing(_) | Source::Nameless => return None,
+        };
+        Some(Symbol { start, dso, key })
+    }
+
+    /// A function's name, demangled if that was asked for.
+    pub fn name(&self, symbol: &Symbol) -> String {
+        let known = self.known.get(symbol.dso.0 as usize).and_then(Option::clone);
+        let Some(loaded) = known.or_else(|| crate::pipeline::lock(&self.symbols.loaded).get(&symbol.dso).cloned())
+        else {
+            return String::new();
+        };
+        match (loaded.source.get(), symbol.key) {
+            (Some(Source::Binary(binary)), Key::InBinary(id)) => binary.name(id),
+            (Some(Source::Embedded(table)), Key::Embedded(index)) => {
+                self.symbols.settings.spell(&table.symbols[index as usize].name)
+            }
+            _ => loaded.dso.name.clone(),
+        }
+    }
+
+    /// The source line of a place: inlined functions innermost first, then the real one. Empty without DWARF.
+    /// For a return address, it is the line of the call.
+    pub fn source_frames(&mut self, thread: &Thread, place: &Place<'_>, is_return: bool) -> Vec<SourceFrame> {
+        let offset = place.offset();
+        let Some(Source::Binary(binary)) = self.source(thread, place) else { return Vec::new() };
+        // An interrupted function or a signal's return can be at its very first byte, with no call before it.
+        let follows_call = is_return && binary.symbol_at(offset).is_none_or(|symbol| symbol.start != offset);
+        binary.source_frames(offset.saturating_sub(follows_call.into()))
+    }
+
+    /// The place's address as the file's own symbols and a disassembler have it.
+    pub fn link_address(&mut self, thread: &Thread, place: &Place<'_>) -> Option<u64> {
+        match self.source(thread, place)? {
+            Source::Binary(binary) => binary.address_of(place.offset()),
+            _ => None,
+        }
+    }
+
+    /// The name of the kernel function at `address`, and how far into it that is.
+    pub fn kernel_function(&mut self, thread: &Thread, address: u64) -> Option<(String, u64)> {
+        let place = self.locate(thread, CpuMode::Kernel, address);
+        let symbol = self.symbol(thread, &place)?;
+        Some((self.name(&symbol), place.offset().wrapping_sub(symbol.start)))
+    }
+
+    fn source(&mut self, thread: &Thread, place: &Place<'_>) -> Option<&Source> {
+        let dso = place.dso()?;
+        let index = dso.id.0 as usize;
+        if index >= self.known.len() {
+            self.known.resize(index + 1, None);
+        }
+        self.known[index].get_or_insert_with(|| self.symbols.load(dso, thread, &self.header)).source.get()
+    }
+}

@@ -1,0 +1,1 @@
+//! Records as `perf report -D` prints them.

@@ -1,0 +1,1 @@
+//! Samples and records as `perf script` prints them.

@@ -1,0 +1,175 @@
+//! Following threads and processes through a recording.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use tachy_format::record::{Comm, Ksymbol, Mmap, Task};
+use tachy_format::{CpuMode, Header, Record};
+
+use crate::dso::{DsoKind, Dsos, kernel_reference};
+use crate::space::{AddressSpace, Mapping};
+use crate::thread::{KernelSpace, Thread, ThreadIdentity};
+
+const KSYMBOL_REMOVED: u16 = 1;
+
+#[derive(Default)]
+struct Process {
+    mappings: AddressSpace,
+    /// What has been mapped since an exec that may still be under way. Until the new program runs, the user frames
+    /// of kernel samples are those of the old one, so `mappings` has both.
+    since_exec: Option<AddressSpace>,
+}
+
+struct ThreadState {
+    pid: i32,
+    identity: Arc<ThreadIdentity>,
+    name: Option<Arc<str>>,
+    /// The latest view, which is handed out again while nothing changes.
+    view: Option<Arc<Thread>>,
+}
+
+/// The threads and mappings of a recording, as of the last record applied.
+pub struct Tasks {
+    threads: HashMap<i32, ThreadState>,
+    processes: HashMap<i32, Process>,
+    kernel: Arc<KernelSpace>,
+    dsos: Dsos,
+}
+
+impl Default for Tasks {
+    fn default() -> Self {
+        let mut tasks =
+            Self { threads: HashMap::new(), processes: HashMap::new(), kernel: Arc::default(), dsos: Dsos::default() };
+        // No record names the idle task.
+        tasks.rename(0, 0, "swapper".into());
+        tasks
+    }
+}
+
+impl Tasks {
+    /// Takes in a record; most kinds change nothing. An EXIT does not either, since a thread is sampled after it.
+    pub fn apply(&mut self, record: &Record<'_>, header: &Header) {
+        match record {
+            Record::Mmap(mmap) if mmap.mode == CpuMode::Kernel => self.map_kernel(mmap, header),
+            Record::Mmap(Mmap { mode: CpuMode::GuestKernel, .. }) => {}
+            Record::Mmap(mmap) => self.map(mmap),
+            Record::Comm(comm) => self.name(comm),
+            Record::Fork(task) => self.fork(task),
+            Record::Ksymbol(symbol) => self.kernel_code(symbol),
+            _ => {}
+        }
+    }
+
+    /// Drops a thread's name, as `perf script` does once it has exited.
+    pub fn forget(&mut self, tid: i32) {
+        self.threads.remove(&tid);
+    }
+
+    /// The thread as it is now. `in_user_mode` says that it was seen running its program, so any exec is over.
+    #[inline]
+    pub fn thread(&mut self, pid: i32, tid: i32, in_user_mode: bool) -> &Arc<Thread> {
+        let state = Self::state(&mut self.threads, pid, tid);
+        let process = self.processes.entry(state.pid).or_default();
+        if in_user_mode && let Some(fresh) = process.since_exec.take() {
+            process.mappings = fresh;
+        }
+        state
+            .view
+            .take_if(|view| !view.mappings.is_same(&process.mappings) || !Arc::ptr_eq(&view.kernel, &self.kernel));
+        state.view.get_or_insert_with(|| {
+            Arc::new(Thread {
+                pid: state.pid,
+                identity: state.identity.clone(),
+                name: state.name.clone().unwrap_or_else(|| state.identity.latest_name()),
+                is_named: state.name.is_some(),
+                mappings: process.mappings.clone(),
+                kernel: self.kernel.clone(),
+            })
+        })
+    }
+
+    #[inline]
+    fn state(threads: &mut HashMap<i32, ThreadState>, pid: i32, tid: i32) -> &mut ThreadState {
+        let state = threads.entry(tid).or_insert_with(|| ThreadState::new(pid, tid));
+        // A thread that is being reaped has -1 for its ids; otherwise the record knows best.
+        if state.pid != pid && pid != -1 {
+            (state.pid, state.view) = (pid, None);
+        }
+        state
+    }
+
+    fn rename(&mut self, pid: i32, tid: i32, name: Arc<str>) {
+        let state = Self::state(&mut self.threads, pid, tid);
+        state.identity.rename(&name);
+        (state.name, state.view) = (Some(name), None);
+    }
+
+    fn name(&mut self, comm: &Comm<'_>) {
+        self.rename(comm.pid, comm.tid, String::from_utf8_lossy(comm.name).into());
+        if comm.is_exec {
+            self.processes.entry(comm.pid).or_default().since_exec = Some(AddressSpace::default());
+        }
+    }
+
+    fn fork(&mut self, task: &Task) {
+        let parent = self.threads.get(&task.parent_tid).filter(|parent| parent.pid == task.parent_pid);
+        let name = parent.and_then(|parent| parent.name.clone());
+        self.threads.insert(task.tid, ThreadState::new(task.pid, task.tid));
+        if let Some(name) = name {
+            self.rename(task.pid, task.tid, name);
+        }
+        if task.pid != task.parent_pid && task.pid == task.tid {
+            let parent = self.processes.get(&task.parent_pid).filter(|_| !task.is_preexisting);
+            let mappings = parent.map(|parent| parent.since_exec.as_ref().unwrap_or(&parent.mappings).clone());
+            self.processes.insert(task.pid, Process { mappings: mappings.unwrap_or_default(), since_exec: None });
+        }
+    }
+
+    fn map(&mut self, mmap: &Mmap<'_>) {
+        let dso = self.dsos.of_process(mmap);
+        let offset = if dso.kind == DsoKind::Vdso { 0 } else { mmap.offset };
+        let mapping = Mapping { start: mmap.start, end: mmap.start.saturating_add(mmap.length), offset, dso };
+        let process = self.processes.entry(mmap.pid).or_default();
+        if let Some(fresh) = &mut process.since_exec {
+            fresh.insert(mapping.clone());
+        }
+        process.mappings.insert(mapping);
+    }
+
+    fn map_kernel(&mut self, mmap: &Mmap<'_>, header: &Header) {
+        let kernel = Arc::make_mut(&mut self.kernel);
+        let (start, end) = (mmap.start, mmap.start.saturating_add(mmap.length));
+        if let Some(symbol) = kernel_reference(mmap.path) {
+            // A recorder that may not see the kernel's addresses writes zeros.
+            let end = if end == 0 { u64::MAX } else { end };
+            kernel.image = Some(Mapping { start, end, offset: 0, dso: self.dsos.of_kernel(mmap, header) });
+            kernel.reference = (mmap.offset != 0).then(|| (String::from_utf8_lossy(symbol).into_owned(), mmap.offset));
+        } else if matches!(mmap.path.first(), Some(b'/' | b'[')) {
+            kernel.others.insert(Mapping { start, end, offset: 0, dso: self.dsos.of_module(mmap, header) });
+        } else if let Some(image) = kernel.image.as_ref().filter(|_| mmap.path == b"__entry_SYSCALL_64_trampoline") {
+            // x86 kernels of 2018 run their entry code at a second address.
+            kernel.others.insert(Mapping { start, end, offset: 0, dso: image.dso.clone() });
+        }
+    }
+
+    fn kernel_code(&mut self, symbol: &Ksymbol<'_>) {
+        let kernel = Arc::make_mut(&mut self.kernel);
+        let (start, end) = (symbol.address, symbol.address.saturating_add(symbol.length.into()));
+        if symbol.flags & KSYMBOL_REMOVED == 0 {
+            kernel.others.insert(Mapping {
+                start,
+                end,
+                offset: 0,
+                dso: self.dsos.get(DsoKind::KernelCode, symbol.name, None),
+            });
+        } else if kernel.others.find(start).is_some_and(|mapping| mapping.dso.kind == DsoKind::KernelCode) {
+            kernel.others.remove(start, end);
+        }
+    }
+}
+
+impl ThreadState {
+    fn new(pid: i32, tid: i32) -> Self {
+        Self { pid, identity: ThreadIdentity::new(tid), name: None, view: None }
+    }
+}

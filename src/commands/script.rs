@@ -1,0 +1,10 @@
+//! `tachy script`.
+
+use crate::exit::Exit;
+use crate::flags::Usage;
+
+pub(crate) const USAGE: Usage = Usage { name: "script", operands: "", summary: "" };
+
+pub(crate) fn run(_args: Vec<std::ffi::OsString>) -> anyhow::Result<Exit> {
+    anyhow::bail!("not supported yet")
+}

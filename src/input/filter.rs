@@ -1,0 +1,124 @@
+//! Flags that choose samples.
+
+use std::io::Read;
+use std::ops::RangeInclusive;
+
+use anyhow::{Context, Result, bail, ensure};
+use tachy_analysis::{Filter, time_ranges};
+use tachy_format::{Header, SampleType};
+
+use crate::flags::Action::Value;
+use crate::flags::{Flag, UsageError, flag, number};
+
+const MAX_LIST_FILE: u64 = 16 << 20;
+
+#[derive(Default)]
+pub(crate) struct FilterOptions {
+    pub filter: Filter,
+    /// As typed: percentages mean nothing until the recording is open.
+    pub time: Option<String>,
+}
+
+/// `--dsos` has no letter here, because `-d` is another flag in `perf script`.
+pub(crate) const FILTER_FLAGS: &[Flag<FilterOptions>] = &[
+    flag("c comms", Value("NAMES", |o, text| add(&mut o.filter.comms, text, name)), "Only threads with these names"),
+    flag("pid", Value("PIDS", |o, text| add(&mut o.filter.pids, text, number)), "Only these processes"),
+    flag("tid", Value("TIDS", |o, text| add(&mut o.filter.tids, text, number)), "Only these threads"),
+    flag("C cpu", Value("CPUS", |o, text| add(&mut o.filter.cpus, text, cpus)), "Only these CPUs, such as 0,2-3"),
+    flag("dsos", Value("FILES", FilterOptions::add_dsos), "Only code in these programs and libraries"),
+    flag("S symbols", Value("NAMES", |o, text| add(&mut o.filter.symbols, text, name)), "Only these functions"),
+    flag("time", Value("RANGES", set_time), "Only these times: START,STOP in seconds, 10%/2, or 0%-10%"),
+];
+
+impl FilterOptions {
+    pub fn add_dsos(&mut self, text: &str) -> Result<()> {
+        add(&mut self.filter.dsos, text, name)
+    }
+
+    /// The filter, checked against what the recording has.
+    pub fn for_recording(&self, header: &Header) -> Result<Filter> {
+        let has = |field| header.events().iter().any(|event| event.attr.sample_type.contains(field));
+        let mut filter = self.filter.clone();
+        ensure!(
+            filter.cpus.is_empty() || has(SampleType::CPU),
+            "--cpu: the samples do not say which CPU they are from; record with --sample-cpu"
+        );
+        if let Some(time) = &self.time {
+            ensure!(has(SampleType::TIME), "--time: the samples have no times; record with -T");
+            filter.times = time_ranges(time, header.features.sample_times)
+                .map_err(|error| UsageError(format!("--time: {error}")))?;
+        }
+        Ok(filter)
+    }
+}
+
+fn set_time(options: &mut FilterOptions, text: &str) -> Result<()> {
+    options.time = Some(text.into());
+    Ok(())
+}
+
+fn name(text: &str) -> Result<String> {
+    Ok(text.into())
+}
+
+fn cpus(text: &str) -> Result<RangeInclusive<u32>> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    let range = number(first)?..=number(last)?;
+    ensure!(!range.is_empty(), "`{text}` ends before it starts");
+    Ok(range)
+}
+
+/// Adds the items of a list. As in perf, `file://PATH` stands for the lines of that file.
+fn add<T>(list: &mut Vec<T>, text: &str, parse: fn(&str) -> Result<T>) -> Result<()> {
+    let before = list.len();
+    for item in split_list(text) {
+        let lines = item.strip_prefix("file://").map(read_list).transpose()?;
+        for item in lines.as_deref().unwrap_or(item).lines().map(str::trim).filter(|item| !item.is_empty()) {
+            list.push(parse(item)?);
+        }
+    }
+    if list.len() == before {
+        bail!("the list is empty");
+    }
+    Ok(())
+}
+
+fn read_list(path: &str) -> Result<String> {
+    let mut text = String::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(MAX_LIST_FILE + 1).read_to_string(&mut text));
+    ensure!(
+        read.with_context(|| format!("cannot read {path}"))? as u64 <= MAX_LIST_FILE,
+        "{path} is over the limit of 16 MiB"
+    );
+    Ok(text.trim_start_matches('\u{feff}').into())
+}
+
+/// Splits at commas, except those inside the brackets of a name such as `map<int, int>::find`.
+fn split_list(text: &str) -> Vec<&str> {
+    let is_balanced = |item: &str| item.matches(['<', '(']).count() <= item.matches(['>', ')']).count();
+    let (mut items, mut start) = (Vec::new(), 0);
+    for (comma, _) in text.match_indices(',') {
+        if is_balanced(&text[start..comma]) {
+            items.push(&text[start..comma]);
+            start = comma + 1;
+        }
+    }
+    // Brackets that never close are those of a name such as `operator<`.
+    if is_balanced(&text[start..]) {
+        items.push(&text[start..]);
+    } else {
+        items.extend(text[start..].split(','));
+    }
+    items
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commas_inside_brackets_do_not_split() {
+        assert_eq!(split_list("main,map<int, f(a,b)>::find,x"), ["main", "map<int, f(a,b)>::find", "x"]);
+        assert_eq!(split_list("operator<,main"), ["operator<", "main"]);
+    }
+}

@@ -1,0 +1,149 @@
+//! What the commands that read a recording share: finding it, its symbols and filters, and saying what it lacks.
+
+mod filter;
+mod symbols;
+
+use std::fs::File;
+use std::io;
+use std::num::NonZeroUsize;
+use std::os::fd::AsFd;
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+pub(crate) use filter::{FILTER_FLAGS, FilterOptions};
+pub(crate) use symbols::{SYMBOL_FLAGS, SymbolOptions};
+use tachy_analysis::{RunError, Session, Shortfall, Summary};
+use tachy_format::{Damage, OpenError, Recording};
+
+use crate::exit::Exit;
+use crate::flags::Action::{Path as PathValue, Switch, Value};
+use crate::flags::{Flag, flag, number};
+use crate::notice::warning;
+
+/// More workers than this wait on the serial stages and only use memory.
+const MAX_DEFAULT_JOBS: NonZeroUsize = NonZeroUsize::new(16).unwrap();
+const MAX_JOBS: usize = 1024;
+/// Missing files that are named without `-v`.
+const MAX_FILES_NAMED: usize = 5;
+
+/// Which recording to read, and how much to say about it.
+#[derive(Default)]
+pub(crate) struct Input {
+    pub path: Option<PathBuf>,
+    pub verbose: bool,
+    /// Only damage is still reported.
+    pub quiet: bool,
+    jobs: Option<NonZeroUsize>,
+}
+
+pub(crate) const INPUT_FLAGS: &[Flag<Input>] = &[
+    flag("i input", PathValue("FILE", |o, path| o.path = Some(path)), "The recording; - is standard input [perf.data]"),
+    flag("f force", Switch(|_| ()), "Read a file that another user owns, which is always done"),
+    flag("jobs", Value("N", set_jobs), "Worker threads; the output is the same for any number [one a CPU]"),
+];
+
+fn set_jobs(input: &mut Input, text: &str) -> Result<()> {
+    input.jobs = Some(
+        number(text)
+            .ok()
+            .filter(|jobs: &NonZeroUsize| jobs.get() <= MAX_JOBS)
+            .ok_or(anyhow!("give 1 to {MAX_JOBS}"))?,
+    );
+    Ok(())
+}
+
+fn standard_input() -> io::Result<File> {
+    Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
+}
+
+impl Input {
+    pub fn at(path: PathBuf) -> Self {
+        Self { path: Some(path), ..Self::default() }
+    }
+
+    /// The recording's path. As in perf, a pipe on standard input stands in for a missing `-i`.
+    pub fn path(&self) -> &Path {
+        let is_piped =
+            || standard_input().and_then(|input| input.metadata()).is_ok_and(|input| input.file_type().is_fifo());
+        self.path.as_deref().unwrap_or_else(|| Path::new(if is_piped() { "-" } else { "perf.data" }))
+    }
+
+    /// The recording's name in messages.
+    pub fn name(&self) -> String {
+        if self.path() == "-" { "standard input".into() } else { self.path().display().to_string() }
+    }
+
+    pub fn open(&mut self) -> Result<Recording> {
+        let opened = match self.path() {
+            path if path == "-" => standard_input().map_err(OpenError::from).and_then(Recording::from_file),
+            path => Recording::open(path),
+        };
+        let name = self.name();
+        match opened {
+            Ok(recording) => Ok(recording),
+            // Test runners and CI leave an empty pipe on standard input.
+            Err(OpenError::Empty) if self.path.is_none() && self.path() == "-" => {
+                self.path = Some("perf.data".into());
+                self.open()
+            }
+            Err(OpenError::Io(error)) => Err(match error.kind() {
+                io::ErrorKind::NotFound => {
+                    anyhow!("{name} does not exist; make it with `tachy record`, or name a recording with -i")
+                }
+                io::ErrorKind::PermissionDenied => anyhow!(
+                    "{name} may not be read by this user; recordings are private to whoever made them, so read it as that user"
+                ),
+                _ => anyhow!("{name} cannot be read: {error}"),
+            }),
+            Err(error) => Err(anyhow!("{name} {error}")),
+        }
+    }
+
+    pub fn session(&mut self, symbols: &SymbolOptions) -> Result<Session> {
+        let (settings, recording) = (symbols.settings()?, self.open()?);
+        let cpus = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN).min(MAX_DEFAULT_JOBS);
+        Ok(Session::new(recording, settings, self.jobs.unwrap_or_else(cpus)))
+    }
+
+    /// The error for a pass that ended early.
+    pub fn failure(&self, error: RunError) -> anyhow::Error {
+        match error {
+            RunError::Input(error) => anyhow!("{} cannot be read: {error}", self.name()),
+            RunError::Output(error) => output_failure(error),
+        }
+    }
+
+    /// Warns of damage to the file, and gives the exit status that goes with it.
+    pub fn conclude_damage(&self, damage: &[Damage]) -> Exit {
+        damage.iter().for_each(|damage| warning(format_args!("{} {damage}", self.name())));
+        if damage.iter().any(Damage::is_loss) { Exit::INCOMPLETE } else { Exit::SUCCESS }
+    }
+
+    /// Warns of what every view lacks and of `more` that this one does, and gives the exit status.
+    pub fn conclude(&self, summary: &Summary, more: impl IntoIterator<Item = Shortfall>) -> Exit {
+        if !self.quiet {
+            let files = summary.symbol_shortfalls();
+            let named = if self.verbose { files.len() } else { files.len().min(MAX_FILES_NAMED) };
+            files[..named].iter().for_each(warning);
+            if named < files.len() {
+                warning(format_args!("symbols are missing for {} more files; -v lists them all", files.len() - named));
+            }
+            more.into_iter().for_each(warning);
+        }
+        let is_shown = |shortfall: &Shortfall| !self.quiet || matches!(shortfall, Shortfall::Malformed(_));
+        summary.record_shortfalls().into_iter().filter(is_shown).for_each(warning);
+        self.conclude_damage(&summary.damage);
+        if summary.is_incomplete() { Exit::INCOMPLETE } else { Exit::SUCCESS }
+    }
+}
+
+/// The error for a failed write to standard output. A closed pipe stays as it is, so that `main` ends quietly.
+pub(crate) fn output_failure(error: io::Error) -> anyhow::Error {
+    if error.kind() == io::ErrorKind::BrokenPipe { error.into() } else { anyhow!("cannot write the output: {error}") }
+}
+
+/// Standard output without the line buffering of [`io::stdout`], which splits large writes.
+pub(crate) fn standard_output() -> io::Result<File> {
+    Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
+}
