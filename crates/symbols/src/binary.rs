@@ -125,7 +125,10 @@ impl Binary {
     /// The first call finds and reads the DWARF, and may download it.
     pub fn source_frames(&self, location: u64) -> Vec<SourceFrame> {
         let Some((layout, dwarf)) = self.dwarf.get_or_init(|| self.load_dwarf()) else { return Vec::new() };
-        let Some(address) = layout.address_of(location) else { return Vec::new() };
+        // addr2line adds one to the address.
+        let Some(address) = layout.address_of(location).filter(|&address| address < u64::MAX) else {
+            return Vec::new();
+        };
         let mut frames = dwarf.lock().unwrap_or_else(PoisonError::into_inner).frames(address, &self.search);
         let mut symbol = self.symbol_at(location);
         // The real function gets the name that the rest of a report has for it, which also tells clones apart.

@@ -2,14 +2,12 @@
 
 use std::fmt::{self, Write};
 
-use cpp_demangle::{DemangleOptions, ParseOptions};
+use cpp_demangle::DemangleOptions;
 
 use crate::Settings;
 
 /// Back references let a short mangled name expand without bound. Longer names stay mangled.
 const MAX_NAME: usize = 256 << 10;
-/// Enough for heavily nested templates, within a thread's default stack.
-const MAX_NESTING: u32 = 192;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Spelling {
@@ -44,20 +42,21 @@ impl Spelling {
             write!(output, "{:#}", rustc_demangle::try_demangle(name).ok()?).ok()?;
         } else {
             self.write_cpp(name, &mut output)?;
+            output.0 = in_gnu_style(&output.0);
         }
         Some(output.0 + version)
     }
 
     fn write_cpp(self, name: &str, output: &mut Bounded) -> Option<()> {
         let mut parts = name.split('.');
-        let limit = ParseOptions::default().recursion_limit(MAX_NESTING);
-        let symbol = cpp_demangle::Symbol::new_with_options(parts.next()?, &limit).ok()?;
-        let options = DemangleOptions::new().recursion_limit(MAX_NESTING);
+        let symbol = cpp_demangle::Symbol::new(parts.next()?).ok()?;
+        let options = DemangleOptions::new();
         if !self.parameters {
             symbol.structured_demangle(output, &options.no_params().no_return_type()).ok()?;
-            // The members of local classes, such as lambdas, keep their qualifier.
-            let unqualified = output.0.strip_suffix(" const").filter(|_| name.starts_with("_ZZ"));
-            output.0.truncate(unqualified.unwrap_or(&output.0).len());
+            // Reference qualifiers are left behind, and so is the `const` of a local class's member, such as a lambda's.
+            let bare = output.0.trim_end_matches(" &&").trim_end_matches(" &");
+            let bare = if name.starts_with("_ZZ") { bare.trim_end_matches(" const") } else { bare };
+            output.0.truncate(bare.len());
             return Some(());
         }
         symbol.structured_demangle(output, &options).ok()?;
@@ -72,6 +71,40 @@ impl Spelling {
         }
         Some(())
     }
+}
+
+/// Mends where cpp_demangle most often departs from GNU's demangler, which perf uses: it leaves a comma for an empty
+/// parameter pack, and writes `(unsigned int)4` for `4u`.
+fn in_gnu_style(name: &str) -> String {
+    const LITERALS: [(&str, &str); 5] = [
+        ("(unsigned int)", "u"),
+        ("(long)", "l"),
+        ("(unsigned long)", "ul"),
+        ("(long long)", "ll"),
+        ("(unsigned long long)", "ull"),
+    ];
+    let mut output = String::with_capacity(name.len());
+    let mut rest = name;
+    while let Some(at) = rest.find([',', '(']) {
+        output.push_str(&rest[..at]);
+        rest = &rest[at..];
+        let literal = LITERALS.iter().find_map(|(cast, suffix)| {
+            let number = rest.strip_prefix(cast)?;
+            let after = number.trim_start_matches('-').strip_prefix(|c: char| c.is_ascii_digit())?;
+            let after = after.trim_start_matches(|c: char| c.is_ascii_digit());
+            Some((&number[..number.len() - after.len()], *suffix, after))
+        });
+        if let Some((number, suffix, after)) = literal {
+            output.extend([number, suffix]);
+            rest = after;
+        } else if let Some(after) = rest.strip_prefix(", ").filter(|after| after.starts_with(['>', ')', ','])) {
+            rest = after;
+        } else {
+            output.push_str(&rest[..1]);
+            rest = &rest[1..];
+        }
+    }
+    output + rest
 }
 
 /// Legacy Rust names are C++ names whose last part is `h` and 16 hexadecimal digits.

@@ -21,8 +21,8 @@ pub(crate) struct Entry {
     /// In a finished table, the first entry at an address holds the size for all of them.
     size: u32,
     name: u32,
-    /// The symbol that this one starts inside of.
-    parent: u32,
+    /// While building, the place in the file. Afterwards, the index of the symbol that this one starts inside of.
+    link: u32,
     /// Which string table holds the name.
     source: u8,
     binding: Binding,
@@ -33,7 +33,7 @@ pub(crate) struct Entry {
 impl Entry {
     pub fn sized(start: u64, size: u64, name: u32, binding: Binding) -> Self {
         let size = size.try_into().unwrap_or(u32::MAX);
-        Self { start, size, name, parent: NO_PARENT, source: 0, binding, is_open: false }
+        Self { start, size, name, link: 0, source: 0, binding, is_open: false }
     }
 
     /// A symbol that runs up to the next one, but no further than `limit` bytes.
@@ -65,14 +65,13 @@ impl TableBuilder {
     pub fn add(&mut self, strings: Bytes, entries: impl Iterator<Item = Entry>) {
         let source = self.strings.len() as u8;
         self.strings.push(strings);
-        self.entries.extend(entries.map(|entry| Entry { source, ..entry }));
+        entries.for_each(|entry| self.entries.push(Entry { source, link: self.entries.len() as u32, ..entry }));
     }
 
     /// `next_boundary` gives the next address at which a symbol without a size must stop, if more is known of that.
     pub fn finish(self, next_boundary: impl Fn(u64) -> Option<u64>) -> Table {
-        let Self { mut entries, strings } = self;
-        // Stable, because the order in the file decides between aliases.
-        entries.sort_by_key(|entry| entry.start);
+        let mut entries = self.entries;
+        sort(&mut entries);
         let mut enclosing: Vec<(u32, u64)> = Vec::new();
         let mut first = 0;
         while let Some(&Entry { start, .. }) = entries.get(first) {
@@ -86,11 +85,25 @@ impl TableBuilder {
             });
             let entry = &mut entries[first];
             entry.size = size;
-            entry.parent = enclosing.last().map_or(NO_PARENT, |parent| parent.0);
+            entry.link = enclosing.last().map_or(NO_PARENT, |parent| parent.0);
             enclosing.push((first as u32, entry.end()));
             first = next;
         }
-        Table { entries, strings }
+        Table { entries, strings: self.strings }
+    }
+}
+
+/// Keeps aliases in the order of the file, which decides between them.
+fn sort(entries: &mut [Entry]) {
+    let in_order = entries.windows(2).take_while(|pair| pair[0].start <= pair[1].start).count();
+    if in_order >= entries.len() / 2 {
+        // kallsyms is in order up to its modules, which this sort makes use of.
+        return entries.sort_by_key(|entry| entry.start);
+    }
+    // In place, because faulting in the pages of a second buffer costs as much as the sorting does.
+    entries.sort_unstable_by_key(|entry| entry.start);
+    for aliases in entries.chunk_by_mut(|a, b| a.start == b.start) {
+        aliases.sort_unstable_by_key(|entry| entry.link);
     }
 }
 
@@ -111,7 +124,7 @@ impl Table {
             if address < entry.end() {
                 return Some((index as u32, entry));
             }
-            index = entry.parent as usize;
+            index = entry.link as usize;
         }
     }
 

@@ -31,7 +31,8 @@ pub(super) fn find(file: &Elf, search: &Search) -> Result<Option<Elf>, Unavailab
     candidates.extend(search.places.debug_files_by_id(Some(&link.id)));
     let open = |path: &PathBuf| {
         let candidate = Elf::open(path)?;
-        let id = standard_link(&candidate).map(|own| own.id).or_else(|| candidate.build_id.clone());
+        let own = standard_link(&candidate).filter(|own| own.path == Path::new(""));
+        let id = own.map(|own| own.id).or_else(|| candidate.build_id.clone());
         if id.as_ref() == Some(&link.id) {
             Ok(candidate)
         } else {

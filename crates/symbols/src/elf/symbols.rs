@@ -20,6 +20,22 @@ pub(crate) struct RawSymbol {
     visibility: elf::SymbolVisibility,
 }
 
+impl RawSymbol {
+    #[inline(always)]
+    fn read<S: Sym<Endian = Endianness>>(bytes: &[u8], endian: Endianness) -> Option<Self> {
+        let (symbol, _) = pod::from_bytes::<S>(bytes).ok()?;
+        Some(Self {
+            name: symbol.st_name(endian),
+            value: symbol.st_value(endian).into(),
+            size: symbol.st_size(endian).into(),
+            section: symbol.st_shndx(endian),
+            kind: symbol.st_type(),
+            binding: symbol.st_bind(),
+            visibility: symbol.st_visibility(),
+        })
+    }
+}
+
 /// One symbol table section and its strings.
 pub(crate) struct SymbolSection<'a> {
     file: &'a Elf,
@@ -34,36 +50,30 @@ impl<'a> SymbolSection<'a> {
         Ok(Self { file, symbols: file.data(section)?, strings: file.data(strings)? })
     }
 
-    fn len(&self) -> usize {
-        self.symbols.len()
-            / if self.file.is_64 { size_of::<Sym64<Endianness>>() } else { size_of::<Sym32<Endianness>>() }
+    fn entry_size(&self) -> usize {
+        if self.file.is_64 { size_of::<Sym64<Endianness>>() } else { size_of::<Sym32<Endianness>>() }
     }
 
-    #[inline]
     pub fn get(&self, index: usize) -> Option<RawSymbol> {
-        if self.file.is_64 { self.read::<Sym64<_>>(index) } else { self.read::<Sym32<_>>(index) }
-    }
-
-    #[inline]
-    fn read<S: Sym<Endian = Endianness>>(&self, index: usize) -> Option<RawSymbol> {
-        let endian = self.file.endian;
-        let (symbol, _) = pod::from_bytes::<S>(self.symbols.get(index.checked_mul(size_of::<S>())?..)?).ok()?;
-        Some(RawSymbol {
-            name: symbol.st_name(endian),
-            value: symbol.st_value(endian).into(),
-            size: symbol.st_size(endian).into(),
-            section: symbol.st_shndx(endian),
-            kind: symbol.st_type(),
-            binding: symbol.st_bind(),
-            visibility: symbol.st_visibility(),
-        })
+        self.decode(self.symbols.chunks_exact(self.entry_size()).nth(index)?)
     }
 
     fn iter(&self) -> impl Iterator<Item = RawSymbol> {
-        (0..self.len()).filter_map(|index| self.get(index))
+        self.symbols.chunks_exact(self.entry_size()).filter_map(|bytes| self.decode(bytes))
+    }
+
+    #[inline(always)]
+    fn decode(&self, bytes: &[u8]) -> Option<RawSymbol> {
+        let endian = self.file.endian;
+        if self.file.is_64 {
+            RawSymbol::read::<Sym64<_>>(bytes, endian)
+        } else {
+            RawSymbol::read::<Sym32<_>>(bytes, endian)
+        }
     }
 
     /// The section that a symbol is defined in.
+    #[inline]
     pub fn home_of(&self, symbol: &RawSymbol) -> Option<&'a Section> {
         let sections = &self.file.sections;
         match symbol.section {
@@ -88,6 +98,7 @@ impl<'a> SymbolSection<'a> {
             && !(has_mapping_symbols && matches!(string_at(&self.strings, symbol.name), [b'$', ..] | [b'.', b'L', ..]))
     }
 
+    #[inline(always)]
     fn entry(&self, symbol: &RawSymbol) -> Option<Entry> {
         let home = self.home_of(symbol).filter(|home| symbol.name != 0 && home.has(elf::SHF_ALLOC))?;
         let value = match symbol.kind {
@@ -116,7 +127,7 @@ impl<'a> SymbolSection<'a> {
 pub(crate) fn add_to(table: &mut TableBuilder, file: &Elf, kind: elf::SectionType) -> Result<(), Unavailable> {
     if let Some(section) = file.section_of_kind(kind) {
         let symbols = SymbolSection::new(file, section)?;
-        table.reserve(symbols.len());
+        table.reserve(symbols.symbols.len() / symbols.entry_size());
         table.add(symbols.strings.clone(), symbols.iter().filter_map(|symbol| symbols.entry(&symbol)));
     }
     Ok(())

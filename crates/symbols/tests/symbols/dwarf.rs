@@ -1,0 +1,89 @@
+//! The forms that DWARF comes in.
+
+use tachy_symbols::Unavailable;
+
+use crate::fixture::{Folder, assert_marker, frames, load};
+
+fn assert_built(commands: &str) -> Folder {
+    let folder = Folder::new();
+    folder.run(commands);
+    assert_marker(&folder.load("p"), folder.offset("p", "marker"));
+    folder
+}
+
+/// The line is still known, and the missing file is named.
+fn assert_only_lines(folder: &Folder, missing: &str) {
+    let binary = folder.load("p");
+    let frames = frames(&binary, folder.offset("p", "marker"));
+    assert!(frames[0].ends_with(" p.c:3") && frames.last().unwrap().starts_with("private_work "), "{frames:?}");
+    let problems = binary.problems();
+    assert!(
+        !problems.is_empty() && problems.iter().all(|problem| problem.to_string().contains(missing)),
+        "{problems:?}"
+    );
+}
+
+#[test]
+fn every_version() {
+    for version in 2..=5 {
+        assert_built(&format!("cc -gdwarf-{version} -O1 p.c -o p"));
+    }
+}
+
+#[test]
+#[ignore = "needs gcc, and an objcopy with zstd"]
+fn compressed_sections() {
+    for kind in ["zlib", "zlib-gnu", "zstd"] {
+        let folder = assert_built(&format!("cc -g -O1 p.c -o whole; objcopy --compress-debug-sections={kind} whole p"));
+        assert!(folder.read("p").len() < folder.read("whole").len());
+    }
+}
+
+#[test]
+#[ignore = "needs gcc"]
+fn link_time_optimisation_and_64_bit_dwarf() {
+    assert_built("gcc -g -gdwarf64 -O1 p.c -o p");
+    assert_built("gcc -g -flto -O1 p.c -o p");
+}
+
+#[test]
+#[ignore = "needs gcc with -gsplit-dwarf"]
+fn split_units() {
+    for version in [4, 5] {
+        let folder = assert_built(&format!("gcc -gdwarf-{version} -gsplit-dwarf -O1 -c p.c; gcc p.o -o p"));
+        folder.run("mkdir moved; cp p moved; mv p.dwo moved");
+        assert_marker(&folder.load("moved/p"), folder.offset("p", "marker"));
+        assert_only_lines(&folder, "p.dwo");
+
+        folder.run(&format!("echo 'int more;' >> p.c; gcc -gdwarf-{version} -gsplit-dwarf -O1 -c p.c"));
+        let binary = folder.load("p");
+        assert_eq!(frames(&binary, folder.offset("p", "marker")).len(), 1);
+        assert_eq!(binary.problems(), [Unavailable::StaleDebugFile { path: folder.path("p.dwo") }]);
+    }
+}
+
+#[test]
+#[ignore = "needs gcc and dwp"]
+fn packaged_units() {
+    // GNU dwp knows only version 4. The Rust test covers version 5.
+    assert_built("gcc -gdwarf-4 -gsplit-dwarf -O1 -c p.c; gcc p.o -o p; dwp p.dwo -o p.dwp; rm p.dwo");
+}
+
+#[test]
+#[ignore = "needs dwz"]
+fn dwz_supplements() {
+    for flags in ["-r", "-M \"$PWD/common\"", "-r --dwarf-5"] {
+        let folder = assert_built(&format!("cc -g -O1 p.c -o p; cp p twin; dwz -m common {flags} p twin"));
+        folder.run("cp p common");
+        assert_only_lines(&folder, "common");
+    }
+}
+
+#[test]
+#[ignore = "needs dwz"]
+fn an_absolute_dwz_link_is_followed_beneath_symfs() {
+    let folder = Folder::new();
+    folder.run("cc -g -O1 p.c -o p; cp p twin; dwz -m common -M /usr/lib/debug/.dwz/common p twin");
+    folder.rename("common", "usr/lib/debug/.dwz/common");
+    assert_marker(&load(folder.symfs(""), "/p", None).unwrap(), folder.offset("p", "marker"));
+}

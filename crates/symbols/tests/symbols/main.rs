@@ -1,0 +1,12 @@
+//! Tests on programs that are built for the purpose.
+
+mod cross;
+mod damaged;
+mod debug_files;
+mod debuginfod;
+mod dwarf;
+mod fixture;
+mod kernel;
+mod layouts;
+mod names;
+mod stock_perf;
