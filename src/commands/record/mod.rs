@@ -1,10 +1,94 @@
 //! `tachy record`.
 
+mod options;
+mod summary;
+mod values;
+
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::fs::FileTypeExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+pub(crate) use options::{FLAGS, Options};
+use tachy_kernel::{Host, Signals};
+use tachy_recorder::{Ending, Output, Summary};
+
 use crate::exit::Exit;
-use crate::flags::Usage;
+use crate::flags::{self, Usage, UsageError};
+use crate::notice::{notice, warning};
 
-pub(crate) const USAGE: Usage = Usage { name: "record", operands: "[COMMAND...]", summary: "Record samples into perf.data" };
+pub(crate) const USAGE: Usage =
+    Usage { name: "record", operands: "[COMMAND...]", summary: "Record samples into perf.data" };
 
-pub(crate) fn run(_args: Vec<std::ffi::OsString>) -> anyhow::Result<Exit> {
-    anyhow::bail!("recording is not supported yet")
+const STDOUT: &str = "-";
+
+/// A finished recording.
+pub(crate) struct Outcome {
+    /// Where it went; `-` is standard output.
+    pub output: PathBuf,
+    pub summary: Summary,
+    /// How the command ended, or the signal that ended recording: what this process should pass on.
+    pub exit: Exit,
+}
+
+pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
+    let mut options = Options::default();
+    let command = flags::parse(&USAGE, args, &mut [flags::table(FLAGS, &mut options)])?;
+    options.command = command;
+    let quiet = options.quiet;
+    let finish = |outcome: Outcome| {
+        if !quiet {
+            notice(summary::closing_line(&outcome));
+        }
+        outcome.exit
+    };
+    record(options).map(finish).or_else(exit_if_not_started)
+}
+
+/// Records, and prints notices and warnings but not the closing line.
+pub(crate) fn record(options: Options) -> Result<Outcome> {
+    let (quiet, verbose) = (options.quiet, options.verbose);
+    let path = options.output.clone().unwrap_or_else(default_output);
+    let warn = |message: &str| _ = (!quiet).then(|| warning(message));
+    let settings = options.into_settings(&warn).map_err(|error| UsageError(error.to_string()))?;
+    // Before signals are held back, as a FIFO waits here for its reader.
+    let output = if path == Path::new(STDOUT) { Output::stdout() } else { Output::open(&path) }?;
+    let signals = Signals::hold()?;
+    let notify = &mut |message| _ = (!quiet).then(|| notice(message));
+    let summary = tachy_recorder::record(&Host::running()?, &settings, output, Some(&signals), notify)?;
+    if verbose {
+        summary::details(&summary).for_each(notice);
+    }
+    summary::warnings(&summary).iter().for_each(|message| warn(message));
+    Ok(Outcome { output: path, exit: exit_of(summary.ending), summary })
+}
+
+/// Reports a command that could not be started, and ends as a shell would. Other errors are handed back.
+pub(crate) fn exit_if_not_started(error: anyhow::Error) -> Result<Exit> {
+    let Some(tachy_recorder::Error::Start(failure)) = error.downcast_ref() else { return Err(error) };
+    notice(failure);
+    Ok(Exit::Code(failure.exit_code()))
+}
+
+fn default_output() -> PathBuf {
+    let is_pipe = fs::metadata("/proc/self/fd/1").is_ok_and(|stdout| stdout.file_type().is_fifo());
+    if is_pipe { STDOUT } else { "perf.data" }.into()
+}
+
+fn exit_of(ending: Ending) -> Exit {
+    match ending {
+        Ending::TargetEnded => Exit::SUCCESS,
+        Ending::Signal(signal) => Exit::Signal(signal),
+        Ending::Command(status) => match status.signal() {
+            Some(signal) => {
+                // Passing on a crash must not put this process's core dump over the command's.
+                // SAFETY: this request takes no pointer.
+                unsafe { libc::prctl(libc::PR_SET_DUMPABLE, 0 as libc::c_ulong) };
+                Exit::Signal(signal)
+            }
+            None => status.code().map_or(Exit::FAILURE, |code| Exit::Code(code as u8)),
+        },
+    }
 }

@@ -1,0 +1,75 @@
+//! What a recording says of the machine that it was made on.
+
+mod kernel_code;
+mod topology;
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+
+pub use kernel_code::{KernelText, Module, kernel_text, modules};
+use tachy_format::Features;
+use tachy_format::features::{ClockReference, PmuCaps};
+
+use crate::Host;
+use crate::host::{field, read_line};
+
+/// The header features that describe the machine. Whatever cannot be read is left out.
+pub fn describe(host: &Host<'_>) -> Features {
+    let names = rustix::system::uname();
+    let cpu = first_cpu_info();
+    let mut features = Features {
+        hostname: Some(names.nodename().to_string_lossy().into()),
+        os_release: Some(names.release().to_string_lossy().into()),
+        arch: Some(names.machine().to_string_lossy().into()),
+        cpu_description: field(&cpu, "model name").map(Into::into),
+        cpuid: cpuid(host, &cpu),
+        total_memory_kb: read_line("/proc/meminfo").and_then(|text| kilobytes(&text, "MemTotal")),
+        ..Features::default()
+    };
+    topology::describe(host, &mut features);
+    describe_pmus(host, &mut features);
+    features
+}
+
+/// Only the first CPU's part of `/proc/cpuinfo`, since the kernel may ask each CPU for its part.
+fn first_cpu_info() -> String {
+    let lines = File::open("/proc/cpuinfo").into_iter().flat_map(|file| BufReader::new(file).lines());
+    lines.map_while(Result::ok).take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+fn cpuid(host: &Host<'_>, cpu_info: &str) -> Option<String> {
+    let x86: Option<Vec<_>> =
+        ["vendor_id", "cpu family", "model", "stepping"].into_iter().map(|key| field(cpu_info, key)).collect();
+    let arm = || format!("devices/system/cpu/cpu{}/regs/identification/midr_el1", host.online_cpus[0]);
+    x86.map(|parts| parts.join(",")).or_else(|| read_line(host.sysfs.join(arm())))
+}
+
+fn kilobytes(text: &str, key: &str) -> Option<u64> {
+    field(text, key)?.strip_suffix(" kB")?.parse().ok()
+}
+
+fn describe_pmus(host: &Host<'_>, features: &mut Features) {
+    for pmu in host.pmus.all() {
+        features.pmu_mappings.push((pmu.kind, pmu.name.clone()));
+        match pmu.capabilities() {
+            caps if caps.is_empty() => {}
+            caps if pmu.name == "cpu" => features.cpu_pmu_caps = Some(caps),
+            caps => features.pmu_caps.push(PmuCaps { pmu: pmu.name.clone(), caps }),
+        }
+    }
+    let cores = host.pmus.cores();
+    if cores.len() > 1 {
+        features.hybrid_cpus = cores.iter().filter_map(|pmu| Some((pmu.name.clone(), pmu.cpus.clone()?))).collect();
+    }
+}
+
+/// This moment on a clock and on the wall clock, and the clock's resolution in nanoseconds.
+pub fn clock_reference(clock: i32) -> Option<(ClockReference, u64)> {
+    let ask = |call: unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> libc::c_int, clock| {
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: both calls write one timespec through the pointer.
+        (unsafe { call(clock, &raw mut time) } == 0).then(|| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+    };
+    let (wall_ns, clock_ns) = (ask(libc::clock_gettime, libc::CLOCK_REALTIME)?, ask(libc::clock_gettime, clock)?);
+    Some((ClockReference { clockid: clock as u32, wall_ns, clock_ns }, ask(libc::clock_getres, clock)?))
+}

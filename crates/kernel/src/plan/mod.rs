@@ -1,0 +1,61 @@
+//! Deciding how each event will be opened.
+//!
+//! Only defaults give way, each to a probe that isolates it. What the user named opens, or is an error.
+
+mod negotiate;
+mod refusal;
+mod sampling;
+mod support;
+
+use std::os::fd::OwnedFd;
+
+pub use negotiate::Request;
+pub use sampling::{CallGraph, Mode, Rate, Sampling};
+use tachy_events::Tracepoint;
+use tachy_format::features::Group;
+use tachy_format::{Attr, AttrFlags};
+
+use crate::Target;
+
+/// An event that is known to open.
+#[derive(Debug)]
+pub struct PlannedEvent {
+    /// Its name, with any modifier that was added.
+    pub name: String,
+    /// Its whole attribute.
+    pub attr: Attr,
+    /// The CPUs to open it on.
+    pub cpus: Vec<u32>,
+    /// The tracepoint that it is.
+    pub tracepoint: Option<Tracepoint>,
+    /// It belongs to the group that the nearest earlier non-member leads.
+    pub(crate) is_member: bool,
+    pub(crate) cgroup: Option<OwnedFd>,
+}
+
+/// The events to open on a target.
+#[derive(Debug)]
+pub struct Plan {
+    pub(crate) target: Target,
+    pub(crate) events: Vec<PlannedEvent>,
+    groups: Vec<Group>,
+    /// The probes stay open, since the last close of a tracepoint waits for every CPU and takes tens of milliseconds.
+    probes: Vec<OwnedFd>,
+}
+
+impl Plan {
+    /// The events in the order given, and last a dummy that reports tasks and mappings if none of them can.
+    pub fn events(&self) -> &[PlannedEvent] {
+        &self.events
+    }
+
+    /// The groups that have several members.
+    pub fn groups(&self) -> &[Group] {
+        &self.groups
+    }
+
+    /// Whether any event samples the kernel.
+    pub fn samples_kernel(&self) -> bool {
+        self.events.iter().any(|event| !event.attr.flags.contains(AttrFlags::EXCLUDE_KERNEL))
+    }
+}

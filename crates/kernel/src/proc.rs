@@ -1,0 +1,118 @@
+//! What `/proc` says of running tasks. A task may end at any moment, so one that cannot be read is simply absent.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+
+use tachy_format::CpuMode;
+use tachy_format::record::{FileIdentity, Mmap, MmapDetails};
+
+use crate::Task;
+use crate::host::{field, read_line};
+
+/// The kernel's limit on a thread's name; `/proc` shows more for its own workers.
+const MAX_NAME: usize = 15;
+
+fn numbered_entries(folder: &str) -> Vec<i32> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+/// Every process.
+pub fn processes() -> Vec<i32> {
+    numbered_entries("/proc")
+}
+
+/// The threads of a process.
+pub fn threads(pid: i32) -> Vec<Task> {
+    numbered_entries(&format!("/proc/{pid}/task")).into_iter().map(|tid| Task { pid, tid }).collect()
+}
+
+pub(crate) fn task(tid: i32) -> Option<Task> {
+    Some(Task { pid: field(&read_line(format!("/proc/{tid}/status"))?, "Tgid")?.parse().ok()?, tid })
+}
+
+pub(crate) fn owner(pid: i32) -> Option<u32> {
+    Some(fs::metadata(format!("/proc/{pid}")).ok()?.uid())
+}
+
+/// A thread's name and its process's parent.
+pub fn name_and_parent(Task { pid, tid }: Task) -> Option<(Vec<u8>, i32)> {
+    parse_stat(&fs::read(format!("/proc/{pid}/task/{tid}/stat")).ok()?)
+}
+
+fn parse_stat(stat: &[u8]) -> Option<(Vec<u8>, i32)> {
+    // The name may hold any byte, brackets included.
+    let (open, close) = (stat.iter().position(|byte| *byte == b'(')?, stat.iter().rposition(|byte| *byte == b')')?);
+    let parent = str::from_utf8(&stat[close + 1..]).ok()?.split_ascii_whitespace().nth(1)?.parse().ok()?;
+    Some((stat.get(open + 1..close)?.iter().copied().take(MAX_NAME).collect(), parent))
+}
+
+/// The mappings of a process at one moment.
+pub struct Maps {
+    pid: i32,
+    text: Vec<u8>,
+}
+
+impl Maps {
+    /// Reads them through the first of the process's threads that is still alive.
+    pub fn read(threads: &[Task]) -> Option<Self> {
+        threads.iter().find_map(|Task { pid, tid }| {
+            let text = fs::read(format!("/proc/{pid}/task/{tid}/maps")).ok()?;
+            (!text.is_empty()).then_some(Self { pid: *pid, text })
+        })
+    }
+
+    /// Each mapping, as the kernel would have reported it.
+    pub fn iter(&self) -> impl Iterator<Item = Mmap<'_>> {
+        self.text.split(|byte| *byte == b'\n').filter_map(|line| parse_mapping(self.pid, line))
+    }
+}
+
+fn parse_mapping(pid: i32, line: &[u8]) -> Option<Mmap<'_>> {
+    let hex = |text| u64::from_str_radix(text, 16).ok();
+    let mut columns = line.splitn(6, |byte| *byte == b' ');
+    let mut column = || str::from_utf8(columns.next()?).ok();
+    let ((start, end), access, offset) = (column()?.split_once('-')?, column()?, hex(column()?)?);
+    let ((major, minor), inode) = (column()?.split_once(':')?, column()?.parse().ok()?);
+    let path = columns.next().unwrap_or_default().trim_ascii_start();
+    let rights = [('r', libc::PROT_READ), ('w', libc::PROT_WRITE), ('x', libc::PROT_EXEC)];
+    let details = MmapDetails {
+        file: FileIdentity::Inode { major: hex(major)? as u32, minor: hex(minor)? as u32, inode, generation: 0 },
+        protection: rights.iter().filter(|(letter, _)| access.contains(*letter)).map(|(_, bit)| *bit as u32).sum(),
+        flags: if access.contains('s') { libc::MAP_SHARED } else { libc::MAP_PRIVATE } as u32,
+    };
+    Some(Mmap {
+        pid,
+        tid: pid,
+        start: hex(start)?,
+        length: hex(end)?.checked_sub(hex(start)?)?,
+        offset,
+        // The kernel's records do not show the names that programs give to anonymous memory.
+        path: if path.is_empty() || path.starts_with(b"[anon:") { b"//anon" } else { path },
+        mode: CpuMode::User,
+        is_data: !access.contains('x'),
+        is_incomplete: false,
+        details: Some(details),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_may_hold_brackets_and_spaces() {
+        assert_eq!(parse_stat(b"7 (a) R 9 (\xff) S 42 7 7 0"), Some((b"a) R 9 (\xff".to_vec(), 42)));
+    }
+
+    #[test]
+    fn mappings_keep_their_whole_path() {
+        let file = parse_mapping(7, b"1000-3000 r-xs 0000a000 fe:11 99      /my dir/a.so (deleted)").unwrap();
+        assert_eq!((file.start, file.length, file.offset, file.is_data), (0x1000, 0x2000, 0xa000, false));
+        assert_eq!(file.path, b"/my dir/a.so (deleted)");
+        let identity = FileIdentity::Inode { major: 0xfe, minor: 0x11, inode: 99, generation: 0 };
+        assert_eq!(file.details, Some(MmapDetails { file: identity, protection: 5, flags: 1 }));
+        let anonymous = parse_mapping(7, b"1000-3000 rw-p 00000000 00:00 0 ").unwrap();
+        assert_eq!((anonymous.path, anonymous.is_data), (&b"//anon"[..], true));
+    }
+}

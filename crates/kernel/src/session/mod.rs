@@ -1,0 +1,155 @@
+//! A plan's events, open on their target, and the rings that they write to.
+
+mod attach;
+mod census;
+mod descriptor;
+mod ring;
+
+use std::os::fd::{AsFd, BorrowedFd};
+use std::time::Duration;
+
+use descriptor::Descriptor;
+use ring::Ring;
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::process::{Resource, Rlimit};
+use tachy_format::record::IdIndexEntry;
+use tachy_format::{AttrFlags, Event};
+
+use crate::host::sysctl;
+use crate::{Error, Plan, Task};
+
+struct SharedRing {
+    ring: Ring,
+    /// The descriptors that write to it. Any of them wakes when it fills, so only one is polled.
+    writers: Vec<usize>,
+    /// How many of the first writers have outlived their tasks.
+    ended: usize,
+}
+
+/// A plan's events, open on their target.
+pub struct Session<'p> {
+    plan: &'p Plan,
+    rings: Vec<SharedRing>,
+    descriptors: Vec<Descriptor>,
+    tasks: Vec<Task>,
+    ring_size: usize,
+    may_repeat: bool,
+}
+
+impl<'p> Session<'p> {
+    fn empty(plan: &'p Plan, ring_size: usize) -> Self {
+        Self { plan, rings: Vec::new(), descriptors: Vec::new(), tasks: Vec::new(), ring_size, may_repeat: false }
+    }
+
+    /// The events, each with its ids.
+    pub fn events(&self) -> Vec<Event> {
+        let planned = self.plan.events.iter();
+        let mut events: Vec<_> = planned
+            .map(|event| Event { attr: event.attr.clone(), ids: vec![], name: Some(event.name.clone()) })
+            .collect();
+        self.descriptors.iter().for_each(|descriptor| events[descriptor.event].ids.push(descriptor.id));
+        events
+    }
+
+    /// Where each id was opened.
+    pub fn id_index(&self) -> Vec<IdIndexEntry> {
+        let writers =
+            self.rings.iter().zip(0..).flat_map(|(shared, ring)| shared.writers.iter().map(move |at| (ring, at)));
+        let entry = |(ring, at): (u64, &usize)| {
+            let Descriptor { id, cpu, tid, .. } = self.descriptors[*at];
+            IdIndexEntry { id, ring, cpu: cpu.map_or(-1, i64::from), tid: tid.map_or(-1, i64::from) }
+        };
+        writers.map(entry).collect()
+    }
+
+    /// The tasks that events were opened on; none when whole CPUs are watched.
+    pub fn tasks(&self) -> &[Task] {
+        &self.tasks
+    }
+
+    /// Whether a task may have both inherited an event and had it opened.
+    ///
+    /// Its records then come twice, under two ids. In each ring, either id's records alone are the whole truth.
+    pub fn may_repeat(&self) -> bool {
+        self.may_repeat
+    }
+
+    /// How many rings there are.
+    pub fn ring_count(&self) -> usize {
+        self.rings.len()
+    }
+
+    /// The bytes that each ring holds.
+    pub fn ring_size(&self) -> usize {
+        self.ring_size
+    }
+
+    /// Switches on the events that are waiting for this, rather than for an exec.
+    ///
+    /// A task that forks at that very moment can pass on an event that is still off, so call it again a little later.
+    pub fn start(&self) -> Result<(), Error> {
+        self.switch(true, |flags| flags.contains(AttrFlags::DISABLED) && !flags.contains(AttrFlags::ENABLE_ON_EXEC))
+    }
+
+    /// Switches every event off. The rings keep what they hold.
+    pub fn stop(&self) -> Result<(), Error> {
+        self.switch(false, |_| true)
+    }
+
+    fn switch(&self, on: bool, chosen: impl Fn(AttrFlags) -> bool) -> Result<(), Error> {
+        let mut leaders = self.descriptors.iter().filter(|descriptor| {
+            let event = &self.plan.events[descriptor.event];
+            !event.is_member && chosen(event.attr.flags)
+        });
+        leaders.try_for_each(|leader| leader.switch(on)).map_err(Error::system("switch an event on or off"))
+    }
+
+    /// Sleeps until a ring is half full, one of `others` is readable, the target has ended or `timeout` has passed.
+    pub fn wait(&mut self, others: &[BorrowedFd<'_>], timeout: Duration) -> Result<(), Error> {
+        let mut live: Vec<_> = self.rings.iter_mut().filter(|shared| shared.ended < shared.writers.len()).collect();
+        let writers = live.iter().map(|shared| self.descriptors[shared.writers[shared.ended]].fd.as_fd());
+        let mut polled: Vec<_> =
+            writers.chain(others.iter().copied()).map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
+        match rustix::event::poll(&mut polled, Timespec::try_from(timeout).ok().as_ref()) {
+            Ok(_) | Err(rustix::io::Errno::INTR) => {}
+            Err(error) => return Err(Error::system("wait for samples")(error)),
+        }
+        for (shared, polled) in live.iter_mut().zip(&polled) {
+            shared.ended += usize::from(polled.revents().intersects(PollFlags::HUP | PollFlags::ERR));
+        }
+        Ok(())
+    }
+
+    /// Whether [`wait`](Self::wait) has seen every task of the target end, inherited ones included.
+    pub fn has_ended(&self) -> bool {
+        self.rings.iter().all(|shared| shared.ended == shared.writers.len())
+    }
+
+    /// Moves the records of one ring to the end of `out`.
+    pub fn drain(&mut self, ring: usize, out: &mut Vec<u8>) {
+        self.rings[ring].ring.drain(out);
+    }
+
+    /// Each id that lost records, and how many; `None` if the kernel keeps no such count.
+    pub fn losses(&self) -> Option<Vec<(u64, u64)>> {
+        let counts = self
+            .descriptors
+            .iter()
+            .filter_map(|descriptor| Some((descriptor.id, descriptor.lost(&self.plan.events[descriptor.event].attr)?)));
+        let mut counts = counts.peekable();
+        counts.peek()?;
+        Some(counts.filter(|(_, lost)| *lost > 0).collect())
+    }
+}
+
+/// Takes as many descriptors as may be had, since each event needs one for each thread and CPU.
+pub(crate) fn raise_descriptor_limit() {
+    let hard = rustix::process::getrlimit(Resource::Nofile).maximum;
+    let system = sysctl("../fs/nr_open").and_then(|limit| u64::try_from(limit).ok()).max(hard);
+    // Only root may pass the hard limit. Should both fail, running out is reported where it happens.
+    for limit in [system, hard] {
+        if rustix::process::setrlimit(Resource::Nofile, Rlimit { current: limit, maximum: limit }).is_ok() {
+            return;
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Launching a command, held before its exec until its events are open.
+
+use std::ffi::{CStr, CString, OsStr, OsString, c_char};
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+use std::ptr;
+
+use rustix::fs::{Access, AtFlags, CWD};
+use rustix::process::{Pid, PidfdFlags, Signal, WaitOptions};
+
+use crate::Error;
+use crate::signals::{is_ignored, set_of};
+
+const DEFAULT_PATH: &str = "/bin:/usr/bin";
+const LAST_SIGNAL: i32 = 64;
+
+/// A command could not be started.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot run {program:?}: {cause}")]
+pub struct StartError {
+    program: OsString,
+    cause: io::Error,
+}
+
+impl StartError {
+    /// The exit code that a shell gives: 127 if something was not found, else 126.
+    pub fn exit_code(&self) -> u8 {
+        if self.cause.kind() == io::ErrorKind::NotFound { 127 } else { 126 }
+    }
+}
+
+/// A launched command. Dropping it before it has ended asks it to end.
+pub struct Workload {
+    program: OsString,
+    pid: Pid,
+    pidfd: Option<OwnedFd>,
+    /// Until the exec: the pipe that lets it happen, and the one that brings back its error.
+    gate: Option<(PipeWriter, PipeReader)>,
+    status: Option<ExitStatus>,
+}
+
+impl Workload {
+    /// The name that the process has until its exec.
+    pub const HELD_NAME: &CStr = c"tachy-exec";
+
+    /// Forks a process that will run `program` once [released](Self::release).
+    ///
+    /// It gets default signal handling, but for a SIGHUP that `nohup` ignores, and the limits that the caller has now.
+    /// With `stdout_to_stderr`, what it prints goes to standard error.
+    pub fn hold(program: &OsStr, arguments: &[OsString], stdout_to_stderr: bool) -> Result<Self, StartError> {
+        Self::fork(program, arguments, stdout_to_stderr).map_err(|cause| StartError { program: program.into(), cause })
+    }
+
+    fn fork(program: &OsStr, arguments: &[OsString], stdout_to_stderr: bool) -> io::Result<Self> {
+        let path = CString::new(locate(program)?.as_os_str().as_bytes())?;
+        let words = [program].into_iter().chain(arguments.iter().map(OsString::as_os_str));
+        let words = words.map(|word| CString::new(word.as_bytes())).collect::<Result<Vec<_>, _>>()?;
+        let argv: Vec<_> = words.iter().map(|word| word.as_ptr()).chain([ptr::null()]).collect();
+        let ((wait, go), (failure, fail)) = (io::pipe()?, io::pipe()?);
+        // SAFETY: the child makes only async-signal-safe calls, on memory prepared above, and never returns.
+        let pid = unsafe {
+            if is_ignored(libc::SIGCHLD) {
+                // Or the kernel would throw the exit status away.
+                libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+            }
+            let pid = libc::fork();
+            if pid == 0 {
+                libc::close(go.as_raw_fd());
+                exec_when_told(&path, &argv, stdout_to_stderr, wait.as_raw_fd(), fail.as_raw_fd());
+            }
+            pid
+        };
+        let pid = Pid::from_raw(pid.max(0)).ok_or_else(io::Error::last_os_error)?;
+        let pidfd = rustix::process::pidfd_open(pid, PidfdFlags::empty()).ok();
+        Ok(Self { program: program.into(), pid, pidfd, gate: Some((go, failure)), status: None })
+    }
+
+    /// Its process id.
+    pub fn pid(&self) -> i32 {
+        self.pid.as_raw_pid()
+    }
+
+    /// Lets the exec happen, and waits to hear that it did.
+    pub fn release(&mut self) -> Result<(), StartError> {
+        let Some((mut go, mut failure)) = self.gate.take() else { return Ok(()) };
+        let mut errno = [0; 4];
+        // If the process was killed while it was held, both calls fail and its status tells the rest.
+        if go.write_all(&[1]).and_then(|()| failure.read_exact(&mut errno)).is_err() {
+            return Ok(());
+        }
+        _ = self.reap(WaitOptions::empty());
+        let cause = match i32::from_ne_bytes(errno) {
+            libc::ENOENT => io::Error::new(io::ErrorKind::NotFound, "its interpreter or dynamic loader is missing"),
+            errno => io::Error::from_raw_os_error(errno),
+        };
+        Err(StartError { program: self.program.clone(), cause })
+    }
+
+    /// A descriptor that becomes readable when the process ends, unless a sandbox forbids having one.
+    pub fn end_fd(&self) -> Option<BorrowedFd<'_>> {
+        self.pidfd.as_ref().map(AsFd::as_fd)
+    }
+
+    /// How the process ended, if it has.
+    pub fn status(&mut self) -> Result<Option<ExitStatus>, Error> {
+        self.reap(WaitOptions::NOHANG).map_err(Error::system("wait for the command"))
+    }
+
+    /// Sends SIGTERM, unless the process has ended.
+    pub fn terminate(&self) {
+        if self.status.is_none() {
+            _ = rustix::process::kill_process(self.pid, Signal::TERM);
+        }
+    }
+
+    fn reap(&mut self, options: WaitOptions) -> io::Result<Option<ExitStatus>> {
+        if self.status.is_none() {
+            let ended = rustix::io::retry_on_intr(|| rustix::process::waitpid(Some(self.pid), options))?;
+            self.status = ended.map(|(_, status)| ExitStatus::from_raw(status.as_raw()));
+        }
+        Ok(self.status)
+    }
+}
+
+impl Drop for Workload {
+    fn drop(&mut self) {
+        if self.gate.is_some() && self.status.is_none() {
+            _ = rustix::process::kill_process(self.pid, Signal::KILL);
+            _ = self.reap(WaitOptions::empty());
+        }
+        self.terminate();
+    }
+}
+
+/// Finds the program as a shell does, so that the usual mistakes show before anything has been changed.
+fn locate(program: &OsStr) -> io::Result<PathBuf> {
+    let runnable = |path: PathBuf| {
+        if path.metadata()?.is_dir() {
+            return Err(io::Error::from_raw_os_error(libc::EISDIR));
+        }
+        rustix::fs::accessat(CWD, &path, Access::EXEC_OK, AtFlags::empty())?;
+        Ok(path)
+    };
+    if program.as_bytes().contains(&b'/') {
+        return runnable(program.into());
+    }
+    let search = std::env::var_os("PATH").unwrap_or_else(|| DEFAULT_PATH.into());
+    let candidates = std::env::split_paths(&search).map(|folder| Path::new(".").join(folder).join(program));
+    let mut failure = io::Error::new(io::ErrorKind::NotFound, "command not found");
+    for candidate in candidates.filter(|path| path.is_file()) {
+        match runnable(candidate) {
+            Ok(path) => return Ok(path),
+            Err(error) => failure = error,
+        }
+    }
+    Err(failure)
+}
+
+/// The forked process's whole life before its exec.
+///
+/// # Safety
+/// `argv` must be C strings followed by a null pointer.
+unsafe fn exec_when_told(path: &CStr, argv: &[*const c_char], stdout_to_stderr: bool, wait: RawFd, fail: RawFd) -> ! {
+    // SAFETY: the caller vouches for `argv`, and the other pointers are to locals of the stated sizes.
+    unsafe {
+        libc::prctl(libc::PR_SET_NAME, Workload::HELD_NAME.as_ptr());
+        if stdout_to_stderr {
+            libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO);
+        }
+        for signal in (1..=LAST_SIGNAL).filter(|signal| *signal != libc::SIGHUP) {
+            libc::signal(signal, libc::SIG_DFL);
+        }
+        let mut go = 0u8;
+        if libc::read(wait, (&raw mut go).cast(), 1) == 1 {
+            libc::sigprocmask(libc::SIG_SETMASK, &set_of([]), ptr::null_mut());
+            libc::execvp(path.as_ptr(), argv.as_ptr());
+            let errno = *libc::__errno_location();
+            libc::write(fail, (&raw const errno).cast(), size_of_val(&errno));
+        }
+        libc::_exit(127)
+    }
+}

@@ -1,0 +1,153 @@
+//! Where a recording goes.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, IsTerminal};
+use std::os::fd::AsFd;
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use tachy_format::{Header, Writer};
+
+use crate::Error;
+
+const OWNER_ONLY: u32 = 0o600;
+
+/// Where a recording goes: a file that is made when all is ready, or a stream that is already open.
+#[derive(Debug)]
+pub struct Output {
+    name: String,
+    place: Place,
+}
+
+#[derive(Debug)]
+enum Place {
+    File(PathBuf),
+    Stream(File),
+}
+
+impl Output {
+    /// Standard output, in the pipe form.
+    pub fn stdout() -> Result<Self, Error> {
+        Self::new("standard output".into(), stdout().and_then(stream))
+    }
+
+    /// A path. FIFOs and character devices are opened now, which may wait for a reader, and get the pipe form.
+    ///
+    /// Anything else is left alone until recording starts, and then moved to `PATH.old`. A symbolic link is moved,
+    /// not followed, unless it is one of the system's own such as `/dev/stdout`.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        Self::new(path.display().to_string(), place_of(path))
+    }
+
+    fn new(name: String, place: io::Result<Place>) -> Result<Self, Error> {
+        match place {
+            Ok(place) => Ok(Self { name, place }),
+            Err(cause) => Err(Error::Create { name, cause }),
+        }
+    }
+
+    /// The path, or `standard output`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether what a command prints would end up in the recording.
+    pub(crate) fn is_stdout(&self) -> bool {
+        let Place::Stream(stream) = &self.place else { return false };
+        let identity = |file: &File| {
+            let metadata = file.metadata().ok().filter(|metadata| !metadata.file_type().is_char_device())?;
+            Some((metadata.dev(), metadata.ino()))
+        };
+        identity(stream).is_some_and(|own| stdout().is_ok_and(|stdout| identity(&stdout) == Some(own)))
+    }
+
+    /// Writes the start of the recording.
+    pub(crate) fn start(self, header: &Header, zstd_level: Option<i32>) -> Result<(Writer, Undo), Error> {
+        let Self { name, place } = self;
+        let mut undo = Undo::default();
+        let writer = match place {
+            Place::Stream(stream) => Writer::pipe(stream, header, zstd_level),
+            Place::File(path) => match undo.replace(path) {
+                Ok(file) => Writer::file(file, header, zstd_level),
+                Err(cause) => return Err(Error::Create { name, cause }),
+            },
+        };
+        Ok((writer.map_err(|cause| Error::Write { name, cause })?, undo))
+    }
+}
+
+fn stdout() -> io::Result<File> {
+    Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
+}
+
+fn stream(file: File) -> io::Result<Place> {
+    if file.is_terminal() { Err(io::Error::other("it is a terminal")) } else { Ok(Place::Stream(file)) }
+}
+
+fn place_of(path: &Path) -> io::Result<Place> {
+    let kind = match fs::symlink_metadata(path) {
+        Ok(metadata) => metadata.file_type(),
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Place::File(path.into())),
+        Err(error) => return Err(error),
+    };
+    let is_systems_link = kind.is_symlink() && is_in_system_folder(path);
+    if kind.is_file() || (kind.is_symlink() && !is_systems_link) {
+        return Ok(Place::File(path.into()));
+    }
+    let kind = fs::metadata(path)?.file_type();
+    if kind.is_dir() || kind.is_block_device() {
+        return Err(io::Error::other(if kind.is_dir() { "it is a directory" } else { "it is a disk" }));
+    }
+    let follow = if is_systems_link { 0 } else { libc::O_NOFOLLOW };
+    // Offering to create it brings in the kernel's protection against another user's FIFO in a shared folder.
+    let mut options = File::options();
+    options.write(true).create(true).truncate(true).mode(OWNER_ONLY).custom_flags(follow | libc::O_NOCTTY);
+    stream(options.open(path)?)
+}
+
+/// Whether no other user could have put a link at this path.
+fn is_in_system_folder(path: &Path) -> bool {
+    let folder = path.parent().and_then(|folder| Path::new(".").join(folder).canonicalize().ok());
+    folder.is_some_and(|folder| folder == Path::new("/dev") || folder.starts_with("/proc"))
+}
+
+/// Puts the earlier recording back when dropped, unless the new one is [kept](Self::keep).
+#[derive(Default)]
+pub(crate) struct Undo {
+    created: Option<PathBuf>,
+    /// Where the earlier recording is, and where it was.
+    moved: Option<(PathBuf, PathBuf)>,
+}
+
+impl Undo {
+    fn replace(&mut self, path: PathBuf) -> io::Result<File> {
+        match fs::symlink_metadata(&path) {
+            // An empty file, as mktemp makes, must not displace a real recording.
+            Ok(earlier) if earlier.len() == 0 => fs::remove_file(&path)?,
+            Ok(_) => {
+                let mut old = path.clone().into_os_string();
+                old.push(".old");
+                fs::rename(&path, &old).map_err(|error| {
+                    io::Error::other(format!("the file there cannot be moved to {}: {error}", old.display()))
+                })?;
+                self.moved = Some((old.into(), path.clone()));
+            }
+            Err(_) => {}
+        }
+        let file = File::options().write(true).create_new(true).mode(OWNER_ONLY).open(&path)?;
+        self.created = Some(path);
+        Ok(file)
+    }
+
+    pub fn keep(mut self) {
+        (self.created, self.moved) = (None, None);
+    }
+}
+
+impl Drop for Undo {
+    fn drop(&mut self) {
+        // Another error is already on its way to the user, and at worst the earlier recording stays as `.old`.
+        _ = self.created.take().map(fs::remove_file);
+        _ = self.moved.take().map(|(old, path)| fs::rename(old, path));
+    }
+}

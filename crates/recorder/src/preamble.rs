@@ -1,0 +1,122 @@
+//! The records that are made up for what was there before recording began.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use tachy_format::record::{Comm, Mmap, Task as Birth};
+use tachy_format::{Attr, AttrFlags, ByteOrder, CpuMode, Record, SampleId};
+use tachy_kernel::machine::{KernelText, Module};
+use tachy_kernel::proc::{self, Maps};
+use tachy_kernel::{Plan, Session, Subject, Target, Task, Workload};
+
+/// The most entries that fit in one record.
+const IDS_IN_RECORD: usize = 2000;
+const THREADS_IN_RECORD: usize = 2700;
+
+/// Made-up records, end to end.
+pub(crate) struct Preamble {
+    bytes: Vec<u8>,
+    /// Zeros, which readers take for the first event and the beginning of time.
+    trailer: Vec<u8>,
+    data_mappings: bool,
+}
+
+impl Preamble {
+    pub fn new(plan: &Plan) -> Self {
+        let attrs: Vec<&Attr> = plan.events().iter().map(|event| &event.attr).collect();
+        Self {
+            bytes: Vec::new(),
+            trailer: SampleId::default().to_bytes(attrs[0], ByteOrder::default()),
+            data_mappings: attrs.iter().any(|attr| attr.flags.contains(AttrFlags::MMAP_DATA)),
+        }
+    }
+
+    fn add(&mut self, record: &Record<'_>) -> io::Result<()> {
+        record.encode(&self.trailer, ByteOrder::default(), &mut self.bytes)
+    }
+
+    /// Where the events were opened.
+    pub fn add_places(&mut self, session: &Session<'_>) -> io::Result<()> {
+        let index = session.id_index();
+        index.chunks(IDS_IN_RECORD).try_for_each(|entries| self.add(&Record::IdIndex(entries.to_vec())))?;
+        let names: Vec<_> =
+            session.tasks().iter().take(THREADS_IN_RECORD + 1).map(|task| (task.tid, name(*task))).collect();
+        // A list that is too long for its one record is given as "any"; the index above still has every thread.
+        let threads = match names.len() {
+            1..=THREADS_IN_RECORD => names.iter().map(|(tid, name)| (i64::from(*tid), &name[..])).collect(),
+            _ => vec![(-1, &b""[..])],
+        };
+        self.add(&Record::ThreadMap(threads))?;
+        let mut cpus: Vec<_> = index.iter().map(|entry| entry.cpu as i32).collect();
+        cpus.sort_unstable();
+        cpus.dedup();
+        self.add(&Record::CpuMap(cpus))
+    }
+
+    pub fn add_kernel(&mut self, text: &KernelText, modules: &[Module]) -> io::Result<()> {
+        let kernel = (format!("{KERNEL_NAME}{}", text.symbol), &text.addresses, text.addresses.start);
+        let modules = modules.iter().map(|module| (module_name(module), &module.addresses, 0));
+        [kernel].into_iter().chain(modules).try_for_each(|(name, addresses, offset)| {
+            self.add(&Record::Mmap(Mmap {
+                pid: -1,
+                tid: 0,
+                start: addresses.start,
+                length: addresses.end - addresses.start,
+                offset,
+                path: name.as_bytes(),
+                mode: CpuMode::Kernel,
+                is_data: false,
+                is_incomplete: false,
+                details: None,
+            }))
+        })
+    }
+
+    /// The names and mappings of the target's tasks. Changes are being reported already, so none falls in between.
+    pub fn add_tasks(&mut self, target: &Target, session: &Session<'_>) -> io::Result<()> {
+        let mut processes = BTreeMap::<i32, Vec<Task>>::new();
+        match target.subject {
+            Subject::Command => {
+                let name = Workload::HELD_NAME.to_bytes();
+                let named = |&Task { pid, tid }| Record::Comm(Comm { pid, tid, name, is_exec: false });
+                return session.tasks().iter().try_for_each(|task| self.add(&named(task)));
+            }
+            Subject::Cpus(_) => processes.extend(proc::processes().into_iter().map(|pid| (pid, proc::threads(pid)))),
+            _ => session.tasks().iter().for_each(|task| processes.entry(task.pid).or_default().push(*task)),
+        }
+        processes.into_iter().try_for_each(|(pid, threads)| self.add_process(pid, &threads))
+    }
+
+    fn add_process(&mut self, pid: i32, threads: &[Task]) -> io::Result<()> {
+        // Readers hang mappings on the main thread, so it comes first even when it is not watched.
+        let others = threads.iter().copied().filter(|task| task.tid != pid);
+        let threads: Vec<_> = [Task { pid, tid: pid }].into_iter().chain(others).collect();
+        for &Task { tid, .. } in &threads {
+            let Some((name, parent)) = proc::name_and_parent(Task { pid, tid }) else { continue };
+            let parent = if tid == pid { parent } else { pid };
+            let birth = Birth { pid, tid, parent_pid: parent, parent_tid: parent, time: 0, is_preexisting: true };
+            self.add(&Record::Fork(birth))?;
+            self.add(&Record::Comm(Comm { pid, tid, name: &name, is_exec: false }))?;
+        }
+        let Some(maps) = Maps::read(&threads) else { return Ok(()) };
+        let data_mappings = self.data_mappings;
+        maps.iter().filter(|mmap| data_mappings || !mmap.is_data).try_for_each(|mmap| self.add(&Record::Mmap(mmap)))
+    }
+
+    pub fn finish(mut self) -> io::Result<Vec<u8>> {
+        self.add(&Record::FinishedInit)?;
+        Ok(self.bytes)
+    }
+}
+
+/// What recordings call the kernel.
+pub(crate) const KERNEL_NAME: &str = "[kernel.kallsyms]";
+
+/// What recordings call a module whose file they do not name.
+pub(crate) fn module_name(module: &Module) -> String {
+    format!("[{}]", module.name)
+}
+
+fn name(task: Task) -> Vec<u8> {
+    proc::name_and_parent(task).unwrap_or_default().0
+}

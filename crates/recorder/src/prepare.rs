@@ -1,0 +1,66 @@
+//! From settings to a plan, and the header features that follow from both.
+
+use tachy_events::{Catalogue, Group, Tracefs};
+use tachy_format::Features;
+use tachy_kernel::{Host, Notify, Plan, Request, find_or_mount_tracefs, machine, page_size};
+use tachy_tracepoint::TracefsTexts;
+
+use crate::{Error, Settings};
+
+/// Resolves and negotiates the events, and describes them and the machine.
+pub(crate) fn plan(host: &Host<'_>, settings: &Settings, notify: Notify<'_>) -> Result<(Plan, Features), Error> {
+    let mut catalogue = Catalogue::default();
+    let mut groups = Vec::new();
+    for text in &settings.events {
+        let mut resolved = catalogue.resolve(text);
+        if let Err(tachy_events::Error::NoTracefs(_)) = resolved {
+            catalogue.tracefs = Some(find_or_mount_tracefs(notify)?);
+            resolved = catalogue.resolve(text);
+        }
+        groups.extend(resolved?);
+    }
+    let default_cgroup = assign_cgroups(&mut groups, &settings.cgroups)?;
+    let Settings { sampling, target, .. } = settings;
+    let request = Request { groups, default_cgroup, sampling, target, delayed: !settings.delay.is_zero() };
+    // The first event on an idle machine waits for every CPU, which leaves time to read about the machine.
+    let (plan, mut features) = std::thread::scope(|scope| {
+        let features = scope.spawn(|| machine::describe(host));
+        let plan = Plan::negotiate(host, request, notify);
+        (plan, features.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    });
+    let plan = plan?;
+    features.version = Some(concat!("tachy ", env!("CARGO_PKG_VERSION")).into());
+    features.command_line.clone_from(&settings.command_line);
+    features.groups = plan.groups().to_vec();
+    features.branch_stack = !sampling.branches.is_empty();
+    (features.clock, features.clock_resolution_ns) = sampling.clock.and_then(machine::clock_reference).unzip();
+    features.tracing_data = catalogue.tracefs.map(|tracefs| tracing_data(&tracefs, &plan)).transpose()?;
+    Ok((plan, features))
+}
+
+/// Pairs events with cgroups, and returns the one for the default event.
+fn assign_cgroups(groups: &mut [Group], cgroups: &[String]) -> Result<Option<String>, Error> {
+    let events: Vec<_> = groups.iter_mut().flat_map(|group| &mut group.events).collect();
+    if let spare @ 1.. = cgroups.len().saturating_sub(events.len().max(1)) {
+        return Err(Error::SpareCgroups(spare));
+    }
+    let nth = |index| cgroups.get(if cgroups.len() == 1 { 0 } else { index }).filter(|name| !name.is_empty()).cloned();
+    events.into_iter().enumerate().for_each(|(index, event)| event.cgroup = nth(index));
+    Ok(nth(0))
+}
+
+fn tracing_data(tracefs: &Tracefs, plan: &Plan) -> Result<Vec<u8>, tachy_events::Error> {
+    let mut tracepoints: Vec<_> = plan.events().iter().filter_map(|event| event.tracepoint.as_ref()).collect();
+    tracepoints.sort();
+    tracepoints.dedup();
+    let events = tracepoints.into_iter().map(|tracepoint| Ok((tracepoint.system.clone(), tracefs.format(tracepoint)?)));
+    let texts = TracefsTexts {
+        header_page: tracefs.read("events/header_page")?,
+        header_event: tracefs.read("events/header_event")?,
+        events: events.collect::<Result<_, tachy_events::Error>>()?,
+        // It holds kernel addresses, so lockdown closes it even to root.
+        printk_formats: tracefs.read("printk_formats").unwrap_or_default(),
+        page_size: page_size() as u32,
+    };
+    Ok(texts.encode())
+}

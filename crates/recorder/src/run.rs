@@ -1,0 +1,142 @@
+//! One recording, from launch to summary.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec};
+use tachy_format::Header;
+use tachy_kernel::{Host, Notice, Notify, Plan, Session, Signals, Subject, Workload, machine};
+
+use crate::build_ids::BuildIds;
+use crate::preamble::Preamble;
+use crate::stream::Stream;
+use crate::{Ending, Error, Output, Settings, Summary, prepare};
+
+/// The longest that records wait in a ring: a pipe's reader sees them soon, and files are read before they change.
+const LONGEST_WAIT: Duration = Duration::from_millis(200);
+/// When events are switched on once more, for tasks that were forking the first time.
+const SECOND_START: Duration = Duration::from_millis(10);
+
+/// Records until the command or the target ends, or one of `signals` arrives.
+///
+/// A command that is still running then gets SIGTERM, and is waited for until another signal arrives.
+pub fn record(
+    host: &Host<'_>,
+    settings: &Settings,
+    output: Output,
+    signals: Option<&Signals>,
+    notify: Notify<'_>,
+) -> Result<Summary, Error> {
+    let hold = |(program, arguments): (&std::ffi::OsString, _)| Workload::hold(program, arguments, output.is_stdout());
+    let mut workload = settings.command.split_first().map(hold).transpose()?;
+    let (plan, mut features) = prepare::plan(host, settings, notify)?;
+    let mut session = Session::open(host, &plan, workload.as_ref().map(Workload::pid), settings.ring_size, notify)?;
+
+    let name = output.name().to_owned();
+    let not_written = |cause| Error::Write { name: name.clone(), cause };
+    let modules = if plan.samples_kernel() { machine::modules() } else { Vec::new() };
+    let preamble = preamble(settings, &plan, &session, &modules, notify).map_err(not_written)?;
+    let build_ids = (!settings.sampling.omit_build_ids).then(|| BuildIds::of_machine(&modules));
+    features.build_ids = build_ids.as_ref().map(BuildIds::list).unwrap_or_default();
+    let header = Header::new(session.events(), features);
+    let (writer, undo) = output.start(&header, settings.compression)?;
+    let mut stream = Stream::new(writer, header, build_ids, &session);
+    stream.write_preamble(&preamble).map_err(not_written)?;
+
+    let mut schedule = Schedule::new(settings.delay);
+    schedule.start_if_due(&session)?;
+    workload.as_mut().map(Workload::release).transpose()?;
+    undo.keep();
+    let mut watch = Watch { workload, signals };
+    let ending = loop {
+        session.wait(&watch.descriptors(), schedule.longest_wait())?;
+        schedule.start_if_due(&session)?;
+        match watch.ending()? {
+            Some(ending) => break ending,
+            // A command can outlive its events, as when it is setuid, and its status is still wanted.
+            None if session.has_ended() && settings.target.subject != Subject::Command => break Ending::TargetEnded,
+            None => stream.write_round(&mut session).map_err(not_written)?,
+        }
+    };
+    session.stop()?;
+    let duration = schedule.start.elapsed();
+    stream.write_round(&mut session).map_err(not_written)?;
+    let summary = stream.finish(&session).map_err(not_written)?;
+    watch.end_workload()?;
+    Ok(Summary { duration, ending, ..summary })
+}
+
+fn preamble(
+    settings: &Settings,
+    plan: &Plan,
+    session: &Session<'_>,
+    modules: &[machine::Module],
+    notify: Notify<'_>,
+) -> io::Result<Vec<u8>> {
+    let mut preamble = Preamble::new(plan);
+    preamble.add_places(session)?;
+    preamble.add_tasks(&settings.target, session)?;
+    match machine::kernel_text(modules) {
+        Some(text) => preamble.add_kernel(&text, modules)?,
+        None if plan.samples_kernel() => notify(Notice::KernelAddressesHidden),
+        None => {}
+    }
+    preamble.finish()
+}
+
+/// When sampling is switched on.
+struct Schedule {
+    start: Instant,
+    /// The times still to come, latest first.
+    due: Vec<Instant>,
+}
+
+impl Schedule {
+    fn new(delay: Duration) -> Self {
+        let start = Instant::now() + delay;
+        Self { start, due: vec![start + SECOND_START, start] }
+    }
+
+    fn longest_wait(&self) -> Duration {
+        self.due.last().map_or(LONGEST_WAIT, |due| due.saturating_duration_since(Instant::now()).min(LONGEST_WAIT))
+    }
+
+    fn start_if_due(&mut self, session: &Session<'_>) -> Result<(), Error> {
+        if self.due.pop_if(|due| *due <= Instant::now()).is_some() {
+            session.start()?;
+        }
+        Ok(())
+    }
+}
+
+/// What ends a recording, besides its target.
+struct Watch<'a> {
+    workload: Option<Workload>,
+    signals: Option<&'a Signals>,
+}
+
+impl Watch<'_> {
+    fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
+        self.workload.as_ref().and_then(Workload::end_fd).into_iter().chain(self.signals.map(AsFd::as_fd)).collect()
+    }
+
+    fn ending(&mut self) -> Result<Option<Ending>, Error> {
+        let status = self.workload.as_mut().map(Workload::status).transpose()?.flatten();
+        // Ctrl-C reaches the command too, and is the reason even if the command was quicker to act on it.
+        Ok(self.signals.and_then(Signals::take).map(Ending::Signal).or(status.map(Ending::Command)))
+    }
+
+    fn end_workload(mut self) -> Result<(), Error> {
+        let Some(workload) = &self.workload else { return Ok(()) };
+        workload.terminate();
+        // Signals that came while the file was being finished repeat the first, as timeout(1) does.
+        while self.signals.and_then(Signals::take).is_some() {}
+        while self.ending()?.is_none() {
+            let descriptors = self.descriptors();
+            let mut polled: Vec<_> = descriptors.iter().map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
+            _ = rustix::event::poll(&mut polled, Timespec::try_from(LONGEST_WAIT).ok().as_ref());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,29 @@
+//! What to record.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use tachy_kernel::{Sampling, Target};
+
+/// What to record.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// Lists of events, as `-e` takes them. With none, cycles are sampled, or else a timer.
+    pub events: Vec<String>,
+    /// The cgroup of each event in turn, or one for all; empty means any. They apply only when whole CPUs are watched.
+    pub cgroups: Vec<String>,
+    /// What to measure.
+    pub target: Target,
+    /// A program to launch and its arguments. Recording lasts while it runs, whether or not it is the target.
+    pub command: Vec<OsString>,
+    /// How often to sample, and what samples carry.
+    pub sampling: Sampling,
+    /// The bytes in each ring: a power of two of pages. The default fits the limit on locked memory.
+    pub ring_size: Option<usize>,
+    /// How long to wait before sampling.
+    pub delay: Duration,
+    /// The zstd level to compress records at.
+    pub compression: Option<i32>,
+    /// The recorder's own arguments, for the header.
+    pub command_line: Vec<String>,
+}

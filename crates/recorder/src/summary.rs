@@ -1,0 +1,49 @@
+//! What was recorded.
+
+use std::path::PathBuf;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use tachy_format::Event;
+
+/// Why recording ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Ending {
+    /// Every task that was attached to ended.
+    #[default]
+    TargetEnded,
+    /// The command ended.
+    Command(ExitStatus),
+    /// This signal asked for it.
+    Signal(i32),
+}
+
+/// What was recorded.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The events as they were opened, with any dummy that reported tasks and mappings.
+    pub events: Vec<Event>,
+    /// The samples in the recording.
+    pub samples: u64,
+    /// The records that were lost, nearly all of them samples.
+    pub lost: u64,
+    /// More may have been lost: a ring was full at the end, on a kernel that reports losses only with the next record.
+    pub lost_is_lower_bound: bool,
+    /// How often the kernel paused an event that fired too fast.
+    pub throttles: u64,
+    /// Mapped files that had been replaced or removed before their build ids could be read.
+    pub unidentified_files: Vec<PathBuf>,
+    /// How long sampling lasted.
+    pub duration: Duration,
+    /// The bytes of records written.
+    pub data_size: u64,
+    /// The bytes that they would have been without compression.
+    pub uncompressed_size: u64,
+    /// How many rings there were.
+    pub rings: usize,
+    /// The bytes in each ring.
+    pub ring_size: usize,
+    /// Why recording ended.
+    pub ending: Ending,
+}

@@ -1,0 +1,120 @@
+//! The values that `record`'s flags take.
+
+use anyhow::{Context, Result, bail, ensure};
+use tachy_format::BranchSampleType as Branches;
+use tachy_kernel::{CallGraph, Rate, page_size};
+
+use crate::flags::{number, suggestion};
+
+/// The kernel takes the top bit of a period for a sign.
+const MAX_PERIOD: u64 = i64::MAX as u64;
+const MAX_RING_SIZE: usize = 4 << 30;
+const MAX_ZSTD_LEVEL: i32 = 22;
+
+const CLOCKS: [(&str, i32); 9] = [
+    ("monotonic", libc::CLOCK_MONOTONIC),
+    ("mono", libc::CLOCK_MONOTONIC),
+    ("monotonic_raw", libc::CLOCK_MONOTONIC_RAW),
+    ("raw", libc::CLOCK_MONOTONIC_RAW),
+    ("realtime", libc::CLOCK_REALTIME),
+    ("real", libc::CLOCK_REALTIME),
+    ("boottime", libc::CLOCK_BOOTTIME),
+    ("boot", libc::CLOCK_BOOTTIME),
+    ("tai", libc::CLOCK_TAI),
+];
+
+/// The kinds of branch that `-j` spells otherwise than the kernel's header.
+const BRANCH_SPELLINGS: [(&str, Branches); 8] = [
+    ("u", Branches::USER),
+    ("k", Branches::KERNEL),
+    ("any_ret", Branches::ANY_RETURN),
+    ("ind_jmp", Branches::IND_JUMP),
+    ("stack", Branches::CALL_STACK),
+    ("save_type", Branches::TYPE_SAVE),
+    ("priv", Branches::PRIV_SAVE),
+    ("counter", Branches::COUNTERS),
+];
+
+pub(super) fn positive(text: &str) -> Result<u64> {
+    let value = number(text)?;
+    ensure!((1..=MAX_PERIOD).contains(&value), "must be from 1 to {MAX_PERIOD}");
+    Ok(value)
+}
+
+pub(super) fn frequency(text: &str) -> Result<Rate> {
+    if text.eq_ignore_ascii_case("max") { Ok(Rate::MaxFrequency) } else { positive(text).map(Rate::Frequency) }
+}
+
+pub(super) fn call_graph(text: &str) -> Result<Option<CallGraph>> {
+    let (method, depth) = text.split_once(',').map_or((text, None), |(method, depth)| (method, Some(depth)));
+    Ok(match (&method.to_lowercase()[..], depth) {
+        ("fp", depth) => Some(CallGraph::FramePointers(depth.map(number).transpose()?)),
+        ("lbr", None) => Some(CallGraph::Lbr),
+        ("no", None) => None,
+        ("dwarf", _) => bail!("dwarf is not supported yet; build with -fno-omit-frame-pointer and use fp"),
+        _ => bail!("`{text}` is not fp, fp,DEPTH or lbr"),
+    })
+}
+
+pub(super) fn branches(text: &str) -> Result<Branches> {
+    let spelling = |(name, kind): (&str, Branches)| {
+        let other = BRANCH_SPELLINGS.iter().find(|(_, other)| *other == kind);
+        (other.map_or_else(|| name.to_lowercase(), |(name, _)| name.to_string()), kind)
+    };
+    let known: Vec<_> = Branches::all().iter_names().map(spelling).collect();
+    let kinds = text.split(',').map(|name| named("kind of branch", name, &known)).collect::<Result<Branches>>()?;
+    let details = Branches::NO_FLAGS | Branches::NO_CYCLES | Branches::TYPE_SAVE | Branches::HW_INDEX;
+    let no_kind = Branches::USER | Branches::KERNEL | Branches::HV | Branches::PRIV_SAVE | Branches::COUNTERS | details;
+    Ok(if no_kind.contains(kinds) { kinds | Branches::ANY } else { kinds })
+}
+
+pub(super) fn clock(text: &str) -> Result<i32> {
+    let name = text.to_lowercase();
+    name.parse().or_else(|_| named("clock", name.trim_start_matches("clock_"), &CLOCKS))
+}
+
+fn named<T: Copy>(what: &str, typed: &str, known: &[(impl AsRef<str>, T)]) -> Result<T> {
+    let names = || known.iter().map(|(name, _)| name.as_ref());
+    let index = names().position(|name| name.eq_ignore_ascii_case(typed.trim())).with_context(|| {
+        let all = names().collect::<Vec<_>>().join(", ");
+        format!("`{typed}` is no {what}{}; choose from {all}", suggestion(typed, names()))
+    })?;
+    Ok(known[index].1)
+}
+
+pub(super) fn task_ids(text: &str) -> Result<Vec<i32>> {
+    // pgrep and pidof separate with line ends and spaces.
+    let words = text.split([',', ' ', '\n']).filter(|word| !word.is_empty());
+    let ids = words.map(number).collect::<Result<Vec<i32>>>()?;
+    ensure!(!ids.is_empty() && ids.iter().all(|id| *id > 0), "`{text}` is not a list of ids such as 1234,1240");
+    Ok(ids)
+}
+
+pub(super) fn user(text: &str) -> Result<u32> {
+    tachy_kernel::user_id(text).with_context(|| format!("there is no user `{text}`"))
+}
+
+pub(super) fn cpus(text: &str) -> Result<Vec<u32>> {
+    let cpus = tachy_events::parse_cpu_list(text).filter(|cpus| !cpus.is_empty());
+    cpus.with_context(|| format!("`{text}` is not a list of CPUs such as 0,2-3"))
+}
+
+pub(super) fn delay(text: &str) -> Result<u64> {
+    ensure!(!text.contains(['-', ',']), "-1 and ranges are not supported; give a number of milliseconds");
+    number::<u32>(text).map(u64::from)
+}
+
+pub(super) fn compression(text: Option<&str>) -> Result<Option<i32>> {
+    let level = text.map_or(Ok(1), number)?;
+    ensure!((0..=MAX_ZSTD_LEVEL).contains(&level), "the level must be from 1 to {MAX_ZSTD_LEVEL}, or 0 for none");
+    Ok((level > 0).then_some(level))
+}
+
+/// Rounds up to a power of two of pages, which is all that the kernel takes.
+pub(super) fn ring_size(text: &str) -> Result<usize> {
+    ensure!(!text.contains(','), "there is no hardware trace buffer to size; give one size");
+    let unit = text.chars().last().and_then(|letter| "BKMG".find(letter.to_ascii_uppercase()));
+    let (count, unit) = unit.map_or((text, page_size()), |power| (&text[..text.len() - 1], 1 << (10 * power)));
+    let size = number::<usize>(count)?.checked_mul(unit).filter(|size| (1..=MAX_RING_SIZE).contains(size));
+    Ok(size.context("a buffer must be from one page to 4G")?.next_power_of_two().max(page_size()))
+}
