@@ -1,5 +1,6 @@
 //! What the commands that read a recording share: finding it, its symbols and filters, and saying what it lacks.
 
+mod facts;
 mod filter;
 mod symbols;
 
@@ -11,6 +12,7 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
+pub(crate) use facts::file_facts;
 pub(crate) use filter::{FILTER_FLAGS, FilterOptions};
 pub(crate) use symbols::{SYMBOL_FLAGS, SymbolOptions};
 use tachy_analysis::{RunError, Session, Shortfall, Summary};

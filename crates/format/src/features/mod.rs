@@ -1,5 +1,6 @@
 //! Header features: what a recording says of its machine, its events and itself.
 
+mod bpf;
 mod build_id;
 mod decode;
 mod encode;
@@ -8,6 +9,7 @@ mod simpleperf;
 
 use std::collections::BTreeMap;
 
+pub use bpf::BpfFunction;
 pub use build_id::BuildId;
 pub(crate) use build_id::MAX_BUILD_ID;
 pub use id::FeatureId;

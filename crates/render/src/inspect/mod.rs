@@ -1,1 +1,12 @@
-//! What a recording says of itself: its header, events, build ids and record counts.
+//! What a recording says of itself: its header, its events and the counts of its records.
+
+mod attr;
+mod evlist;
+mod header;
+mod stats;
+mod topology;
+
+pub use attr::{AttrNames, attr_fields};
+pub use evlist::{EventDetail, EventListing, write_events};
+pub use header::{FileFacts, header_json, write_header};
+pub use stats::{stats_json, write_stats};
