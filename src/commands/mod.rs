@@ -3,6 +3,7 @@
 mod buildid_list;
 mod evlist;
 mod record;
+mod report;
 mod script;
 
 use std::ffi::OsString;
@@ -16,6 +17,7 @@ type Command = (&'static Usage, fn(Vec<OsString>) -> Result<Exit>);
 
 const COMMANDS: &[Command] = &[
     (&record::USAGE, record::run),
+    (&report::USAGE, report::run),
     (&script::USAGE, script::run),
     (&evlist::USAGE, evlist::run),
     (&buildid_list::USAGE, buildid_list::run),

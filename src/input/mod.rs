@@ -17,6 +17,7 @@ pub(crate) use filter::{FILTER_FLAGS, FilterOptions};
 pub(crate) use symbols::{SYMBOL_FLAGS, SymbolOptions};
 use tachy_analysis::{RunError, Session, Shortfall, Summary};
 use tachy_format::{Damage, OpenError, Recording};
+use tachy_symbols::Settings;
 
 use crate::exit::Exit;
 use crate::flags::Action::{Path as PathValue, Switch, Value};
@@ -103,7 +104,7 @@ impl Input {
     }
 
     pub fn session(&mut self, symbols: &SymbolOptions) -> Result<Session> {
-        let (settings, recording) = (symbols.settings()?, self.open()?);
+        let (settings, recording) = (Settings { parameters: self.verbose, ..symbols.settings()? }, self.open()?);
         let cpus = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN).min(MAX_DEFAULT_JOBS);
         Ok(Session::new(recording, settings, self.jobs.unwrap_or_else(cpus)))
     }

@@ -8,7 +8,7 @@ use tachy_tasks::{Dso, Place, Thread};
 use crate::symbols::Resolver;
 
 /// Which samples count. An empty list allows everything; a sample must pass every list that is not empty.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Filter {
     /// Thread names.
     pub comms: Vec<String>,
@@ -33,6 +33,13 @@ fn allows<T>(list: &[T], matches: impl FnMut(&T) -> bool) -> bool {
 }
 
 impl Filter {
+    /// Whether every list is empty.
+    pub fn allows_all(&self) -> bool {
+        let lists =
+            [self.comms.len(), self.pids.len(), self.tids.len(), self.cpus.len(), self.times.len(), self.dsos.len()];
+        lists == [0; 6] && !self.needs_symbols()
+    }
+
     /// Whether the time and CPU are wanted. What fails this is left out of totals too.
     #[inline]
     pub fn covers(&self, time: Option<u64>, cpu: Option<u32>) -> bool {

@@ -5,6 +5,7 @@
 
 mod filter;
 mod pipeline;
+pub mod profile;
 mod session;
 mod shortfall;
 mod stack;

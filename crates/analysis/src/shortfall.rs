@@ -73,6 +73,32 @@ pub enum Shortfall {
         /// What is missing.
         problem: String,
     },
+    /// A file has only the names that it exports.
+    #[error(
+        "{file} is stripped, so {percent}% of samples have only an offset; install its debug symbols, set DEBUGINFOD_URLS, or build it unstripped"
+    )]
+    Stripped {
+        /// The file.
+        file: String,
+        /// The share of all samples that have no name in it.
+        percent: u64,
+    },
+    /// This percentage of samples is in generated code.
+    #[error("{0}% of samples are in code that was generated at run time, whose names tachy does not read")]
+    Generated(u64),
+    /// This percentage of samples is at addresses that nothing is known to have been mapped at.
+    #[error(
+        "{0}% of samples are at addresses that the recording has no mapping for; records were lost, or the recorder was not allowed to see them"
+    )]
+    Unmapped(u64),
+    /// Nothing was sampled.
+    #[error(
+        "there are no samples; the program may have run too briefly or only waited, so record for longer or with a higher -F"
+    )]
+    NoSamples,
+    /// Samples exist, but none is shown.
+    #[error("no sample passes the filters; check the names, ids and times that were given")]
+    NoMatch,
     /// Names or lines are missing. The text has the file, the cause and the fix.
     #[error("{0}")]
     Symbols(String),

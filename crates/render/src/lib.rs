@@ -3,6 +3,8 @@
 pub mod dump;
 pub mod inspect;
 mod printable;
+pub mod report;
+pub mod screen;
 pub mod script;
 
 pub use printable::printable;

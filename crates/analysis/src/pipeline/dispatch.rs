@@ -41,7 +41,7 @@ impl Dispatcher {
     pub fn new(header: Arc<Header>, delivery: Delivery, sender: SyncSender<Batch>) -> Self {
         let has_times =
             header.events().first().is_some_and(|event| event.attr.flags.contains(AttrFlags::SAMPLE_ID_ALL));
-        let is_sorted = has_times || header.form() == Form::Pipe;
+        let is_sorted = (has_times || header.form() == Form::Pipe) && !delivery.in_file_order;
         let output = Output {
             delivery,
             tasks: Tasks::default(),
@@ -76,10 +76,10 @@ impl Dispatcher {
                 self.queue.push(entry);
                 continue;
             }
+            self.ready.push(entry);
             if entry.role == Role::FinishedRound {
                 self.queue.end_round(&mut self.ready);
             }
-            self.ready.push(entry);
         }
         if self.held.is_over_limit(&self.queue) {
             self.queue.release_older_half(&mut self.ready);
@@ -126,7 +126,8 @@ impl Output {
     fn deliver_sample(&mut self, entry: &Entry, chunk: &Arc<Chunk>, in_user_mode: bool) {
         self.samples += 1;
         self.tally.note_sample_time(entry.time);
-        if chunk.header().events()[entry.event as usize].attr.sample_type.contains(SampleType::READ) {
+        let has_counters = chunk.header().events()[entry.event as usize].attr.sample_type.contains(SampleType::READ);
+        if has_counters && !self.delivery.as_written {
             return self.deliver_counters(entry, chunk, in_user_mode);
         }
         self.tally.event(entry.event).samples += 1;
@@ -167,7 +168,11 @@ impl Output {
     fn deliver_other(&mut self, entry: &Entry, chunk: &Arc<Chunk>) {
         let Some(raw) = chunk.record_at(entry.offset as usize) else { return };
         self.count(raw);
-        let record = match (entry.role, Record::parse(raw)) {
+        let parsed = Record::parse(raw);
+        if self.delivery.as_written && (parsed.is_err() || matches!(entry.role, Role::Stray | Role::Malformed)) {
+            self.push(entry, chunk, false, None);
+        }
+        let record = match (entry.role, parsed) {
             (Role::Stray, _) => return self.tally.stray_samples += 1,
             (Role::Malformed, _) | (_, Err(_)) => return self.tally.malformed += 1,
             (_, Ok(record)) => record,

@@ -29,7 +29,7 @@ pub trait Worker: Send {
     fn process(&mut self, batch: &Batch);
 
     /// With [`Delivery::emit_in_order`], called after each `process`, once every earlier batch has been emitted.
-    fn emit(&mut self) -> io::Result<()> {
+    fn emit(&mut self, _batch: &Batch) -> io::Result<()> {
         Ok(())
     }
 }
@@ -39,6 +39,10 @@ pub trait Worker: Send {
 pub struct Delivery {
     /// Every record, not only samples.
     pub all_records: bool,
+    /// Each record once: a group's sample is not split, and stray and malformed records come too.
+    pub as_written: bool,
+    /// Records come in the file's order, not in that of their times.
+    pub in_file_order: bool,
     /// A thread loses its name at its EXIT record, as in `perf script`.
     pub forget_exited: bool,
     /// Call [`Worker::emit`].
@@ -136,14 +140,12 @@ fn work(worker: &mut impl Worker, batches: &Mutex<Receiver<Batch>>, turns: Optio
     loop {
         let Ok(batch) = lock(batches).recv() else { break };
         worker.process(&batch);
-        malformed += batch.malformed();
-        let turn = batch.sequence;
-        drop(batch);
         if let Some(turns) = turns
-            && !turns.take(turn, || worker.emit())?
+            && !turns.take(batch.sequence, || worker.emit(&batch))?
         {
             break;
         }
+        malformed += batch.malformed();
     }
     std::mem::forget(abandon);
     Ok(malformed)

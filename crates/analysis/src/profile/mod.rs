@@ -1,0 +1,95 @@
+//! Where the samples were: one [`Query`] in, tables and call trees out.
+//!
+//! Each worker enters its samples' stacks in a prefix tree of functions. Everything after that costs by the distinct
+//! stack, not by the sample.
+
+mod assemble;
+mod cell;
+mod collect;
+mod column;
+mod forest;
+mod paths;
+mod query;
+mod sites;
+mod table;
+mod tree;
+mod unnamed;
+mod weight;
+
+use std::sync::{Arc, Mutex};
+
+pub use cell::Cell;
+use collect::Collector;
+use column::Columns;
+use forest::Forest;
+pub use paths::CallPath;
+pub use query::{FrameKey, Grouping, Key, Query};
+use sites::Site;
+pub use table::{EventTotals, Measure, MeasureKind, Row, SortBy, Table};
+pub use tree::{CallTree, Direction, Threshold, TreeNode};
+pub use weight::Weight;
+
+use crate::{Delivery, Events, RunError, Session, Shortfall, Summary};
+
+/// The answer to a [`Query`].
+pub struct Profile {
+    query: Query,
+    events: Arc<Events>,
+    sites: Vec<Site>,
+    columns: Columns,
+    forest: Forest,
+    /// One for each event and combination of cells.
+    entries: Vec<table::Entry>,
+    /// Indices into `entries`, those of one row together.
+    entries_by_row: Vec<u32>,
+    tables: Vec<Table>,
+    unnamed: Vec<Shortfall>,
+}
+
+impl Profile {
+    /// Reads the whole recording. Rows are in the order of their cells until [`sort`](Self::sort) is called.
+    pub fn build(session: Session, query: Query) -> Result<(Self, Summary), RunError> {
+        let (events, symbols) = (session.events().clone(), session.symbols().clone());
+        let sites = Mutex::default();
+        let (collectors, summary) =
+            session.run(Delivery::default(), || Collector::new(&query, &events, &symbols, &sites))?;
+        let collected = collectors.into_iter().map(Collector::finish).collect();
+        let sites = sites.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner).into_vec();
+        Ok((assemble::profile(query, events, sites, collected, &symbols), summary))
+    }
+
+    /// The question.
+    pub fn query(&self) -> &Query {
+        &self.query
+    }
+
+    /// The recording's events.
+    pub fn events(&self) -> &Events {
+        &self.events
+    }
+
+    /// One table for each event or group that has samples.
+    pub fn tables(&self) -> &[Table] {
+        &self.tables
+    }
+
+    /// What these tables lack, beyond the [`Summary`]'s lost records and missing files.
+    pub fn shortfalls(&self, summary: &Summary) -> Vec<Shortfall> {
+        let mut all = self.unnamed.clone();
+        if self.query.needs_stacks() {
+            all.extend(summary.stack_shortfalls());
+        }
+        if self.query.has(Key::Trace) {
+            all.extend(summary.tracepoint_shortfalls());
+        }
+        if self.tables.iter().all(|table| table.rows.is_empty()) {
+            let has_samples = summary.tally.events.iter().any(|event| event.samples > 0);
+            all.push(if has_samples && !self.query.filter.allows_all() {
+                Shortfall::NoMatch
+            } else {
+                Shortfall::NoSamples
+            });
+        }
+        all
+    }
+}

@@ -1,0 +1,156 @@
+//! What is asked of the samples.
+
+use std::num::NonZeroU64;
+
+use crate::Filter;
+
+/// Something that tells rows apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Key {
+    /// The thread's name at the time.
+    Comm,
+    /// The thread.
+    Thread,
+    /// The process.
+    Process,
+    /// The CPU.
+    Cpu,
+    /// The slice of time.
+    Time,
+    /// A tracepoint's text.
+    Trace,
+    /// The program or library. With branches, this and the next four are those of the target.
+    Dso,
+    /// The function, or the address where there is none.
+    Symbol,
+    /// The function and the offset in it.
+    Address,
+    /// The source file and line.
+    SourceLine,
+    /// The source file.
+    SourceFile,
+    /// A branch instruction's program or library.
+    DsoFrom,
+    /// A branch instruction's function.
+    SymbolFrom,
+    /// A branch instruction's function and offset.
+    AddressFrom,
+    /// A branch instruction's source line.
+    SourceLineFrom,
+    /// Whether a branch was mispredicted.
+    Mispredicted,
+    /// Whether a branch ran in a transaction.
+    InTransaction,
+    /// Whether a branch aborted a transaction.
+    Aborted,
+    /// The cycles since the branch before.
+    Cycles,
+}
+
+impl Key {
+    /// Whether it is a fact about code, and so differs from one frame of a stack to the next.
+    pub(super) fn is_of_frame(self) -> bool {
+        matches!(self, Self::Dso | Self::Symbol | Self::Address | Self::SourceLine | Self::SourceFile)
+    }
+
+    /// The key that says the same of a branch's target as this does of its source.
+    pub(super) fn of_branch_source(self) -> Option<Self> {
+        match self {
+            Self::DsoFrom => Some(Self::Dso),
+            Self::SymbolFrom => Some(Self::Symbol),
+            Self::AddressFrom => Some(Self::Address),
+            Self::SourceLineFrom => Some(Self::SourceLine),
+            _ => None,
+        }
+    }
+}
+
+/// What tells the frames of a call tree apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FrameKey {
+    /// The function.
+    Function,
+    /// The source line.
+    SourceLine,
+    /// The address.
+    Address,
+}
+
+/// Which events share a table.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Grouping {
+    /// Those that were recorded as a group.
+    #[default]
+    Recorded,
+    /// None.
+    Apart,
+    /// All of them, unless the recording has groups of its own.
+    Together,
+}
+
+/// What is asked of the samples.
+#[derive(Clone, Debug)]
+pub struct Query {
+    /// What tells rows apart.
+    pub keys: Vec<Key>,
+    /// Which samples count. Its lists of files and functions choose rows, so a caller can be asked for by name.
+    pub filter: Filter,
+    /// Give a row for each caller too, and count in each row what it called.
+    pub children: bool,
+    /// Keep what call trees need.
+    pub trees: Option<FrameKey>,
+    /// Count each branch of the branch stacks once, in place of the samples.
+    pub branches: bool,
+    /// Give inlined functions frames of their own.
+    pub inline: bool,
+    /// The most frames of a stack that are used, from its leaf.
+    pub max_stack: usize,
+    /// Leave out samples and frames that are in no known function.
+    pub hide_unresolved: bool,
+    /// The length of a slice of time, in nanoseconds.
+    pub time_quantum: NonZeroU64,
+    /// Give a tracepoint's fields rather than the kernel's text.
+    pub raw_trace: bool,
+    /// Tell programs and libraries apart by their whole path.
+    pub full_dso_paths: bool,
+    /// Tell source files apart by their whole path.
+    pub full_source_paths: bool,
+    /// Which events share a table.
+    pub grouping: Grouping,
+}
+
+impl Default for Query {
+    fn default() -> Self {
+        Self {
+            keys: vec![Key::Comm, Key::Dso, Key::Symbol],
+            filter: Filter::default(),
+            children: false,
+            trees: None,
+            branches: false,
+            inline: false,
+            max_stack: usize::MAX,
+            hide_unresolved: false,
+            time_quantum: const { NonZeroU64::new(100_000_000).unwrap() },
+            raw_trace: false,
+            full_dso_paths: false,
+            full_source_paths: false,
+            grouping: Grouping::default(),
+        }
+    }
+}
+
+impl Query {
+    pub(super) fn has(&self, key: Key) -> bool {
+        self.keys.contains(&key)
+    }
+
+    /// Whether `key` is asked of a frame or of a branch's source.
+    pub(super) fn asks_of_code(&self, key: Key) -> bool {
+        self.keys.iter().any(|asked| *asked == key || asked.of_branch_source() == Some(key))
+    }
+
+    pub(super) fn needs_stacks(&self) -> bool {
+        !self.branches && (self.children || self.trees.is_some())
+    }
+}

@@ -1,0 +1,101 @@
+//! Cells as text.
+
+use std::fmt::Write;
+
+use tachy_analysis::profile::{Cell, Key};
+use tachy_format::CpuMode;
+
+use crate::printable;
+
+/// What the text of a cell depends on besides the cell.
+#[derive(Clone, Copy)]
+pub(super) struct CellStyle {
+    pub key: Key,
+    pub nanoseconds: bool,
+    /// No other column names the file, so an unknown address must.
+    pub names_file: bool,
+}
+
+pub(super) fn mode_letter(mode: CpuMode) -> char {
+    match mode {
+        CpuMode::User => '.',
+        CpuMode::Kernel => 'k',
+        CpuMode::GuestKernel => 'g',
+        CpuMode::GuestUser => 'u',
+        CpuMode::Hypervisor | CpuMode::Unknown => 'H',
+    }
+}
+
+/// Appends a cell's text.
+pub(super) fn write_cell(out: &mut String, cell: &Cell, style: CellStyle) -> std::fmt::Result {
+    let is_line = matches!(style.key, Key::SourceLine | Key::SourceLineFrom);
+    if let (Cell::Function { mode, .. } | Cell::Address { mode, .. }, false) = (cell, is_line) {
+        out.extend(['[', mode_letter(*mode), ']', ' ']);
+    }
+    match cell {
+        Cell::Text(text) => out.write_str(&printable(text)),
+        Cell::Task { id, name } => write!(out, "{id:7}:{}", printable(name)),
+        Cell::Number(cpu) if style.key == Key::Cpu => write!(out, "{cpu:03}"),
+        Cell::Number(number) => write!(out, "{number}"),
+        Cell::Time(time) if style.nanoseconds => write!(out, "{}.{:09}", time / 1_000_000_000, time % 1_000_000_000),
+        Cell::Time(time) => write!(out, "{}.{:06}", time / 1_000_000_000, time % 1_000_000_000 / 1000),
+        Cell::Flag(flag) => out.write_str(match (style.key, flag) {
+            (Key::InTransaction, true) => "T",
+            (Key::Aborted, true) => "A",
+            (Key::InTransaction | Key::Aborted, false) => ".",
+            (_, true) => "Y",
+            (_, false) => "N",
+        }),
+        Cell::Function { name, offset: Some(offset), .. } if is_line => write!(out, "{}+{offset}", printable(name)),
+        Cell::Address { offset, dso: Some(dso), .. } if is_line => write!(out, "{}[{offset:x}]", printable(dso)),
+        Cell::Address { .. } if is_line => out.write_str("??:0"),
+        Cell::Address { offset, dso, .. } if dso.is_none() || !style.names_file || offset >> 63 != 0 => {
+            write_address(out, *offset)
+        }
+        Cell::Function { .. } | Cell::Address { .. } => write_code(out, cell),
+        _ => out.write_str(match style.key {
+            Key::Dso | Key::DsoFrom | Key::SourceFile => "[unknown]",
+            Key::Cpu => "-001",
+            Key::Cycles => "-",
+            _ => "N/A",
+        }),
+    }
+}
+
+/// Sixteen digits after `0x`. By hand, because a stripped program has a row for every address.
+fn write_address(out: &mut String, address: u64) -> std::fmt::Result {
+    out.push_str(if address == 0 { "" } else { "0x" });
+    out.extend((0..16).rev().map(|digit| char::from(b"0123456789abcdef"[(address >> (4 * digit)) as usize & 15])));
+    Ok(())
+}
+
+fn write_code(out: &mut String, cell: &Cell) -> std::fmt::Result {
+    match cell {
+        Cell::Function { name, start, offset, .. } => {
+            out.push_str(&printable(name));
+            offset.map_or(Ok(()), |offset| write!(out, "+{offset:#x}"))?;
+            out.write_str(if start.is_none() { " (inlined)" } else { "" })
+        }
+        // Kernel addresses need no file to tell them apart.
+        Cell::Address { offset, dso: Some(dso), .. } if offset >> 63 == 0 => {
+            write!(out, "{}+{offset:#x}", printable(dso))
+        }
+        Cell::Address { offset: 0, .. } => out.write_str("0"),
+        Cell::Address { offset, .. } => write!(out, "{offset:#x}"),
+        _ => out.write_str("[unknown]"),
+    }
+}
+
+/// A frame as call trees show it: its function, or its file and offset, and its line if it has one.
+pub(crate) fn frame_label(code: &Cell, line: Option<&Cell>) -> String {
+    let mut label = String::new();
+    // Writing to a string cannot fail.
+    let _ = match (code, line) {
+        (Cell::Function { name, start, .. }, Some(Cell::Text(line))) => {
+            write!(label, "{} {}{}", printable(name), printable(line), if start.is_none() { " (inlined)" } else { "" })
+        }
+        (_, Some(with_offset @ Cell::Function { .. })) => write_code(&mut label, with_offset),
+        _ => write_code(&mut label, code),
+    };
+    label
+}

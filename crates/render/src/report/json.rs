@@ -1,0 +1,152 @@
+//! A profile as JSON.
+
+use std::io::{self, Write};
+
+use serde_json::{Map, Value, json};
+use tachy_analysis::Summary;
+use tachy_analysis::profile::{CallTree, Cell, EventTotals, MeasureKind, Profile, Row, Table};
+use tachy_format::CpuMode;
+
+use super::{Field, Layout, parallel, percent};
+use crate::inspect::header_json;
+
+/// Changes only if a member's meaning does; members may be added at any time.
+const SCHEMA: u32 = 1;
+
+/// Writes one object, with a list of rows for each event. `keys` name the cells of a row.
+pub fn write_json(
+    out: &mut dyn Write,
+    profile: &Profile,
+    summary: &Summary,
+    warnings: &[String],
+    keys: &[Field],
+    layout: &Layout,
+) -> io::Result<()> {
+    let head = json!({
+        "schema": SCHEMA,
+        "recording": header_json(profile.events()),
+        "complete": !summary.is_incomplete(),
+        "lost_samples": summary.tally.lost_samples(),
+        "warnings": warnings,
+    });
+    open_list(out, &head, "events")?;
+    let events = profile.tables().iter().flat_map(|table| table.events.iter().map(move |totals| (table, totals)));
+    for (index, (table, totals)) in events.enumerate() {
+        out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
+        open_list(out, &event_head(profile, table, totals), "rows")?;
+        let rows = layout.shown_rows(profile, table, std::slice::from_ref(totals));
+        parallel::write_rows(out, &rows, layout.threads, |text, index, row| {
+            text.push_str(if index == 0 { "\n" } else { ",\n" });
+            text.push_str(&row_object(profile, row, totals, keys, layout).to_string());
+            Ok(())
+        })?;
+        out.write_all(b"\n]}")?;
+    }
+    out.write_all(b"\n]}\n")
+}
+
+/// Writes an object without its end, then the start of one more member: a list that may be too long to hold.
+fn open_list(out: &mut dyn Write, object: &Value, name: &str) -> io::Result<()> {
+    let text = object.to_string();
+    write!(out, "{},\"{name}\":[", &text[..text.len() - 1])
+}
+
+fn event_head(profile: &Profile, table: &Table, totals: &EventTotals) -> Value {
+    let events = profile.events();
+    json!({
+        "name": events.header().events().get(totals.event).map(|event| events.name(event)),
+        "group": table.group,
+        "samples": totals.all.samples,
+        "period": totals.all.period,
+        "matched_samples": totals.matched.samples,
+        "matched_period": totals.matched.period,
+    })
+}
+
+fn row_object(profile: &Profile, row: Row, totals: &EventTotals, keys: &[Field], layout: &Layout) -> Value {
+    let (query, measure, whole) = (profile.query(), profile.measure(row, totals.event), layout.whole(totals));
+    let mut object = Map::new();
+    for field in keys {
+        if let Some(index) = query.keys.iter().position(|key| Some(*key) == field.key()) {
+            add_cell(&mut object, field.name, profile.cell(row, index));
+        }
+    }
+    let share = |kind| percent(profile, row, totals.event, kind, whole);
+    let mut add = |name: &str, value: Value| object.insert(name.into(), value);
+    add("samples", measure.own.samples.into());
+    add("period", measure.own.period.into());
+    add("overhead", share(MeasureKind::Own).into());
+    add("overhead_sys", share(MeasureKind::Kernel).into());
+    add("overhead_us", share(MeasureKind::User).into());
+    if query.children {
+        add("children_samples", measure.total.samples.into());
+        add("children_period", measure.total.period.into());
+        add("overhead_children", share(MeasureKind::Total).into());
+    }
+    if let Some(how) = &layout.trees {
+        let tree = profile.tree(row, totals.event, how.direction, how.threshold(whole));
+        add("tree", tree_list(&tree, how.limit.map_or(usize::MAX, usize::from)));
+    }
+    object.into()
+}
+
+/// The cell under `name`, and what else it knows under names that start so.
+fn add_cell(object: &mut Map<String, Value>, name: &str, cell: &Cell) {
+    let mut add = |suffix: &str, value: Value| _ = object.insert(format!("{name}{suffix}"), value);
+    // Addresses are text, because many readers hold numbers as floats.
+    let hex = |number: &u64| Value::from(format!("{number:#x}"));
+    match cell {
+        Cell::Text(text) => add("", (**text).into()),
+        Cell::Task { id, name } => {
+            add("", (*id).into());
+            add("_comm", (**name).into());
+        }
+        Cell::Number(number) | Cell::Time(number) => add("", (*number).into()),
+        Cell::Flag(flag) => add("", (*flag).into()),
+        Cell::Function { name, dso, start, offset, mode } => {
+            add("", (**name).into());
+            add("_dso", (**dso).into());
+            add("_mode", mode_name(*mode).into());
+            add("_inlined", start.is_none().into());
+            offset.iter().for_each(|offset| add("_offset", hex(offset)));
+        }
+        Cell::Address { offset, dso, mode } => {
+            add("", Value::Null);
+            add("_dso", dso.as_deref().into());
+            add("_mode", mode_name(*mode).into());
+            add("_offset", hex(offset));
+        }
+        _ => add("", Value::Null),
+    }
+}
+
+fn mode_name(mode: CpuMode) -> &'static str {
+    match mode {
+        CpuMode::User => "user",
+        CpuMode::Kernel => "kernel",
+        CpuMode::Hypervisor => "hypervisor",
+        CpuMode::GuestKernel => "guest-kernel",
+        CpuMode::GuestUser => "guest-user",
+        CpuMode::Unknown => "unknown",
+    }
+}
+
+/// The frames in preorder, each with its depth: JSON readers limit nesting to less than stacks reach.
+fn tree_list(tree: &CallTree<'_>, limit: usize) -> Value {
+    let (mut list, mut open) = (Vec::new(), vec![tree.nodes[0].children.clone().take(limit)]);
+    while let Some(branches) = open.last_mut() {
+        let Some(node) = branches.next().map(|index| &tree.nodes[index]) else {
+            open.pop();
+            continue;
+        };
+        let mut object = Map::new();
+        add_cell(&mut object, "symbol", node.code);
+        node.line.iter().for_each(|line| add_cell(&mut object, "srcline", line));
+        let figures =
+            [("depth", open.len() as u64 - 1), ("samples", node.total.samples), ("period", node.total.period)];
+        object.extend(figures.map(|(name, figure)| (name.to_string(), figure.into())));
+        list.push(Value::from(object));
+        open.push(node.children.clone().take(limit));
+    }
+    list.into()
+}

@@ -1,0 +1,108 @@
+//! A [`Profile`] as `perf report --stdio` lays it out, and as JSON.
+
+mod cells;
+mod fields;
+mod json;
+mod parallel;
+mod table;
+mod trees;
+
+use std::num::NonZeroUsize;
+
+pub(crate) use cells::frame_label;
+pub use fields::{Field, FieldError, FieldKind};
+pub use json::write_json;
+pub use table::write_text;
+use tachy_analysis::profile::{Direction, EventTotals, MeasureKind, Profile, Row, Table, Threshold, Weight};
+
+/// How a profile is shown.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    /// The columns. Each key among them must be one of the query's.
+    pub fields: Vec<Field>,
+    /// What goes between columns, in place of padding.
+    pub separator: Option<String>,
+    /// Rows with a smaller percentage than this are left out.
+    pub percent_limit: f64,
+    /// Percentages are of the samples that pass the filters, not of all.
+    pub relative: bool,
+    /// Times have nine decimals, not six.
+    pub nanoseconds: bool,
+    /// Rows only, without headings.
+    pub quiet: bool,
+    /// The `--time` that was asked for.
+    pub time_slices: Option<String>,
+    /// How call trees are shown.
+    pub trees: Option<TreeLayout>,
+    /// Threads to format with.
+    pub threads: NonZeroUsize,
+}
+
+/// How call trees are shown.
+#[derive(Clone, Copy, Debug)]
+pub struct TreeLayout {
+    /// Their shape.
+    pub style: TreeStyle,
+    /// Which way they grow.
+    pub direction: Direction,
+    /// Branches with a smaller percentage than this are left out.
+    pub threshold: f64,
+    /// The most branches, or stacks, that are shown at one place.
+    pub limit: Option<NonZeroUsize>,
+    /// The figure beside a branch.
+    pub value: TreeValue,
+    /// A first frame that repeats the row's function is left out.
+    pub skip_own_frame: bool,
+}
+
+/// The shape of call trees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TreeStyle {
+    /// A tree, with percentages of all samples.
+    Graph,
+    /// A tree, with percentages of the branch above.
+    Fractal,
+    /// Whole stacks, a frame a line.
+    Flat,
+    /// Whole stacks, one a line.
+    Folded,
+}
+
+/// The figure beside a branch of a call tree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TreeValue {
+    /// A percentage.
+    Percent,
+    /// The sum of the periods.
+    Period,
+    /// The number of samples.
+    Count,
+}
+
+impl Layout {
+    /// What an event's percentages are of.
+    fn whole(&self, totals: &EventTotals) -> Weight {
+        if self.relative { totals.matched } else { totals.all }
+    }
+
+    fn shown_rows(&self, profile: &Profile, table: &Table, events: &[EventTotals]) -> Vec<Row> {
+        let reaches_limit = |row, totals: &EventTotals| {
+            let total = profile.measure(row, totals.event).total;
+            !total.is_empty() && total.percent_of(self.whole(totals)) >= self.percent_limit
+        };
+        table.rows.iter().copied().filter(|&row| events.iter().any(|totals| reaches_limit(row, totals))).collect()
+    }
+}
+
+impl TreeLayout {
+    fn threshold(&self, whole: Weight) -> Threshold {
+        match self.style {
+            TreeStyle::Fractal => Threshold::OfSiblings(self.threshold),
+            _ => Threshold::Period((whole.period as f64 * (self.threshold / 100.0)) as u64),
+        }
+    }
+}
+
+fn percent(profile: &Profile, row: Row, event: usize, kind: MeasureKind, whole: Weight) -> f64 {
+    Weight { period: profile.measure(row, event).get(kind), samples: 0 }.percent_of(whole)
+}

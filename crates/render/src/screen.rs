@@ -1,0 +1,194 @@
+//! A profile on one screen.
+
+use std::cmp::Reverse;
+use std::fmt::Write;
+
+use tachy_analysis::profile::{Cell, EventTotals, Key, Profile, Row, Table};
+use tachy_format::{AttrFlags, CpuMode, Event};
+
+use crate::printable;
+use crate::report::frame_label;
+
+const FUNCTIONS: usize = 6;
+const PATHS: usize = 4;
+const PATH_DEPTH: usize = 6;
+/// Smaller percentages are not worth a line.
+const LEAST_SHOWN: f64 = 0.5;
+/// Below this many samples, a share of a half is uncertain by more than five points.
+const FEW_SAMPLES: u64 = 400;
+/// The percentage of stacks that may lack their root before totals are called into doubt.
+const MOST_WITHOUT_ROOT: f64 = 5.0;
+const MAX_FILE_WIDTH: usize = 24;
+
+/// The hottest functions and call paths of each event, and what was sampled, in lines of at most `width` characters.
+/// The query must have [`Key::Symbol`] as its first key, and ask for children and trees.
+pub fn screen(profile: &Profile, width: usize) -> String {
+    debug_assert_eq!(profile.query().keys.first(), Some(&Key::Symbol));
+    let mut text = String::new();
+    for table in profile.tables() {
+        for totals in &table.events {
+            let Some(event) = profile.events().header().events().get(totals.event) else { continue };
+            // Writing to a string cannot fail.
+            let _ = Section { out: &mut text, profile, table, totals, event, width }.write();
+        }
+    }
+    text
+}
+
+struct Section<'a> {
+    out: &'a mut String,
+    profile: &'a Profile,
+    table: &'a Table,
+    totals: &'a EventTotals,
+    event: &'a Event,
+    width: usize,
+}
+
+impl Section<'_> {
+    fn write(&mut self) -> std::fmt::Result {
+        self.write_what_was_sampled()?;
+        let measure = |row: &Row| self.profile.measure(*row, self.totals.event);
+        let mut by_own = self.table.rows.clone();
+        by_own.sort_by_key(|row| Reverse(measure(row).own));
+        by_own.retain(|row| measure(row).own.percent_of(self.totals.all) >= LEAST_SHOWN);
+        let by_total = self.callers();
+        let time = if self.event.attr.is_clock() { "time" } else { "share" };
+        self.write_functions(&format!("by own {time}"), &by_own)?;
+        self.write_functions(&format!("by total {time}, with what they call"), &by_total)?;
+        self.write_paths()?;
+        self.write_doubts()
+    }
+
+    /// Rows by total. Of a run of wrappers that all have the same total, as above `main`, only the innermost is kept.
+    fn callers(&self) -> Vec<Row> {
+        let total = |row: &Row| self.profile.measure(*row, self.totals.event).total;
+        let is_real = |row: &&Row| !matches!(self.profile.cell(**row, 0), Cell::Address { dso: None, .. });
+        let mut rows: Vec<Row> = self.table.rows.iter().filter(is_real).copied().collect();
+        rows.retain(|row| total(row).percent_of(self.totals.all) >= LEAST_SHOWN);
+        rows.sort_by_key(|row| Reverse(total(row)));
+        let is_wrapper = |row: &Row| self.profile.measure(*row, self.totals.event).own.is_empty();
+        let next = rows.iter().skip(1).map(Some).chain([None]);
+        let kept = rows
+            .iter()
+            .zip(next)
+            .filter(|(row, next)| !is_wrapper(row) || next.is_none_or(|next| total(next) != total(row)));
+        kept.map(|(row, _)| *row).collect()
+    }
+
+    fn write_what_was_sampled(&mut self) -> std::fmt::Result {
+        let (attr, all) = (&self.event.attr, self.totals.all);
+        let rate = match attr.flags.contains(AttrFlags::FREQ) {
+            true => format!("{} a second", attr.sample_period),
+            false => format!("one in {}", attr.sample_period),
+        };
+        let amount = match attr.is_clock() {
+            true => format!("{:.2} s on a CPU, by timer", all.period as f64 / 1e9),
+            false => format!("{} events", all.period),
+        };
+        let kernel = self
+            .table
+            .rows
+            .iter()
+            .map(|row| self.profile.measure(*row, self.totals.event).kernel)
+            .fold(0, u64::wrapping_add);
+        let modes = match attr.flags.contains(AttrFlags::EXCLUDE_KERNEL) {
+            true => "the kernel is not included".to_string(),
+            false => format!("{:.0}% in the kernel", 100.0 * kernel as f64 / all.period.max(1) as f64),
+        };
+        let name = self.profile.events().name(self.event);
+        self.write_wrapped(&format!(
+            "{} samples of {} ({rate}): {amount}; {modes}. Waiting is not sampled.",
+            all.samples,
+            printable(&name)
+        ))
+    }
+
+    fn write_functions(&mut self, order: &str, rows: &[Row]) -> std::fmt::Result {
+        let rows = &rows[..rows.len().min(FUNCTIONS)];
+        if rows.is_empty() {
+            return writeln!(self.out, "\nNo function reaches {LEAST_SHOWN}% {order}; try `tachy report --sort dso`.");
+        }
+        let names: Vec<(String, String)> = rows.iter().map(|row| name_and_file(self.profile.cell(*row, 0))).collect();
+        let file_width = names.iter().map(|(_, file)| file.chars().count()).max().unwrap_or(0).min(MAX_FILE_WIDTH);
+        let name_width = names
+            .iter()
+            .map(|(name, _)| name.chars().count())
+            .max()
+            .unwrap_or(0)
+            .min(self.width.saturating_sub(18 + file_width));
+        writeln!(self.out, "\n   Own   Total  Hottest functions {order}")?;
+        for (row, (name, file)) in rows.iter().zip(names) {
+            let measure = self.profile.measure(*row, self.totals.event);
+            let (own, total) = (measure.own.percent_of(self.totals.all), measure.total.percent_of(self.totals.all));
+            writeln!(
+                self.out,
+                "{own:5.1}%  {total:5.1}%  {:name_width$}  {}",
+                shorten(&name, name_width),
+                shorten(&file, file_width)
+            )?;
+        }
+        Ok(())
+    }
+
+    fn write_paths(&mut self) -> std::fmt::Result {
+        let mut paths = self.profile.hottest_paths(self.totals.event, PATH_DEPTH, PATHS);
+        paths.retain(|path| path.weight.percent_of(self.totals.all) >= LEAST_SHOWN);
+        if !paths.is_empty() {
+            writeln!(self.out, "\n   Own  Hottest call paths (function < its caller)")?;
+        }
+        let room = self.width.saturating_sub(8);
+        for path in paths {
+            let labels = path.frames.iter().map(|frame| shorten(&frame_label(frame, None), (room / 2).max(20)));
+            let mut line = labels.collect::<Vec<_>>().join(" < ");
+            if let Some((end, _)) = line.char_indices().nth(room) {
+                line.replace_range(line.floor_char_boundary(end.saturating_sub(3)).., "...");
+            }
+            writeln!(self.out, "{:5.1}%  {line}", path.weight.percent_of(self.totals.all))?;
+        }
+        Ok(())
+    }
+
+    fn write_doubts(&mut self) -> std::fmt::Result {
+        let samples = self.totals.all.samples;
+        let without_root = self.profile.samples_without_root(self.totals.event).percent_of(self.totals.all);
+        self.out.push('\n');
+        if samples < FEW_SAMPLES {
+            // Two standard errors of a share of a half.
+            let error = (100.0 / (samples as f64).sqrt()).min(100.0);
+            self.write_wrapped(&format!(
+                "With so few samples, shares may be off by {error:.0} points; run for longer, or raise -F."
+            ))?;
+        }
+        if without_root > MOST_WITHOUT_ROOT {
+            self.write_wrapped(&format!(
+                "{without_root:.0}% of stacks stop before their thread's start, so totals are too low and paths lack callers; own figures are right. \
+                 Build with -fno-omit-frame-pointer (Rust: -C force-frame-pointers=yes)."
+            ))?;
+        }
+        Ok(())
+    }
+
+    fn write_wrapped(&mut self, text: &str) -> std::fmt::Result {
+        writeln!(self.out, "{}", textwrap::fill(text, self.width))
+    }
+}
+
+fn name_and_file(cell: &Cell) -> (String, String) {
+    let file = match cell {
+        Cell::Function { mode: CpuMode::Kernel, dso, .. } if dso.starts_with("[kernel") => "[kernel]",
+        Cell::Function { dso, .. } | Cell::Address { dso: Some(dso), .. } => dso,
+        _ => "[unknown]",
+    };
+    (frame_label(cell, None), printable(file).into_owned())
+}
+
+/// Cuts the middle out of a long name, since both its ends say the most.
+fn shorten(name: &str, width: usize) -> String {
+    let length = name.chars().count();
+    if length <= width {
+        return name.into();
+    }
+    let kept = width.saturating_sub(3);
+    let (head, tail) = (name.chars().take(kept / 3), name.chars().skip(length - (kept - kept / 3)));
+    head.chain("...".chars()).chain(tail).collect()
+}

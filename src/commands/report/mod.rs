@@ -1,0 +1,129 @@
+//! `tachy report`.
+
+mod call_graph;
+mod options;
+mod plan;
+
+use std::ffi::OsString;
+use std::io::{self, BufWriter, Write};
+
+use anyhow::Result;
+use options::{FLAGS, Options, REFUSED, View};
+use plan::Plan;
+use tachy_analysis::profile::Profile;
+use tachy_analysis::{Batch, Delivery, Session, Worker};
+use tachy_render::{inspect, printable, report};
+
+use crate::exit::Exit;
+use crate::flags::{self, Usage, UsageError, table};
+use crate::input::{
+    FILTER_FLAGS, FilterOptions, INPUT_FLAGS, Input, SYMBOL_FLAGS, SymbolOptions, file_facts, output_failure,
+    standard_output,
+};
+
+pub(crate) const USAGE: Usage =
+    Usage { name: "report", operands: "[PART-OF-A-FUNCTION-NAME]", summary: "Show where a recording's samples were" };
+
+pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
+    let (mut input, mut symbols, mut filter, mut options) = <(Input, SymbolOptions, FilterOptions, Options)>::default();
+    let operands = flags::parse(
+        &USAGE,
+        args,
+        &mut [
+            table(INPUT_FLAGS, &mut input),
+            table(FLAGS, &mut options),
+            table(FILTER_FLAGS, &mut filter),
+            table(SYMBOL_FLAGS, &mut symbols),
+            table(REFUSED, &mut ()),
+        ],
+    )?;
+    options.dsos.iter().try_for_each(|list| filter.add_dsos(list))?;
+    filter.filter.symbol_part = match operands.as_slice() {
+        [] => options.symbol_part.take(),
+        [part] => Some(part.to_string_lossy().into_owned()),
+        [_, next, ..] => {
+            let message =
+                format!("unexpected argument `{}`; flags go first, and a recording is named with -i", next.display());
+            return Err(UsageError(message).into());
+        }
+    };
+    options.check(&filter)?;
+    (input.quiet, input.verbose) = (options.quiet, options.verbose);
+
+    let session = input.session(&symbols)?;
+    let mut out = BufWriter::with_capacity(1 << 16, standard_output()?);
+    if (options.header || options.view == View::Header) && !options.json {
+        let facts = file_facts(&input, session.recording());
+        inspect::write_header(&mut out, session.events(), &facts, options.full_header).map_err(output_failure)?;
+    }
+    match options.view {
+        View::Profile => show_profile(session, &input, &options, &filter, out),
+        View::Stats => show_stats(session, &input, options.json, out),
+        View::Header => {
+            let json = options.json.then(|| inspect::header_json(session.events()));
+            json.map_or(Ok(()), |json| writeln!(out, "{json}")).and_then(|()| out.flush()).map_err(output_failure)?;
+            Ok(input.conclude_damage(session.recording().damage()))
+        }
+        View::Dump => {
+            out.flush().map_err(output_failure)?;
+            let summary =
+                tachy_render::dump::write_dump(session, standard_output()?).map_err(|error| input.failure(error))?;
+            Ok(input.conclude(&summary, []))
+        }
+    }
+}
+
+struct CountOnly;
+
+impl Worker for CountOnly {
+    fn process(&mut self, batch: &Batch) {
+        // Decoding is how malformed samples are found.
+        batch.items().for_each(|item| drop(item.sample()));
+    }
+}
+
+fn show_stats(session: Session, input: &Input, json: bool, mut out: impl Write) -> Result<Exit> {
+    let events = session.events().clone();
+    let (_, summary) = session.run(Delivery::default(), || CountOnly).map_err(|error| input.failure(error))?;
+    let written = match json {
+        true => writeln!(out, "{}", inspect::stats_json(&events, &summary.tally)),
+        false => inspect::write_stats(&mut out, &events, &summary.tally),
+    };
+    written.and_then(|()| out.flush()).map_err(output_failure)?;
+    Ok(input.conclude(&summary, []))
+}
+
+fn show_profile(
+    session: Session,
+    input: &Input,
+    options: &Options,
+    filter: &FilterOptions,
+    mut out: impl Write,
+) -> Result<Exit> {
+    let Plan { query, order, keys, layout, fixed } = Plan::new(options, filter, &session)?;
+    let (mut profile, summary) = Profile::build(session, query).map_err(|error| input.failure(error))?;
+    profile.sort(&order);
+    let shortfalls = profile.shortfalls(&summary);
+    let mut write = || -> io::Result<()> {
+        if options.json {
+            let damage = summary.damage.iter().map(|damage| format!("{} {damage}", input.name()));
+            let all = [summary.symbol_shortfalls(), shortfalls.clone(), summary.record_shortfalls()].concat();
+            let warnings: Vec<String> = all.iter().map(ToString::to_string).chain(damage).collect();
+            report::write_json(&mut out, &profile, &summary, &warnings, &keys, &layout)?;
+        } else {
+            if !options.quiet && !options.header {
+                writeln!(out, "# --header shows the machine and the command that made this recording.\n#")?;
+            }
+            fixed
+                .iter()
+                .filter(|_| !options.quiet)
+                .try_for_each(|(key, value)| writeln!(out, "# {key}: {}", printable(value)))?;
+            report::write_text(&mut out, &profile, &summary.tally, &layout)?;
+        }
+        out.flush()
+    };
+    write().map_err(output_failure)?;
+    // The process is about to end, and freeing a large profile takes as long as printing it.
+    std::mem::forget(profile);
+    Ok(input.conclude(&summary, shortfalls))
+}
