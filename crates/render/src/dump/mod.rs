@@ -75,7 +75,9 @@ impl DumpPrinter<'_> {
     fn put_bytes(&self, item: &Item<'_>, out: &mut Vec<u8>) {
         let (position, bytes, kind) = (Hex(item.position()), item.record.bytes(), item.record.kind().0);
         let (source, size) = (self.source, bytes.len());
-        out.format(format_args!("\n{position}@{source} [{size:#x}]: event: {kind}\n.\n. ... raw event: size {size} bytes\n"));
+        out.format(format_args!(
+            "\n{position}@{source} [{size:#x}]: event: {kind}\n.\n. ... raw event: size {size} bytes\n"
+        ));
         for (row, chunk) in bytes.chunks(ROW).enumerate() {
             let offset = (row * ROW) as u64;
             let zeros = 3 - (offset | 1).ilog(16).min(3) as usize;

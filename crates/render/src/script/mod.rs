@@ -1,1 +1,96 @@
-//! Samples and records as `perf script` prints them.
+//! `script`: one entry for each sample, in the text of `perf script`.
+
+pub(crate) mod branches;
+mod carry;
+mod data_source;
+mod fields;
+mod frames;
+pub(crate) mod in_order;
+mod layout;
+mod names;
+mod options;
+mod prefix;
+mod printer;
+pub(crate) mod records;
+pub(crate) mod registers;
+mod sample;
+pub(crate) mod text;
+
+use std::fs::File;
+use std::sync::Mutex;
+
+use carry::Carry;
+pub use fields::{FieldChoice, FieldError, field_names};
+use in_order::InOrder;
+use layout::Layout;
+pub use layout::{LayoutError, Remark};
+pub use options::{Options, Shown, Times};
+use printer::ScriptPrinter;
+use tachy_analysis::{Delivery, Resolver, RunError, Session, Shortfall, Summary};
+
+use fields::Fields;
+
+/// A recording, and what is to be printed of each of its events.
+pub struct Script {
+    session: Session,
+    options: Options,
+    layout: Layout,
+}
+
+/// What printing found.
+pub struct Outcome {
+    /// What the pass saw.
+    pub summary: Summary,
+    /// What is missing from the stacks and tracepoint texts that were printed.
+    pub shortfalls: Vec<Shortfall>,
+    /// Stacks that were cut at [`DEFAULT_MAX_STACK`] frames. Those cut at a limit that was asked for do not count.
+    pub cut_stacks: u64,
+}
+
+/// The most frames of a stack, unless the options or the event ask for more.
+pub const DEFAULT_MAX_STACK: usize = 127;
+
+impl Script {
+    /// Checks the options against what the recording's samples have.
+    pub fn new(session: Session, options: Options) -> Result<Self, LayoutError> {
+        let mut layout = Layout::new(session.events().clone(), &options);
+        layout.error.take().map_or(Ok(()), Err)?;
+        Ok(Self { session, options, layout })
+    }
+
+    /// The session that will be printed.
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    /// The fields that will not be printed although they are usual or were asked for.
+    pub fn remarks(&self) -> &[Remark] {
+        &self.layout.remarks
+    }
+
+    /// Prints the recording.
+    pub fn write(self, out: File) -> Result<Outcome, RunError> {
+        let Self { session, options, layout } = self;
+        let delivery = Delivery {
+            all_records: !options.shown.is_empty() || layout.prints(Fields::CGROUP),
+            // Rounds are stretches of the file, so they mean nothing in another order.
+            in_file_order: options.shown.contains(Shown::ROUNDS),
+            forget_exited: true,
+            emit_in_order: true,
+            ..Delivery::default()
+        };
+        let (symbols, carry) = (session.symbols().clone(), Mutex::new(Carry::default()));
+        let printer = || ScriptPrinter::new(&options, &layout, Resolver::new(symbols.clone()), &carry);
+        let (workers, summary) = session.run(delivery, || InOrder::new(printer(), &out))?;
+
+        let mut shortfalls = Vec::new();
+        if layout.prints(Fields::IP) && !options.hide_call_graph {
+            shortfalls.extend(summary.stack_shortfalls());
+        }
+        if layout.prints(Fields::TRACE) {
+            shortfalls.extend(summary.tracepoint_shortfalls());
+        }
+        let cut = workers.iter().map(|worker| worker.printer.cut_stacks()).sum();
+        Ok(Outcome { summary, shortfalls, cut_stacks: if options.max_stack.is_none() { cut } else { 0 } })
+    }
+}

@@ -1,0 +1,134 @@
+//! Where a sample was taken: its own address or its stack, with source lines and inlined functions.
+
+use hashbrown::HashMap;
+use tachy_analysis::{Frame, Resolver, stack_of};
+use tachy_format::{Attr, CpuMode, Sample};
+use tachy_tasks::{DsoId, Place, Thread};
+
+use super::Options;
+use super::fields::Fields;
+use super::layout::EventLayout;
+use super::names::Names;
+use super::registers::Architecture;
+use super::text::Text;
+use crate::printable;
+
+/// When a worker knows the source of more places than this, it forgets them all.
+const MAX_SOURCES: usize = 1 << 17;
+
+/// A function at some place, and its line there, as text.
+struct Source {
+    function: Box<str>,
+    line: Box<str>,
+}
+
+pub(super) struct Frames<'a> {
+    options: &'a Options,
+    architecture: Architecture,
+    stack: Vec<Frame>,
+    /// Innermost first, and never empty.
+    sources: HashMap<(DsoId, u64, bool), Box<[Source]>>,
+    pub cut_stacks: u64,
+}
+
+impl<'a> Frames<'a> {
+    pub fn new(options: &'a Options, architecture: Architecture) -> Self {
+        Self { options, architecture, stack: Vec::new(), sources: HashMap::new(), cut_stacks: 0 }
+    }
+
+    /// Appends the `srcline` field of the sample's own address.
+    pub fn put_source_line(&mut self, thread: &Thread, place: &Place<'_>, names: &mut Names<'_>, out: &mut Vec<u8>) {
+        if let Some(source) = self.sources(thread, place, false, &mut names.resolver).first() {
+            out.put("\n  ").put(&*source.line);
+        }
+    }
+
+    #[inline]
+    pub fn load_stack(&mut self, sample: &Sample<'_>, attr: &Attr, event: &EventLayout) {
+        stack_of(sample, attr, usize::MAX, &mut self.stack);
+        // A copied stack is not unwound, but the registers say where it ends.
+        if sample.user_stack.filled != 0 && self.stack.last().is_none_or(|frame| frame.mode != CpuMode::User) {
+            let address = self.architecture.instruction_pointer(attr.sample_regs_user, &sample.user_regs);
+            self.stack.extend(address.map(|address| Frame { address, mode: CpuMode::User, is_return: false }));
+        }
+        self.cut_stacks += u64::from(self.stack.len() > event.max_stack);
+        self.stack.truncate(event.max_stack);
+    }
+
+    /// Appends a line for each frame of the stack that was loaded.
+    #[inline]
+    pub fn put_stack(&mut self, thread: &Thread, fields: Fields, names: &mut Names<'_>, out: &mut Vec<u8>) {
+        let needs_source = self.options.inline || fields.contains(Fields::SRCLINE);
+        for index in 0..self.stack.len() {
+            let frame = self.stack[index];
+            let place = names.resolver.locate(thread, frame.mode, frame.address);
+            let line = match needs_source {
+                true => self.put_inlined(thread, &place, frame.is_return, fields, names, out),
+                false => None,
+            };
+            names.put_place(thread, &place, fields, out.put("\t").hex_column(frame.address));
+            if let Some(line) = line {
+                out.put("\n  ").put(line);
+            }
+            out.put("\n");
+            let mut is_here =
+                |stop: &String| names.symbol(thread, &place).is_some_and(|(name, _)| name == stop.as_bytes());
+            if self.options.stop_at.iter().any(&mut is_here) {
+                break;
+            }
+        }
+    }
+
+    /// Appends the inlined functions, if they are wanted, and returns the frame's own `srcline`, if that is.
+    fn put_inlined(
+        &mut self,
+        thread: &Thread,
+        place: &Place<'_>,
+        is_return: bool,
+        fields: Fields,
+        names: &mut Names<'_>,
+        out: &mut Vec<u8>,
+    ) -> Option<&str> {
+        let (inline, has) = (self.options.inline, |field| fields.contains(field));
+        let sources = self.sources(thread, place, is_return, &mut names.resolver);
+        let (own, inlined) = if inline { sources.split_last()? } else { (sources.first()?, &[][..]) };
+        for source in inlined {
+            out.put("\t").hex_column(place.address);
+            if has(Fields::SYM) {
+                out.put(" ").put(&*source.function);
+                if let Some((_, inside)) = names.symbol(thread, place).filter(|_| has(Fields::SYMOFF)) {
+                    out.put("+0x").hex(inside);
+                }
+            }
+            if has(Fields::SRCLINE) {
+                out.put("\n  ").put(&*source.line);
+            }
+            out.put(" (inlined)\n");
+        }
+        has(Fields::SRCLINE).then_some(&*own.line)
+    }
+
+    /// Empty where nothing is mapped.
+    fn sources(&mut self, thread: &Thread, place: &Place<'_>, is_return: bool, resolver: &mut Resolver) -> &[Source] {
+        let Some(dso) = place.dso() else { return &[] };
+        if self.sources.len() > MAX_SOURCES {
+            self.sources.clear();
+        }
+        self.sources.entry((dso.id, place.offset(), is_return)).or_insert_with(|| {
+            let address = resolver.link_address(thread, place).unwrap_or(place.offset());
+            let source = |function: Option<&str>, line: Option<(&str, u32)>| {
+                let line = match line {
+                    Some((path, line)) if self.options.full_source_path => format!("{path}:{line}"),
+                    Some((path, line)) => format!("{}:{line}", path.rsplit('/').next().unwrap_or(path)),
+                    None => format!("{}[{address:x}]", dso.short_name),
+                };
+                Source { function: printable(function.unwrap_or("[unknown]")).into(), line: printable(&line).into() }
+            };
+            let frames = resolver.source_frames(thread, place, is_return);
+            let known = frames.iter().map(|frame| {
+                source(frame.function.as_deref(), frame.file.as_deref().map(|file| (file, frame.line.unwrap_or(0))))
+            });
+            known.chain(frames.is_empty().then(|| source(None, None))).collect()
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! Formatting batches in parallel, and writing them in order.
+
+use std::fs::File;
+use std::io::{self, Write};
+
+use tachy_analysis::{Batch, Item, Worker};
+
+/// The most text that a worker holds. It formats the rest of such a batch in its turn, writing as it goes.
+const MAX_HELD: usize = 8 << 20;
+
+/// Makes text of records.
+pub(crate) trait Printer: Send {
+    /// Called before a batch's records.
+    fn begin(&mut self, batch: &Batch);
+
+    fn print(&mut self, item: &Item<'_>, out: &mut Vec<u8>);
+
+    /// Fills in what depends on earlier batches, which have all been written by now.
+    fn complete(&mut self, _text: &mut Vec<u8>) {}
+}
+
+pub(crate) struct InOrder<'a, P> {
+    pub printer: P,
+    out: &'a File,
+    text: Vec<u8>,
+    /// How many of the batch's records are formatted, while not all are.
+    paused_at: Option<usize>,
+}
+
+impl<'a, P: Printer> InOrder<'a, P> {
+    pub fn new(printer: P, out: &'a File) -> Self {
+        Self { printer, out, text: Vec::new(), paused_at: None }
+    }
+
+    fn print_from(&mut self, batch: &Batch, first: usize) {
+        for (index, item) in batch.items().enumerate().skip(first) {
+            if self.text.len() > MAX_HELD {
+                self.paused_at = Some(index);
+                return;
+            }
+            self.printer.print(&item, &mut self.text);
+        }
+    }
+}
+
+impl<P: Printer> Worker for InOrder<'_, P> {
+    fn process(&mut self, batch: &Batch) {
+        self.printer.begin(batch);
+        self.print_from(batch, 0);
+    }
+
+    fn emit(&mut self, batch: &Batch) -> io::Result<()> {
+        loop {
+            self.printer.complete(&mut self.text);
+            self.out.write_all(&self.text)?;
+            self.text.clear();
+            let Some(next) = self.paused_at.take() else { return Ok(()) };
+            self.print_from(batch, next);
+        }
+    }
+}

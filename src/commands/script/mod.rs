@@ -1,0 +1,105 @@
+//! `tachy script`.
+
+mod flags;
+
+use std::ffi::OsString;
+use std::io::{BufWriter, Write};
+
+use anyhow::{Context, Result};
+use flags::{DUMP_FLAGS, Dump, FLAGS, REFUSED_FLAGS, Request};
+use tachy_analysis::{Filter, Session};
+use tachy_format::Header;
+use tachy_render::dump::{write_dump, write_unsorted_dump};
+use tachy_render::script::{DEFAULT_MAX_STACK, Options, Script, Times};
+
+use crate::exit::Exit;
+use crate::flags::{Usage, UsageError, parse, table};
+use crate::input::{
+    FILTER_FLAGS, FilterOptions, INPUT_FLAGS, Input, SYMBOL_FLAGS, SymbolOptions, file_facts, output_failure,
+    standard_output,
+};
+use crate::notice::{notice, warning};
+
+pub(crate) const USAGE: Usage =
+    Usage { name: "script", operands: "", summary: "Print each sample of a recording, as perf script does" };
+
+pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
+    let (mut request, mut input) = (Request::default(), Input::default());
+    let (mut symbols, mut filters, mut dump) = (SymbolOptions::default(), FilterOptions::default(), None);
+    parse(
+        &USAGE,
+        args,
+        &mut [
+            table(INPUT_FLAGS, &mut input),
+            table(FLAGS, &mut request),
+            table(DUMP_FLAGS, &mut dump),
+            table(FILTER_FLAGS, &mut filters),
+            table(SYMBOL_FLAGS, &mut symbols),
+            table(REFUSED_FLAGS, &mut ()),
+        ],
+    )?;
+    if dump.is_some() && (filters.time.is_some() || filters.filter != Filter::default()) {
+        return Err(UsageError("-D prints every record, so it takes no filter; leave one of them out".into()).into());
+    }
+    input.verbose = request.verbose;
+    let session = input.session(&symbols)?;
+    if request.header_only {
+        write_header(&input, &session, &request)?;
+        return Ok(input.conclude_damage(session.recording().damage()));
+    }
+    if let Some(dump) = dump {
+        write_header(&input, &session, &request)?;
+        let write = if dump == Dump::Sorted { write_dump } else { write_unsorted_dump };
+        let summary = write(session, standard_output()?).map_err(|error| input.failure(error))?;
+        return Ok(input.conclude(&summary, []));
+    }
+    let options = Options {
+        filter: filter(&filters, session.header(), request.options.times)?,
+        kernel_path: symbols.settings()?.vmlinux.map(|path| path.display().to_string()),
+        ..request.options.clone()
+    };
+    write_samples(&input, Script::new(session, options)?, &request)
+}
+
+/// With `--reltime`, the seconds of `--time` count from the first sample too.
+fn filter(filters: &FilterOptions, header: &Header, times: Times) -> Result<Filter> {
+    let mut filter = filters.for_recording(header)?;
+    if times == Times::SinceFirst && filters.time.as_ref().is_some_and(|time| !time.contains('%')) {
+        let (first, _) = header.features.sample_times.filter(|(first, _)| *first != 0).context(
+            "--time with --reltime: the recording does not say when its first sample is; leave --reltime out",
+        )?;
+        for range in &mut filter.times {
+            *range = range.start().saturating_add(first)..=range.end().saturating_add(first);
+        }
+    }
+    Ok(filter)
+}
+
+fn write_header(input: &Input, session: &Session, request: &Request) -> Result<()> {
+    if !request.header && !request.header_only {
+        return Ok(());
+    }
+    let (mut out, file) = (BufWriter::new(standard_output()?), file_facts(input, session.recording()));
+    tachy_render::inspect::write_header(&mut out, session.events(), &file, request.full_header)
+        .and_then(|()| out.flush())
+        .map_err(output_failure)
+}
+
+fn write_samples(input: &Input, script: Script, request: &Request) -> Result<Exit> {
+    for remark in script.remarks() {
+        if remark.is_named {
+            warning(remark);
+        } else if request.verbose {
+            notice(remark);
+        }
+    }
+    write_header(input, script.session(), request)?;
+    let outcome = script.write(standard_output()?).map_err(|error| input.failure(error))?;
+    if outcome.cut_stacks > 0 {
+        warning(format_args!(
+            "{} stacks were cut to their innermost {DEFAULT_MAX_STACK} frames; give a larger --max-stack",
+            outcome.cut_stacks
+        ));
+    }
+    Ok(input.conclude(&outcome.summary, outcome.shortfalls))
+}
