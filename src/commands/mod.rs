@@ -2,6 +2,7 @@
 
 mod buildid_list;
 mod evlist;
+mod profile;
 mod record;
 mod report;
 mod script;
@@ -16,6 +17,7 @@ use crate::flags::{Help, Usage, UsageError, suggestion};
 type Command = (&'static Usage, fn(Vec<OsString>) -> Result<Exit>);
 
 const COMMANDS: &[Command] = &[
+    (&profile::USAGE, profile::run),
     (&record::USAGE, record::run),
     (&report::USAGE, report::run),
     (&script::USAGE, script::run),

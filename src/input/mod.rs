@@ -37,6 +37,8 @@ pub(crate) struct Input {
     pub verbose: bool,
     /// Only damage is still reported.
     pub quiet: bool,
+    /// It was just recorded, and the recorder has told of its losses.
+    pub is_fresh: bool,
     jobs: Option<NonZeroUsize>,
 }
 
@@ -134,7 +136,7 @@ impl Input {
             }
             more.into_iter().for_each(warning);
         }
-        let is_shown = |shortfall: &Shortfall| !self.quiet || matches!(shortfall, Shortfall::Malformed(_));
+        let is_shown = |shortfall: &Shortfall| !(self.quiet || self.is_fresh) || matches!(shortfall, Shortfall::Malformed(_));
         summary.record_shortfalls().into_iter().filter(is_shown).for_each(warning);
         self.conclude_damage(&summary.damage);
         if summary.is_incomplete() { Exit::INCOMPLETE } else { Exit::SUCCESS }

@@ -22,7 +22,7 @@ pub(crate) struct Options {
     pub output: Option<PathBuf>,
     pub call_graph: Option<CallGraph>,
     pub quiet: bool,
-    pub(super) verbose: bool,
+    pub verbose: bool,
     settings: Settings,
     frequency: Option<Rate>,
     period: Option<u64>,
@@ -93,6 +93,12 @@ fn append<'a>(list: &mut Vec<String>, texts: impl IntoIterator<Item = &'a str>) 
 }
 
 impl Options {
+    /// Whether a flag says what to watch.
+    pub fn has_target(&self) -> bool {
+        let lists = self.processes.len() + self.threads.len() + self.settings.cgroups.len();
+        lists > 0 || self.user.is_some() || self.all_cpus || self.cpus.is_some()
+    }
+
     fn sampling(&mut self) -> &mut Sampling {
         &mut self.settings.sampling
     }

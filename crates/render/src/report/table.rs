@@ -40,7 +40,9 @@ pub fn write_text(out: &mut dyn Write, profile: &Profile, tally: &Tally, layout:
             write_row(text, profile, table, &columns, row, layout)?;
             let Some((how, first)) = layout.trees.as_ref().zip(table.events.first()) else { return Ok(()) };
             let whole = layout.whole(first);
-            trees::write(text, &profile.tree(row, first.event, how.direction, how.threshold(whole)), how, whole, layout)
+            let tree = profile.tree(row, first.event, how.direction, how.threshold(whole));
+            let own_frame = how.skip_own_frame.then(|| profile.cell(row, 0));
+            trees::write(text, &tree, how, whole, own_frame, layout)
         })?;
         out.write_all(b"\n\n")?;
     }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::fmt::{Result, Write};
 use std::ops::Range;
 
-use tachy_analysis::profile::{CallTree, Direction, TreeNode, Weight};
+use tachy_analysis::profile::{CallTree, Cell, TreeNode, Weight};
 
 use super::cells::frame_label;
 use super::{Layout, TreeLayout, TreeStyle, TreeValue};
@@ -12,12 +12,19 @@ use super::{Layout, TreeLayout, TreeStyle, TreeValue};
 const MARGIN: &str = "            ";
 const LEVEL: &str = "          ";
 
-/// Appends a row's tree. `whole` is what percentages are of.
-pub(super) fn write(out: &mut String, tree: &CallTree<'_>, how: &TreeLayout, whole: Weight, layout: &Layout) -> Result {
+/// Appends a row's tree. `whole` is what percentages are of; a first frame that is `own_frame` is left out.
+pub(super) fn write(
+    out: &mut String,
+    tree: &CallTree<'_>,
+    how: &TreeLayout,
+    whole: Weight,
+    own_frame: Option<&Cell>,
+    layout: &Layout,
+) -> Result {
     match how.style {
         _ if tree.nodes.len() == 1 => Ok(()),
         TreeStyle::Graph | TreeStyle::Fractal => {
-            Graph { out, nodes: &tree.nodes, how, margin: MARGIN.into() }.write(whole)
+            Graph { out, nodes: &tree.nodes, how, margin: MARGIN.into() }.write(whole, own_frame)
         }
         TreeStyle::Flat | TreeStyle::Folded => {
             write_stacks(out, tree, how, whole, layout.separator.as_deref().unwrap_or(";"))
@@ -101,13 +108,12 @@ impl Graph<'_, '_> {
         Level { branches, whole, rest: has_rest.then_some(rest), margin: self.margin.len() }
     }
 
-    fn write(mut self, whole: Weight) -> Result {
+    fn write(mut self, whole: Weight, own_frame: Option<&Cell>) -> Result {
         let (start, row) = (self.out.len(), self.nodes[0].total);
         let mut top = 0;
         for (position, index) in self.run(0).enumerate().skip(1) {
             top = index;
-            // Going down, the first frame of a row's own samples is the outermost caller, not the row.
-            if position == 1 && self.how.skip_own_frame && self.how.direction == Direction::Up {
+            if position == 1 && own_frame == Some(self.nodes[index].code) {
                 continue;
             }
             if self.out.len() == start {
