@@ -16,8 +16,9 @@ use crate::header::{FILE_HEADER_SIZE, Header, MAGIC, PIPE_HEADER_SIZE};
 use crate::record::{Record, RecordKind, frame};
 
 const BUFFER_SIZE: usize = 256 << 10;
-/// In a pipe, an empty feature with this number ends the list. perf 6.1 to 6.12 fail on any higher one.
-const LAST_PIPE_FEATURE: u64 = 32;
+/// A pipe carries only features below this. perf 6.1 to 6.12 take it for the end of the list and fail on higher ones;
+/// perf 7 takes it for a feature and warns if it is empty. None of them needs the end to be marked.
+const PIPE_FEATURE_LIMIT: u64 = 32;
 
 /// Writes a recording, in the file or the pipe form.
 pub struct Writer {
@@ -78,8 +79,8 @@ impl Writer {
         let (tracing_data, build_ids) =
             (features.remove(&FeatureId::TRACING_DATA), features.remove(&FeatureId::BUILD_ID));
         let portable = features.iter().map(|(id, bytes)| (u64::from(id.0), &bytes[..]));
-        let portable = portable.filter(|(id, bytes)| *id < LAST_PIPE_FEATURE && (1..=0xffe0).contains(&bytes.len()));
-        for (id, bytes) in portable.chain([(LAST_PIPE_FEATURE, &[][..])]) {
+        let portable = portable.filter(|(id, bytes)| *id < PIPE_FEATURE_LIMIT && (1..=0xffe0).contains(&bytes.len()));
+        for (id, bytes) in portable {
             frame(RecordKind::FEATURE, 0, order, &mut out, |out| {
                 _ = out.u64(id).fixed(bytes, bytes.len().next_multiple_of(8))
             })?;
