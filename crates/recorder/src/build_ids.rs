@@ -13,15 +13,14 @@ use tachy_format::CpuMode;
 use tachy_format::features::BuildId;
 use tachy_format::record::{FileIdentity, Mmap};
 use tachy_kernel::machine::Module;
+use tachy_symbols::{build_id_of, loaded_module_build_id, own_vdso_build_id, running_kernel_build_id};
 
 use crate::preamble::{KERNEL_NAME, module_name};
 
 /// perf.data has no room for more of an id.
 const MAX_ID_SIZE: usize = 20;
-/// The sizes and the type of a note, and the name `GNU`.
-const NOTE_HEADER_SIZE: usize = 16;
 
-/// The path, inode and generation of a mapping.
+/// The path of a mapping, and its device, inode and generation.
 type FileKey = (Vec<u8>, (u32, u32, u64, u64));
 
 /// The build ids of a recording.
@@ -36,9 +35,10 @@ pub(crate) struct BuildIds {
 impl BuildIds {
     /// Starts with those that no mapping carries.
     pub fn of_machine(modules: &[Module]) -> Self {
-        let kernel = (CpuMode::Kernel, KERNEL_NAME.into(), tachy_symbols::running_kernel_build_id());
-        let vdso = (CpuMode::User, "[vdso]".into(), tachy_symbols::own_vdso_build_id());
-        let modules = modules.iter().map(|module| (CpuMode::Kernel, module_name(module), module_id(&module.name)));
+        let kernel = (CpuMode::Kernel, KERNEL_NAME.into(), running_kernel_build_id());
+        let vdso = (CpuMode::User, "[vdso]".into(), own_vdso_build_id());
+        let modules =
+            modules.iter().map(|module| (CpuMode::Kernel, module_name(module), loaded_module_build_id(&module.name)));
         let all = [kernel, vdso].into_iter().chain(modules);
         Self { found: all.filter_map(|(mode, name, id)| Some((mode, name.into(), id?))).collect(), ..Self::default() }
     }
@@ -60,7 +60,7 @@ impl BuildIds {
                 self.unidentified.extend(path);
                 return None;
             };
-            let mut id = tachy_symbols::build_id_of(&path_of(&file)).ok()??;
+            let mut id = build_id_of(&path_of(&file)).ok()??;
             id.truncate(MAX_ID_SIZE);
             self.found.insert((CpuMode::User, mmap.path.into(), id.clone()));
             Some(id)
@@ -77,12 +77,6 @@ impl BuildIds {
     pub fn into_unidentified(self) -> Vec<PathBuf> {
         self.unidentified.into_iter().collect()
     }
-}
-
-fn module_id(name: &str) -> Option<Vec<u8>> {
-    let note = std::fs::read(format!("/sys/module/{name}/notes/.note.gnu.build-id")).ok()?;
-    let size = u32::from_ne_bytes(*note.get(4..)?.first_chunk()?);
-    Some(note.get(NOTE_HEADER_SIZE..)?.get(..size as usize)?.into())
 }
 
 fn path_of(file: &File) -> PathBuf {

@@ -118,3 +118,22 @@ pub(super) fn ring_size(text: &str) -> Result<usize> {
     let size = number::<usize>(count)?.checked_mul(unit).filter(|size| (1..=MAX_RING_SIZE).contains(size));
     Ok(size.context("a buffer must be from one page to 4G")?.next_power_of_two().max(page_size()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn branch_filters_have_perfs_names() {
+        assert_eq!(branches("any_call,any_ret,U").unwrap().bits(), 0x31);
+        assert_eq!(branches("ind_jmp,cond,call,stack,save_type,priv").unwrap().bits(), 0x53c00);
+        assert_eq!(branches("k,no_flags").unwrap(), Branches::KERNEL | Branches::NO_FLAGS | Branches::ANY);
+    }
+
+    #[test]
+    fn ring_sizes_round_up_to_a_power_of_two_of_pages() {
+        let sizes = ["3", "1B", "100k", "3M", "1G"].map(|text| ring_size(text).unwrap());
+        assert_eq!(sizes, [4 * page_size(), page_size(), 128 << 10, 4 << 20, 1 << 30]);
+        assert!(["", "M", "1T", "1é", "-1", "1,2"].iter().all(|text| ring_size(text).is_err()));
+    }
+}

@@ -36,7 +36,7 @@ impl Census {
         Ok(census)
     }
 
-    /// The tasks that no earlier call returned.
+    /// The tasks that no earlier call returned, youngest first: in a relay of threads, that one starts the next.
     pub fn newcomers(&mut self) -> Vec<Task> {
         if let Some(judged) = &mut self.judged {
             for pid in proc::processes().into_iter().filter(|pid| judged.insert(*pid)) {
@@ -50,7 +50,7 @@ impl Census {
             }
         }
         let tasks = self.named.drain(..).chain(self.processes.iter().flat_map(|pid| proc::threads(*pid)));
-        tasks.filter(|task| self.seen.insert(*task)).collect()
+        tasks.rev().filter(|task| self.seen.insert(*task)).collect()
     }
 }
 

@@ -1,0 +1,73 @@
+# The checks of record_vm.rs. They run as root under busybox, and stock perf reads the recordings back.
+failed=0
+check() { # NAME CONDITION
+  if eval "$2"; then echo "ok: $1"; else echo "FAILED: $1" && cat messages && failed=$((failed + 1)); fi
+}
+record() { rm -f perf.data && tachy record -o perf.data "$@" 2>messages; }
+as_nobody() { su nobody -s /busybox/sh -c "cd /tmp/shared && $1" 2>messages; }
+# The distinct values of one field, on one line.
+values() { perf script -G -F "$1" 2>>messages | tr -d ' ' | sort -u | xargs; }
+touched() { perf script -G -F addr | grep -c '^ *20[0-9a-f]\{4\}0000$'; }
+has_split() { # FILE
+  perf report -f -i "$1" --stdio --no-children -g none --sort sym 2>>messages | tee -a messages | awk '
+    function near(name, share) { return got[name] > share - 4 && got[name] < share + 4 }
+    { got[$NF] = $1 + 0 } END { exit !(near("sixty", 60) && near("thirty", 30) && near("ten", 10)) }'
+}
+faults='-e page-faults -c 1 -d'
+mkdir -p /etc /tmp/shared && chmod 777 /tmp/shared && chmod 755 / /added
+printf 'root:x:0:0::/:/busybox/sh\nnobody:x:65534:65534::/:/busybox/sh\n' >/etc/passwd
+
+record -g workload split 200
+check 'the default is cycles' '[ "$(perf evlist)" = cycles:P ] && has_split perf.data'
+check 'mapped files have build ids' 'perf buildid-list | grep -q /added/workload'
+record -e '{cycles,instructions}:u' -c 100000 workload split 20
+check 'hardware groups' '[ "$(values event)" = "cycles: instructions:" ]'
+check 'an oversized group is refused' '! record -e "{r8,r8,r8,r8,r8,r8,r8,r8}" true && grep -q "split the group" messages'
+check 'a missing event is refused' '! record -e ref-cycles true && grep -q "no such event" messages'
+check 'branch stacks are refused' '! record -b true && grep -q "cannot record branches" messages'
+check 'devices are written in place' 'record -o /dev/null true && [ -c /dev/null ] && [ ! -e /dev/null.old ]'
+check 'a full device is an error' '! record -o /dev/full true && grep -q "No space left" messages'
+record $faults -m 1 workload flood 2000
+check 'losses at the end are told' 'grep -q "lost.*raise -m" messages'
+
+record -a -g workload split 30
+check '-a names the kernel' 'perf script -F ip,sym | grep -q "el0_sync\|el0t_64_sync"'
+check '-a loses nothing' 'grep -q "wrote $(perf script -G -F tid | wc -l) samples" messages'
+record $faults -C 1 sh -c 'taskset 1 workload touch 30; taskset 2 workload touch 20'
+check '-C watches only its CPU' '[ "$(values cpu)" = "[001]" ] && [ "$(touched)" = 20 ]'
+timeout -s INT 1 tachy record -e cpu-clock -F 99 -o perf.data 2>messages
+check 'no target means -a' '[ "$(values cpu)" = "[000] [001]" ]'
+
+for mount in '-t cgroup -o perf_event' '-t cgroup2'; do
+  [ "$mount" = '-t cgroup2' ] && rmdir /sys/fs/cgroup/job && umount /sys/fs/cgroup && sleep 1
+  mount $mount none /sys/fs/cgroup && mkdir /sys/fs/cgroup/job
+  record $faults -G job sh -c 'workload touch 30; echo $$ >/sys/fs/cgroup/job/cgroup.procs; workload touch 20'
+  check "-G with mount $mount" '[ "$(touched)" = 20 ]'
+done
+check 'a missing cgroup is refused' '! record -G absent true && grep -q "name a folder below" messages'
+
+mkfifo -m 666 ready
+su nobody -s /busybox/sh -c 'exec workload threads 3' >ready &
+exec 3<ready && read -r line <&3
+record $faults -u nobody sh -c "workload touch 7; kill -USR1 $!; exec sleep 20"
+check '-u watches only its user' '[ "$(touched)" = 30 ] && [ "$(values pid)" = $! ]'
+check '-u gives build ids' 'perf buildid-list | grep -q /added/workload'
+
+umount /sys/kernel/tracing
+record -e sched:sched_process_exec workload touch 1
+check 'tracefs is mounted, aloud' 'grep -q "mounted tracefs" messages && perf script | grep -q filename=/added/workload'
+
+echo 3 >/proc/sys/kernel/perf_event_paranoid
+check 'paranoid 3 is explained' '! as_nobody "tachy record -o p true" && grep -q "perf_event_paranoid is 3" messages'
+echo 2 >/proc/sys/kernel/perf_event_paranoid
+check '-a needs privilege' '! as_nobody "tachy record -o p -a true" && grep -q "perf_event_paranoid=0" messages'
+as_nobody 'tachy record -g -o p workload split 200'
+check 'a normal user samples cycles' 'grep -q "of cycles:Pu" messages && has_split shared/p'
+echo 2 >/proc/sys/kernel/kptr_restrict
+record true
+check 'hidden kernel addresses are told' 'grep -q kptr_restrict messages'
+echo 1000 >/proc/sys/kernel/perf_event_max_sample_rate
+record -e cycles -c 20000 workload split 30
+check 'throttling is told' 'grep -q "paused sampling" messages'
+echo "$failed checks failed"
+exit $failed

@@ -1,0 +1,10 @@
+//! `tachy record`, run on the real kernel.
+
+mod attach;
+mod contents;
+mod flags;
+mod lifecycle;
+mod output;
+mod privileges;
+mod stock_perf;
+mod support;
