@@ -110,8 +110,13 @@ impl<'a> Cursor<'a> {
 
     /// A header feature's string: a length, then padded text.
     pub fn string(&mut self) -> Parsed<String> {
+        Ok(text(until_nul(self.sized_bytes()?)))
+    }
+
+    /// Bytes after their 32-bit count.
+    pub fn sized_bytes(&mut self) -> Parsed<&'a [u8]> {
         let length = self.u32()?;
-        Ok(text(until_nul(self.take(length.into())?)))
+        self.take(length.into())
     }
 
     /// Reads `count` items. Each consumes input, so the count cannot size an allocation.

@@ -53,8 +53,11 @@ pub struct Header {
     /// The features.
     pub features: Features,
     pub(crate) form: Form,
+    pub(crate) has_first_magic: bool,
     pub(crate) events: Vec<Event>,
     pub(crate) listed_features: Vec<FeatureId>,
+    /// Names for events that are still to come: perf 4.14 describes them in a pipe before it sends them.
+    pub(crate) early_names: Vec<String>,
     event_by_id: HashMap<u64, usize>,
 }
 
@@ -69,6 +72,11 @@ impl Header {
     /// How the recording that this was read from is laid out.
     pub fn form(&self) -> Form {
         self.form
+    }
+
+    /// The header's version as perf counts it: 0 before Linux 3.4, and 1 since.
+    pub fn version(&self) -> u32 {
+        (!self.has_first_magic).into()
     }
 
     /// The events, in the recording's order.
@@ -96,8 +104,10 @@ impl Header {
             return Some(0);
         }
         // All events of a recording keep their id at the same place.
-        let words = Words::new(record.body(), record.byte_order());
-        let position = if record.kind() == RecordKind::SAMPLE {
+        let (body, is_sample) = (record.body(), record.kind() == RecordKind::SAMPLE);
+        // A trailer is counted from the end, even of a record whose size is not a multiple of 8.
+        let words = Words::new(if is_sample { body } else { &body[body.len() % 8..] }, record.byte_order());
+        let position = if is_sample {
             id_position(first.sample_type, SampleType::IP | SampleType::TID | SampleType::TIME | SampleType::ADDR)
         } else {
             id_position(trailer_fields(first), SampleType::STREAM_ID | SampleType::CPU)
@@ -137,7 +147,8 @@ impl Header {
         Ok((task, input.u64_if(fields.contains(SampleType::TIME))?))
     }
 
-    pub(crate) fn add_event(&mut self, event: Event) {
+    pub(crate) fn add_event(&mut self, mut event: Event) {
+        event.name = event.name.or_else(|| self.early_names.get(self.events.len()).cloned());
         self.event_by_id.extend(event.ids.iter().map(|id| (*id, self.events.len())));
         self.events.push(event);
     }

@@ -13,7 +13,10 @@ impl Header {
         let features = &mut self.features;
         match id {
             FeatureId::TRACING_DATA => features.tracing_data = Some(bytes.to_vec()),
-            FeatureId::BUILD_ID => features.build_ids = input.until_end(build_id)?,
+            // One by one, so that those before a damaged entry are kept.
+            FeatureId::BUILD_ID => {
+                _ = input.until_end(|input| build_id(input).map(|id| features.build_ids.push(id)))?
+            }
             FeatureId::HOSTNAME => features.hostname = Some(input.string()?),
             FeatureId::OSRELEASE => features.os_release = Some(input.string()?),
             FeatureId::VERSION => features.version = Some(input.string()?),
@@ -61,6 +64,10 @@ impl Header {
     }
 
     fn name_events(&mut self, names: Vec<(Option<u64>, String)>) {
+        if self.events.is_empty() {
+            self.early_names = names.into_iter().map(|(_, name)| name).collect();
+            return;
+        }
         for (position, (id, name)) in names.into_iter().enumerate() {
             let index = id.and_then(|id| self.event_with_id(id)).unwrap_or(position);
             if let Some(event) = self.events.get_mut(index) {
@@ -188,9 +195,10 @@ fn scheduler_domains(input: &mut Cursor<'_>) -> Parsed<SchedulerDomains> {
             cpus: input.string()?,
         })
     };
-    Ok(SchedulerDomains {
-        version,
-        max_domains,
-        cpus: input.until_end(|input| Ok((input.u32()?, input.list(domain)?)))?,
-    })
+    let mut cpus = Vec::new();
+    // A pipe may leave a few bytes of padding at the end.
+    while input.rest().len() >= 8 {
+        cpus.push((input.u32()?, input.list(domain)?));
+    }
+    Ok(SchedulerDomains { version, max_domains, cpus })
 }

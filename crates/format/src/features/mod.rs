@@ -84,6 +84,10 @@ pub struct Features {
     pub elf_machine: Option<(u32, u32)>,
     /// Bytes in a cache line.
     pub cache_line_size: Option<u32>,
+    /// The copy of `/proc/kallsyms` in simpleperf's records. It is not written back.
+    pub kallsyms: Option<Vec<u8>>,
+    /// The symbols in old simpleperf's records, by the number of their file. They are not written back.
+    pub symbol_records: BTreeMap<u64, EmbeddedFile>,
     /// Features that perf does not define, simpleperf's among them, undecoded.
     pub other: BTreeMap<FeatureId, Vec<u8>>,
 }

@@ -1,5 +1,7 @@
 //! The features that Android's simpleperf adds: notes on the recording, event names, and the symbols that were hit.
 
+use std::collections::BTreeMap;
+
 use prost::Message;
 
 use super::{FeatureId, Features};
@@ -68,6 +70,8 @@ struct OffsetOfLowestAddress {
 const KERNEL_MODULE: u32 = 1;
 const ELF_FILE: u32 = 2;
 const DEX_FILE: u32 = 3;
+/// The size of a kernel symbol that no other follows.
+const LAST_SYMBOL_SIZE: u32 = 4096;
 
 impl FileEntry {
     fn parse_first_version(mut input: Cursor<'_>) -> Parsed<Self> {
@@ -94,6 +98,30 @@ impl FileEntry {
     }
 }
 
+/// The functions in a copy of kallsyms, for the kernel and for each module. Each reaches to the next symbol.
+fn kernel_files(kallsyms: &[u8]) -> Vec<EmbeddedFile> {
+    let kallsyms = String::from_utf8_lossy(kallsyms);
+    let mut lines: Vec<_> = kallsyms
+        .lines()
+        .filter_map(|line| {
+            let mut columns = line.split_ascii_whitespace();
+            let address = u64::from_str_radix(columns.next()?, 16).ok().filter(|&address| address != 0)?;
+            Some((address, columns.next()?, columns.next()?, columns.next().unwrap_or("[kernel.kallsyms]")))
+        })
+        .collect();
+    lines.sort_by_key(|line| line.0);
+    let ends = lines.iter().skip(1).map(|line| Some(line.0)).chain([None]);
+    let mut files: BTreeMap<&str, Vec<EmbeddedSymbol>> = BTreeMap::new();
+    for (&(address, kind, name, file), end) in lines.iter().zip(ends) {
+        let size = end.and_then(|end| u32::try_from(end - address).ok()).unwrap_or(LAST_SYMBOL_SIZE);
+        if matches!(kind, "t" | "T" | "w" | "W") && size > 0 {
+            files.entry(file).or_default().push(EmbeddedSymbol { address, size, name: name.into() });
+        }
+    }
+    let file = |(path, symbols): (&str, _)| EmbeddedFile { path: path.into(), space: EmbeddedSpace::Absolute, symbols };
+    files.into_iter().map(file).collect()
+}
+
 impl Features {
     /// simpleperf's notes on the recording, as keys and values.
     pub fn simpleperf_notes(&self) -> Vec<(String, String)> {
@@ -102,7 +130,8 @@ impl Features {
             .collect()
     }
 
-    /// The symbols that the recording keeps, so that it can be read without its binaries.
+    /// The symbols that the recording keeps, so that it can be read without its binaries. Where a path comes twice,
+    /// the later entry is the better.
     pub fn embedded_files(&self) -> Result<Vec<EmbeddedFile>, Malformed> {
         let entries = |id, parse: fn(Cursor<'_>) -> Parsed<FileEntry>| {
             self.simpleperf_section(id).until_end(|input| {
@@ -110,11 +139,27 @@ impl Features {
                 parse(input.section(size.into())?).map(FileEntry::into_file)
             })
         };
-        let mut files = entries(FeatureId::SIMPLEPERF_FILE, FileEntry::parse_first_version)?;
+        let mut files = self.kallsyms.as_deref().map(kernel_files).unwrap_or_default();
+        files.extend(self.symbol_records.values().cloned());
+        files.extend(entries(FeatureId::SIMPLEPERF_FILE, FileEntry::parse_first_version)?);
         files.extend(entries(FeatureId::SIMPLEPERF_FILE2, |input| {
             FileEntry::decode(input.rest()).map_err(|_| Malformed)
         })?);
         Ok(files)
+    }
+
+    pub(crate) fn take_file_record(&mut self, mut input: Cursor<'_>) -> Parsed<()> {
+        let (kind, number, lowest_address) = (input.u64()? as u32, input.u64()?, input.u64()?);
+        let entry = FileEntry { path: input.c_string().to_vec(), kind, lowest_address, ..FileEntry::default() };
+        self.symbol_records.insert(number, entry.into_file());
+        Ok(())
+    }
+
+    pub(crate) fn take_symbol_record(&mut self, mut input: Cursor<'_>) -> Parsed<()> {
+        let (address, size, file) = (input.u64()?, input.u64()?.try_into().unwrap_or(u32::MAX), input.u64()?);
+        let symbol = EmbeddedSymbol { address, size, name: input.c_string().to_vec() };
+        self.symbol_records.get_mut(&file).ok_or(Malformed)?.symbols.push(symbol);
+        Ok(())
     }
 
     /// Android is little-endian everywhere.

@@ -84,7 +84,7 @@ pub enum Damage {
     },
     /// A record's size is impossible, so the next cannot be found.
     #[error(
-        "is damaged at offset {offset:#x}: a record has an impossible size, so the {skipped} bytes from there on were not read"
+        "is damaged at offset {offset:#x}: a record has an impossible size, so the rest, at least {skipped} bytes, was not read"
     )]
     BadRecordSize {
         /// Where the record is.
@@ -100,8 +100,16 @@ pub enum Damage {
         /// What is wrong.
         reason: String,
     },
-    /// A feature could not be decoded.
-    #[error("has a damaged {0} header feature, which was left out")]
+    /// A file of the directory form is not there, though a later one is.
+    #[error("has no file data.{0}, so the samples in it are missing; copy the whole directory again")]
+    MissingPart(u32),
+    /// Records add more to the header than is kept.
+    #[error(
+        "has more records that describe it than the limit of 64 MiB allows, so later names and build ids are missing"
+    )]
+    HeaderOverLimit,
+    /// A feature could not be decoded. The records are not affected.
+    #[error("has an unreadable {0} header feature, which was left out")]
     BadFeature(FeatureId),
     /// A pipe's records are followed by text, as when the recorder's messages go to the same place.
     #[error("ends in {0} bytes of text, which were skipped; keep standard error out of the pipe")]
@@ -109,8 +117,8 @@ pub enum Damage {
 }
 
 impl Damage {
-    /// Whether something that was recorded is missing.
+    /// Whether the recording is incomplete, rather than whole with a blemish.
     pub fn is_loss(&self) -> bool {
-        !matches!(self, Self::TrailingText(_))
+        !matches!(self, Self::TrailingText(_) | Self::BadFeature(_))
     }
 }

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 
+use super::framer::Extent;
 use super::{Damage, DataSection, OpenError};
 use crate::attr::Attr;
 use crate::bytes::{ByteOrder, Cursor, Parsed, Words};
@@ -18,6 +19,8 @@ const MAX_FEATURES_SIZE: u64 = 1 << 30;
 
 /// The size of the header before it had features.
 const FEATURELESS_HEADER_SIZE: u64 = 72;
+/// The most that a table of features takes. perf leaves unused entries in it for features that it failed to write.
+const MAX_TABLE_SIZE: u64 = 256 * 16;
 const CUT_IN_HEADER: OpenError = OpenError::BadHeader("it ends within its header");
 
 #[derive(Clone, Copy)]
@@ -39,9 +42,19 @@ struct Sections<'a> {
 }
 
 impl Sections<'_> {
+    fn has(&self, section: Section) -> bool {
+        section.size == 0 || section.offset.checked_add(section.size).is_some_and(|end| end <= self.length)
+    }
+
+    /// The offset and size that are stored at `offset`.
+    fn entry(&self, offset: u64) -> io::Result<Option<Section>> {
+        let bytes = self.read(Section { offset, size: 16 })?;
+        Ok(bytes.and_then(|bytes| Section::parse(&mut Cursor::new(&bytes, self.order)).ok()))
+    }
+
     /// The section's bytes, or `None` if the file does not have them all.
     fn read(&self, section: Section) -> io::Result<Option<Vec<u8>>> {
-        if section.size > 0 && section.offset.checked_add(section.size).is_none_or(|end| end > self.length) {
+        if !self.has(section) {
             return Ok(None);
         }
         let mut bytes = vec![0; section.size as usize];
@@ -77,9 +90,10 @@ impl FixedPart {
 /// Reads everything but the records.
 pub(super) fn read(
     file: &File,
-    order: ByteOrder,
     header_size: u64,
-) -> Result<(Header, DataSection, Vec<Damage>), OpenError> {
+    header: &mut Header,
+) -> Result<(DataSection, Extent, Vec<Damage>), OpenError> {
+    let order = header.byte_order;
     if header_size != FEATURELESS_HEADER_SIZE && header_size < FILE_HEADER_SIZE {
         return Err(OpenError::BadHeader("its header has an impossible size"));
     }
@@ -93,13 +107,15 @@ pub(super) fn read(
         return Err(OpenError::BadHeader("its records are at an impossible offset"));
     }
 
-    let mut header = Header::default();
-    header.byte_order = order;
-    read_events(&sections, &fixed, &mut header)?;
+    read_events(&sections, &fixed, header)?;
+    // A finished file with no records has its table of features where they would be. That is no record's header.
+    let is_table = |first: Section| (data.offset..=data.offset + MAX_TABLE_SIZE).contains(&first.offset);
+    if data.size == 0 && !sections.entry(data.offset)?.is_some_and(is_table) {
+        return Ok((data, Extent::Unfinished, Vec::new()));
+    }
     // The features come after the records, so a file whose records are not all there has none.
-    let has_features = data.size > 0 && data.offset + data.size <= sections.length;
-    let damage = if has_features { read_features(&sections, &fixed, &mut header)? } else { Vec::new() };
-    Ok((header, data, damage))
+    let damage = if sections.has(fixed.data) { read_features(&sections, &fixed, header)? } else { Vec::new() };
+    Ok((data, Extent::Stated(data.size), damage))
 }
 
 fn read_events(sections: &Sections<'_>, fixed: &FixedPart, header: &mut Header) -> Result<(), OpenError> {
@@ -114,9 +130,7 @@ fn read_events(sections: &Sections<'_>, fixed: &FixedPart, header: &mut Header) 
     let attrs = sections.read(fixed.attrs)?.ok_or(OpenError::BadHeader("it ends within its list of events"))?;
     let mut ids_size = 0u64;
     for entry in attrs.chunks_exact(entry_size as usize) {
-        let mut input = Cursor::new(entry, sections.order);
-        let attr = Attr::parse_sized(&mut input, entry_size - 16).map_err(|_| BAD_ATTRS)?;
-        let ids = Section::parse(&mut input).map_err(|_| BAD_ATTRS)?;
+        let (attr, ids) = parse_entry(Cursor::new(entry, sections.order), sections).map_err(|_| BAD_ATTRS)?;
         ids_size = ids_size.saturating_add(ids.size);
         if ids_size > MAX_IDS_SIZE {
             return Err(OpenError::OverLimit("more than 8 million event ids"));
@@ -127,23 +141,38 @@ fn read_events(sections: &Sections<'_>, fixed: &FixedPart, header: &mut Header) 
     Ok(())
 }
 
+/// An attribute and where its ids are. That ends the entry, unless it follows an attribute that states a smaller size.
+fn parse_entry(entry: Cursor<'_>, sections: &Sections<'_>) -> Parsed<(Attr, Section)> {
+    let (mut by_entry, mut by_attr) = (entry, entry);
+    let filled = (Attr::parse_sized(&mut by_entry, entry.rest().len() as u64 - 16)?, Section::parse(&mut by_entry)?);
+    let stated = Attr::parse(&mut by_attr).and_then(|attr| Ok((attr, Section::parse(&mut by_attr)?)));
+    let has_ids =
+        |(_, ids): &(Attr, Section)| ids.size > 0 && ids.offset >= FEATURELESS_HEADER_SIZE && sections.has(*ids);
+    Ok(stated.ok().filter(|stated| !has_ids(&filled) && has_ids(stated)).unwrap_or(filled))
+}
+
 fn read_features(sections: &Sections<'_>, fixed: &FixedPart, header: &mut Header) -> io::Result<Vec<Damage>> {
-    let (mut damage, mut missing, mut budget) = (Vec::new(), 0, MAX_FEATURES_SIZE);
+    let table = fixed.data.offset + fixed.data.size;
+    let (mut damage, mut budget) = (Vec::new(), MAX_FEATURES_SIZE);
     for (index, &id) in fixed.features.iter().enumerate() {
-        let entry = Section { offset: fixed.data.offset + fixed.data.size + 16 * index as u64, size: 16 };
-        let section =
-            sections.read(entry)?.and_then(|entry| Section::parse(&mut Cursor::new(&entry, sections.order)).ok());
-        if section.is_some_and(|section| section.size > budget) {
-            damage.push(Damage::BadFeature(id));
-            continue;
-        }
-        let Some(bytes) = section.map(|section| sections.read(section)).transpose()?.flatten() else {
-            missing += 1;
-            continue;
+        let section = sections.entry(table + 16 * index as u64)?;
+        let bytes = section.filter(|section| section.size <= budget).map(|section| sections.read(section));
+        // The first feature that a cut takes starts about where the file ends, or before. Others are just wrong.
+        let is_cut = |section: Section| {
+            section.size <= budget && (table..=sections.length + MAX_TABLE_SIZE).contains(&section.offset)
         };
-        budget -= bytes.len() as u64;
-        damage.extend(header.take_feature(id, &bytes));
+        match bytes.transpose()?.flatten() {
+            Some(bytes) => {
+                budget -= bytes.len() as u64;
+                damage.extend(header.take_feature(id, &bytes));
+            }
+            None if section.is_none_or(is_cut) => {
+                let expected = fixed.features.len();
+                damage.push(Damage::FeaturesCut { missing: expected - index, expected });
+                break;
+            }
+            None => damage.push(Damage::BadFeature(id)),
+        }
     }
-    damage.extend((missing > 0).then_some(Damage::FeaturesCut { missing, expected: fixed.features.len() }));
     Ok(damage)
 }

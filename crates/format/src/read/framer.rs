@@ -59,11 +59,16 @@ pub(super) fn whole_records(bytes: &[u8], order: ByteOrder) -> (usize, Stop) {
         length += size;
         let payload = match kind {
             RecordKind::AUXTRACE => Cursor::new(body, order).u64(),
-            RecordKind::TRACING_DATA => Cursor::new(body, order).u32().map(u64::from),
+            RecordKind::TRACING_DATA if !holds_tracing_data(body) => Cursor::new(body, order).u32().map(u64::from),
             _ => continue,
         };
         return (length, Stop::Payload(kind, payload.unwrap_or(0)));
     }
+}
+
+/// Whether a TRACING_DATA record has the formats inside it, as simpleperf's first did, rather than after it.
+pub(super) fn holds_tracing_data(body: &[u8]) -> bool {
+    body.len() > 8
 }
 
 impl Framer {
@@ -117,9 +122,9 @@ impl Framer {
         Ok(Some(Block { bytes, length, positions, tracing_data, pool: self.pool.clone() }))
     }
 
-    /// No record's header is text: the upper bytes of its type are zero.
+    /// No record's header is text: the upper bytes of its type are zero. One byte could be either.
     fn is_trailing_text(&self, rest: &[u8]) -> bool {
-        matches!(self.extent, Extent::Open) && rest.len() >= HEADER_SIZE && is_text(rest)
+        matches!(self.extent, Extent::Open) && (rest.len() > 1 || rest == b"\n") && is_text(rest)
     }
 
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {

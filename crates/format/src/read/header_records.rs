@@ -1,25 +1,63 @@
 //! Records that add to the header. A pipe has nothing else to describe it.
 
+use std::sync::Arc;
+
 use super::Damage;
 use super::file_header::MAX_EVENTS;
+use super::framer::holds_tracing_data;
 use crate::attr::Attr;
 use crate::bytes::{Malformed, Parsed, Words, text};
 use crate::features::FeatureId;
 use crate::header::{Event, Header};
 use crate::record::{EventUpdate, RawRecord, Record, RecordKind};
 
-pub(super) fn adds_to_header(kind: RecordKind) -> bool {
+/// The most that records may add to a header, and the least that each counts for.
+const MAX_ADDED: usize = 64 << 20;
+const MIN_COST: usize = 256;
+
+/// Passes records to a header, within a limit.
+#[derive(Default)]
+pub(super) struct HeaderRecords {
+    added: usize,
+    /// The pieces so far of a record that simpleperf has split.
+    pieces: Vec<u8>,
+}
+
+impl HeaderRecords {
+    /// Takes in a record of any kind.
+    #[inline]
+    pub fn take(&mut self, record: RawRecord<'_>, header: &mut Arc<Header>) -> Option<Damage> {
+        if !adds_to_header(record) {
+            return None;
+        }
+        self.added = self.added.saturating_add(record.bytes().len().max(MIN_COST));
+        let whole;
+        let record = match record.kind() {
+            _ if self.added > MAX_ADDED => return Some(Damage::HeaderOverLimit),
+            RecordKind::SIMPLEPERF_SPLIT => {
+                self.pieces.extend_from_slice(record.body());
+                return None;
+            }
+            RecordKind::SIMPLEPERF_SPLIT_END => {
+                whole = std::mem::take(&mut self.pieces);
+                RawRecord::first(&whole, record.byte_order()).filter(|joined| adds_to_header(*joined))?
+            }
+            _ => record,
+        };
+        // A record that is too short is counted, with all others of its sort, by whoever reads the chunk.
+        Arc::make_mut(header).take_record(record).unwrap_or_default()
+    }
+}
+
+#[inline]
+fn adds_to_header(record: RawRecord<'_>) -> bool {
     use RecordKind as Kind;
-    matches!(
-        kind,
-        Kind::ATTR
-            | Kind::EVENT_TYPE
-            | Kind::FEATURE
-            | Kind::BUILD_ID
-            | Kind::EVENT_UPDATE
-            | Kind::SIMPLEPERF_EVENT_ID
-            | Kind::SIMPLEPERF_TRACING_DATA
-    )
+    match record.kind() {
+        Kind::ATTR | Kind::EVENT_TYPE | Kind::FEATURE | Kind::BUILD_ID | Kind::EVENT_UPDATE => true,
+        Kind::TRACING_DATA => holds_tracing_data(record.body()),
+        Kind::SIMPLEPERF_CALLCHAIN | Kind::SIMPLEPERF_UNWINDING_RESULT | Kind::SIMPLEPERF_DEBUG => false,
+        kind => kind.is_simpleperf(),
+    }
 }
 
 impl Header {
@@ -36,13 +74,19 @@ impl Header {
     }
 
     /// Takes in a record for which [`adds_to_header`] holds.
-    pub(super) fn take_record(&mut self, record: RawRecord<'_>) -> Parsed<Option<Damage>> {
+    fn take_record(&mut self, record: RawRecord<'_>) -> Parsed<Option<Damage>> {
         let mut input = record.cursor();
         match record.kind() {
             RecordKind::ATTR if self.events.len() >= MAX_EVENTS => return Err(Malformed),
             RecordKind::ATTR => {
-                let attr = Attr::parse(&mut input)?;
-                self.add_event(Event { attr, ids: Words::new(input.rest(), input.order).iter().collect(), name: None });
+                let attr = Attr::parse(&mut input).or_else(|_| {
+                    // It states a larger size than the record has, so there are no ids.
+                    input = record.cursor();
+                    Attr::parse_sized(&mut input, record.body().len() as u64)
+                })?;
+                // No id is 0. Such words are the rest of an attribute that is larger than it states.
+                let ids = Words::new(input.rest(), input.order).iter().filter(|&id| id != 0).collect();
+                self.add_event(Event { attr, ids, name: None });
             }
             RecordKind::EVENT_TYPE => {
                 let (config, name) = (input.u64()?, text(input.c_string()));
@@ -62,7 +106,12 @@ impl Header {
                     self.add_id(event as usize, id);
                 }
             }
-            RecordKind::SIMPLEPERF_TRACING_DATA => self.take_simpleperf_tracing_data(record)?,
+            RecordKind::TRACING_DATA | RecordKind::SIMPLEPERF_TRACING_DATA => {
+                self.features.tracing_data = Some(input.sized_bytes()?.to_vec());
+            }
+            RecordKind::SIMPLEPERF_KERNEL_SYMBOL => self.features.kallsyms = Some(input.sized_bytes()?.to_vec()),
+            RecordKind::SIMPLEPERF_DSO => self.features.take_file_record(input)?,
+            RecordKind::SIMPLEPERF_SYMBOL => self.features.take_symbol_record(input)?,
             _ => match Record::parse(record)? {
                 Record::BuildId(build_id) => self.features.build_ids.push(build_id),
                 Record::EventUpdate { id, update: EventUpdate::Name(name) } => {
@@ -74,12 +123,5 @@ impl Header {
             },
         }
         Ok(None)
-    }
-
-    fn take_simpleperf_tracing_data(&mut self, record: RawRecord<'_>) -> Parsed<()> {
-        let mut input = record.cursor();
-        let size = input.u32()?;
-        self.features.tracing_data = Some(input.take(size.into())?.to_vec());
-        Ok(())
     }
 }

@@ -4,17 +4,19 @@ use super::OpenError;
 use crate::bytes::{ByteOrder, Cursor};
 use crate::header::MAGIC;
 
+/// The magic of perf before Linux 3.4, which is the same in both byte orders.
+pub(super) const FIRST_MAGIC: &[u8] = b"PERFFILE";
+
 const RECORD_IT: &str = "make one with `tachy record`";
 const UNPACK_IT: &str = "unpack it first";
 
-const SIGNATURES: [(&[u8], &str, &str); 9] = [
+const SIGNATURES: [(&[u8], &str, &str); 8] = [
     (b"\x7fELF", "an ELF program or library", "to profile it, run `tachy profile PROGRAM`"),
     (b"\x1f\x8b", "a gzip file", UNPACK_IT),
     (b"\xfd7zXZ\0", "an xz file", UNPACK_IT),
     (b"\x28\xb5\x2f\xfd", "a zstd file", UNPACK_IT),
     (b"BZh", "a bzip2 file", UNPACK_IT),
     (b"PK\x03\x04", "a zip file", UNPACK_IT),
-    (b"PERFFILE", "in the format of perf before Linux 3.4", "convert it with `perf inject`"),
     (b"SIMPLEPERF", "a simpleperf report", "give the perf.data that it was made from"),
     (b"version https://git-lfs", "a Git LFS pointer", "fetch the file with `git lfs pull`"),
 ];
@@ -25,10 +27,14 @@ pub(super) fn byte_order(start: &[u8]) -> Result<ByteOrder, OpenError> {
     if let Some(order) = [ByteOrder::Little, ByteOrder::Big].into_iter().find(has_magic) {
         return Ok(order);
     }
+    if let Some(header_size) = start.strip_prefix(FIRST_MAGIC) {
+        // The size is under 256, so only a little-endian one starts with a byte that is not zero.
+        return Ok(if header_size.first() == Some(&0) { ByteOrder::Big } else { ByteOrder::Little });
+    }
     if start.is_empty() {
         return Err(OpenError::Empty);
     }
-    if b"PERFILE2".starts_with(start) {
+    if [MAGIC.to_le_bytes(), MAGIC.to_be_bytes()].iter().any(|magic| magic.starts_with(start)) {
         return Err(OpenError::BadHeader("it ends within its header"));
     }
     Err(match SIGNATURES.iter().find(|(signature, ..)| start.starts_with(signature)) {

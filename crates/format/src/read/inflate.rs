@@ -22,8 +22,9 @@ pub(super) struct Inflater {
     decoder: Option<Decoder<'static>>,
     /// The block being expanded, the offset of its next record, and how far into that record's zstd bytes we are.
     input: Option<(Block, usize, Option<usize>)>,
-    /// Expanded bytes that are not yet a whole record.
+    /// Its first `filled` bytes are expanded ones that are not yet a whole record.
     expanded: Vec<u8>,
+    filled: usize,
     /// The file offset of the latest compressed record.
     position: u64,
     damage: Option<Damage>,
@@ -42,7 +43,7 @@ fn compressed_bytes(record: RawRecord<'_>) -> Option<&[u8]> {
 
 impl Inflater {
     pub fn new(framer: Framer, order: ByteOrder) -> Self {
-        Self { framer, order, decoder: None, input: None, expanded: Vec::new(), position: 0, damage: None }
+        Self { framer, order, decoder: None, input: None, expanded: Vec::new(), filled: 0, position: 0, damage: None }
     }
 
     pub fn damage(&self) -> impl Iterator<Item = &Damage> {
@@ -60,7 +61,7 @@ impl Inflater {
                 }
                 Some(plain) => return Ok(Some(plain)),
                 None => {
-                    if !self.expanded.is_empty() && self.framer.damage.is_none() {
+                    if self.filled > 0 && self.framer.damage.is_none() {
                         self.fail("the compressed data ends within a record".into());
                     }
                     return Ok(None);
@@ -113,12 +114,14 @@ impl Inflater {
             empty => empty.insert(Decoder::new()?),
         };
         let mut input = InBuffer { src: zstd, pos: consumed };
-        let filled = self.expanded.len();
-        self.expanded.resize(filled + STEP, 0);
-        let mut output = OutBuffer::around(&mut self.expanded[filled..]);
+        let filled = self.filled;
+        if self.expanded.len() < filled + STEP {
+            self.expanded.resize(filled + STEP, 0);
+        }
+        let mut output = OutBuffer::around(&mut self.expanded[filled..filled + STEP]);
         let result = decoder.run(&mut input, &mut output);
         let produced = output.pos();
-        self.expanded.truncate(filled + produced);
+        self.filled += produced;
         if let Err(error) = result {
             self.fail(format!("zstd cannot expand it ({error})"));
             return Ok(None);
@@ -127,9 +130,12 @@ impl Inflater {
     }
 
     fn take_whole_records(&mut self, bytes: &mut Vec<u8>) {
-        let (length, stop) = whole_records(&self.expanded, self.order);
+        let (length, stop) = whole_records(&self.expanded[..self.filled], self.order);
         bytes.extend_from_slice(&self.expanded[..length]);
-        self.expanded.drain(..length);
+        if length > 0 {
+            self.expanded.copy_within(length..self.filled, 0);
+            self.filled -= length;
+        }
         if !matches!(stop, Stop::Needs(_)) {
             self.fail("a compressed record has an impossible size or kind".into());
         }

@@ -11,16 +11,18 @@ mod inflate;
 use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use chunk::Chunk;
 use chunk::{Block, Pool};
 pub use error::{Damage, OpenError, ReadError};
 use framer::{Extent, Framer};
+use header_records::HeaderRecords;
 use inflate::Inflater;
 
 use crate::bytes::{ByteOrder, Cursor};
+use crate::features::FeatureId;
 use crate::header::{Form, Header, PIPE_HEADER_SIZE};
 use crate::record::{RawRecord, RecordKind};
 
@@ -40,7 +42,9 @@ pub struct DataSection {
 
 /// A recording that is open for one pass over its records.
 pub struct Recording {
+    path: Option<PathBuf>,
     header: Arc<Header>,
+    header_records: HeaderRecords,
     data: Option<DataSection>,
     /// One for each file, with the time that it has reached.
     streams: Vec<(Inflater, u64)>,
@@ -51,6 +55,10 @@ pub struct Recording {
 impl Recording {
     /// Opens a recording in any form. A named pipe is read as it comes.
     pub fn open(path: &Path) -> Result<Self, OpenError> {
+        Ok(Self { path: Some(path.into()), ..Self::start_at(path)? })
+    }
+
+    fn start_at(path: &Path) -> Result<Self, OpenError> {
         if !fs::metadata(path)?.is_dir() {
             let is_main_file = path.file_name().is_some_and(|name| name == "data");
             return Self::start(File::open(path)?, path.parent().filter(|_| is_main_file));
@@ -78,9 +86,11 @@ impl Recording {
             (Inflater::new(Framer::new(input, start, extent, order, pool.clone()), order), 0)
         };
 
+        let mut header = Header::default();
+        (header.byte_order, header.has_first_magic) = (order, signature.starts_with(identify::FIRST_MAGIC));
+
         if header_size == PIPE_HEADER_SIZE {
-            let mut header = Header::default();
-            (header.byte_order, header.form) = (order, Form::Pipe);
+            header.form = Form::Pipe;
             let input = io::Cursor::new(signature.split_off(PIPE_HEADER_SIZE as usize)).chain(file);
             return Self::read_to_first_sample(
                 header,
@@ -92,12 +102,15 @@ impl Recording {
         if !file.metadata()?.is_file() {
             return Err(OpenError::NotSeekable);
         }
-        let (mut header, data, damage) = file_header::read(&file, order, header_size)?;
+        let (data, extent, mut damage) = file_header::read(&file, header_size, &mut header)?;
         file.seek(SeekFrom::Start(data.offset))?;
-        let extent = if data.size == 0 { Extent::Unfinished } else { Extent::Stated(data.size) };
-        let mut streams = vec![stream(Box::new(file), data.offset, extent)];
-        if header.features.directory_version.is_some() || header.listed_features.is_empty() {
-            for part in directory_parts(directory, &header)? {
+        // simpleperf may keep the names and mappings from before the start in a feature. They are read first.
+        let first_records = header.features.other.get(&FeatureId::SIMPLEPERF_INIT_MAP).cloned();
+        let mut streams =
+            Vec::from_iter(first_records.map(|bytes| stream(Box::new(io::Cursor::new(bytes)), 0, Extent::Open)));
+        streams.push(stream(Box::new(file), data.offset, extent));
+        if has_parts(&header) || !damage.is_empty() || header.listed_features.is_empty() {
+            for part in directory_parts(directory, &header, &mut damage)? {
                 header.form = Form::Directory;
                 streams.push(stream(Box::new(part), 0, Extent::Open));
             }
@@ -111,7 +124,15 @@ impl Recording {
         streams: Vec<(Inflater, u64)>,
         damage: Vec<Damage>,
     ) -> Result<Self, OpenError> {
-        let mut recording = Self { header: Arc::new(header), data, streams, read_ahead: VecDeque::new(), damage };
+        let mut recording = Self {
+            path: None,
+            header: Arc::new(header),
+            header_records: HeaderRecords::default(),
+            data,
+            streams,
+            read_ahead: VecDeque::new(),
+            damage,
+        };
         let mut held = 0;
         while held < MAX_READ_AHEAD
             && let Some(block) = recording.read_block()?
@@ -119,7 +140,8 @@ impl Recording {
             held += block.bytes.len() + size_of::<Block>();
             let has_sample = recording.records(&block).any(|record| record.kind() == RecordKind::SAMPLE);
             recording.read_ahead.push_back(block);
-            if has_sample {
+            // Old simpleperf describes each symbol just before the first sample in it, all through the file.
+            if has_sample && recording.header.features.symbol_records.is_empty() {
                 break;
             }
         }
@@ -132,6 +154,11 @@ impl Recording {
     /// The header, with all that the records before the first sample add to it.
     pub fn header(&self) -> &Arc<Header> {
         &self.header
+    }
+
+    /// The path that it was opened by, if it was.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
     }
 
     /// Where the records are; a pipe does not say.
@@ -179,9 +206,8 @@ impl Recording {
     }
 
     fn update_header(&mut self, block: &mut Block) {
-        for record in self.records(block).filter(|record| header_records::adds_to_header(record.kind())) {
-            // A record that is too short is counted, with all others of its sort, by whoever reads the chunk.
-            if let Ok(Some(damage)) = Arc::make_mut(&mut self.header).take_record(record) {
+        for record in self.records(block) {
+            if let Some(damage) = self.header_records.take(record, &mut self.header) {
                 self.note(damage);
             }
         }
@@ -197,8 +223,17 @@ impl Recording {
     }
 }
 
-/// The `data.N` files beside a main file. An unfinished main file has no feature to say that they are there.
-fn directory_parts(directory: Option<&Path>, header: &Header) -> Result<Vec<File>, OpenError> {
+/// Version 0 is a directory with one file.
+fn has_parts(header: &Header) -> bool {
+    header.features.directory_version.is_some_and(|version| version > 0)
+}
+
+/// The `data.N` files beside a main file. An unfinished or cut main file has no feature to say that they are there.
+fn directory_parts(
+    directory: Option<&Path>,
+    header: &Header,
+    damage: &mut Vec<Damage>,
+) -> Result<Vec<File>, OpenError> {
     let mut parts = Vec::new();
     if let Some(directory) = directory {
         let directory = if directory.as_os_str().is_empty() { Path::new(".") } else { directory };
@@ -208,11 +243,13 @@ fn directory_parts(directory: Option<&Path>, header: &Header) -> Result<Vec<File
             parts.extend(number.filter(|_| path.is_file()).map(|number| (number, path)));
         }
     }
-    if parts.is_empty() && header.features.directory_version.is_some() {
+    if parts.is_empty() && has_parts(header) {
         return Err(OpenError::BadHeader(
             "its samples are in files named data.0, data.1 and so on, which are not beside it",
         ));
     }
     parts.sort();
+    let gap = (0..).zip(&parts).find(|(expected, (number, _))| number > expected);
+    damage.extend(gap.map(|(expected, _)| Damage::MissingPart(expected)));
     Ok(parts.into_iter().map(|(_, path)| File::open(path)).collect::<io::Result<_>>()?)
 }

@@ -1,0 +1,10 @@
+//! The reader and the writer: against each other, against bytes laid out by hand, and on damage.
+
+mod common;
+mod damage;
+mod dialects;
+mod fixtures;
+mod generate;
+mod memory;
+mod round_trip;
+mod simpleperf;
