@@ -37,6 +37,6 @@ mod table;
 pub use binary::{Binary, SourceFrame, Symbol, SymbolId};
 pub use build_id::build_id_of;
 pub use error::Unavailable;
-pub use host::{own_vdso_build_id, running_kernel_build_id};
+pub use host::{loaded_module_build_id, own_vdso_build_id, running_kernel_build_id};
 pub use loader::{Loader, Request};
 pub use settings::{RecordedKernel, Settings};

@@ -6,7 +6,7 @@ use tachy_format::{Attr, AttrFlags, Event, SampleType};
 use crate::printable;
 
 const KINDS: [&str; 6] =
-    ["PERF_TYPE_HARDWARE", "software", "tracepoint", "PERF_TYPE_HW_CACHE", "PERF_TYPE_RAW", "breakpoint"];
+    ["PERF_TYPE_HARDWARE", "software", "tracepoint", "PERF_TYPE_HW_CACHE", "cpu", "breakpoint"];
 // The kernel's names for the generic events, in the order of their numbers.
 const HARDWARE: &str = "CPU_CYCLES INSTRUCTIONS CACHE_REFERENCES CACHE_MISSES BRANCH_INSTRUCTIONS BRANCH_MISSES \
                         BUS_CYCLES STALLED_CYCLES_FRONTEND STALLED_CYCLES_BACKEND REF_CPU_CYCLES";
@@ -27,7 +27,7 @@ impl AttrNames {
     /// The names that the recording has. perf takes them from the machine that it runs on, which may be another.
     pub(super) fn recorded(events: &Events, event: &Event) -> Self {
         let mut mappings = events.header().features.pmu_mappings.iter();
-        let pmu = mappings.find(|(kind, _)| *kind == event.attr.kind && *kind > Attr::BREAKPOINT);
+        let pmu = mappings.find(|(kind, _)| *kind == event.attr.kind && *kind >= Attr::RAW);
         Self {
             pmu: pmu.map(|(_, name)| name.clone()),
             config: events.format(event).map(|format| format!("{}:{}", format.system(), format.name())),

@@ -31,7 +31,8 @@ pub fn write_header(out: &mut dyn Write, events: &Events, file: &FileFacts, full
     let DataSection { offset, size } = file.data.unwrap_or(DataSection { offset: 0, size: 0 });
     let modified = file.modified.and_then(|time| Timestamp::try_from(time).ok());
     writeln!(out, "# ========\n# captured on    : {}", local_time(modified, "%a %b %e %T %Y"))?;
-    writeln!(out, "# header version : 1\n# data offset    : {offset}\n# data size      : {size}")?;
+    writeln!(out, "# header version : {}", events.header().version())?;
+    writeln!(out, "# data offset    : {offset}\n# data size      : {size}")?;
     writeln!(out, "# feat offset    : {}", offset.saturating_add(size))?;
     if file.data.is_none() {
         writeln!(out, "{END}")?;
