@@ -1,5 +1,6 @@
 //! One loaded program, library, kernel or module.
 
+use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use crate::Unavailable;
@@ -94,6 +95,19 @@ impl Binary {
             None => self.table.find(address).map(|(index, entry)| (index, entry.start, entry.size()))?,
         };
         Some(Symbol { id: SymbolId(id), start: location.saturating_sub(address - start), size })
+    }
+
+    /// Locations around this one, within `bounds`, for which [`symbol_at`](Self::symbol_at) gives the same answer, so
+    /// that a cache needs one entry for them all. `None` where that is not simple to say.
+    pub fn span_at(&self, location: u64, bounds: Range<u64>) -> Option<Range<u64>> {
+        let address = self.address_of(location)?;
+        let span = self.table.span(address);
+        let before = (address - span.start).min(location.checked_sub(bounds.start)?);
+        let after = (span.end - address).min(bounds.end.checked_sub(location)?).checked_sub(1)?;
+        let is_in_one_segment = self.address_of(location - before) == Some(address - before)
+            && self.address_of(location + after) == Some(address + after);
+        (is_in_one_segment && !self.plt.overlaps(&(address - before..address + after + 1)))
+            .then(|| location - before..location + after + 1)
     }
 
     /// The name of a symbol of this binary. It is demangled on every call, so keep what you need again.

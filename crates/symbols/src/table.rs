@@ -1,6 +1,7 @@
 //! Symbols sorted by address. Building and searching the table never reads a name.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use crate::bytes::{Bytes, string_at};
 use crate::names::Spelling;
@@ -126,6 +127,22 @@ impl Table {
             }
             index = entry.link as usize;
         }
+    }
+
+    /// The addresses around this one for which [`find`](Self::find) gives the same answer.
+    pub fn span(&self, address: u64) -> Range<u64> {
+        let (before, after) = self.entries.split_at(self.entries.partition_point(|entry| entry.start <= address));
+        let mut span =
+            before.last().map_or(0, |entry| entry.start)..after.first().map_or(u64::MAX, |entry| entry.start);
+        let mut enclosing = before.chunk_by(|a, b| a.start == b.start).next_back().map(|aliases| &aliases[0]);
+        while let Some(entry) = enclosing {
+            if address < entry.end() {
+                return span.start..span.end.min(entry.end());
+            }
+            span.start = span.start.max(entry.end());
+            enclosing = self.entries.get(entry.link as usize);
+        }
+        span
     }
 
     /// The name that perf would pick among the symbols at the address of entry `index`.

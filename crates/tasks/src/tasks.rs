@@ -11,6 +11,8 @@ use crate::space::{AddressSpace, Mapping};
 use crate::thread::{KernelSpace, Thread, ThreadIdentity};
 
 const KSYMBOL_REMOVED: u16 = 1;
+/// The lowest address that x86-64 gives a module. The images of 32-bit and arm64 kernels are below it too.
+const X86_64_MODULES: u64 = 0xffff_ffff_a000_0000;
 
 #[derive(Default)]
 struct Process {
@@ -144,6 +146,11 @@ impl Tasks {
             let end = if end == 0 { u64::MAX } else { end };
             kernel.image = Some(Mapping { start, end, offset: 0, dso: self.dsos.of_kernel(mmap, header) });
             kernel.reference = (mmap.offset != 0).then(|| (String::from_utf8_lossy(symbol).into_owned(), mmap.offset));
+        } else if start == 0 {
+            // A module whose address is hidden. No address is known to be in it, nor to be in the image and not in it.
+            if let Some(image) = kernel.image.as_mut().filter(|image| image.start == 0) {
+                image.end = image.end.min(X86_64_MODULES);
+            }
         } else if matches!(mmap.path.first(), Some(b'/' | b'[')) {
             kernel.others.insert(Mapping { start, end, offset: 0, dso: self.dsos.of_module(mmap, header) });
         } else if let Some(image) = kernel.image.as_ref().filter(|_| mmap.path == b"__entry_SYSCALL_64_trampoline") {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
 
 use hashbrown::HashMap;
+use tachy_format::record::Comm;
 use tachy_format::{AttrFlags, Chunk, Form, Header, RawRecord, Record, RecordKind, Sample, SampleType};
 use tachy_tasks::Tasks;
 
@@ -178,7 +179,13 @@ impl Output {
             (_, Ok(record)) => record,
         };
         self.tally.note(raw, &record, entry.event);
-        self.tasks.apply(&record, chunk.header());
+        match record {
+            // Out of time order, a program's mappings can come before its exec, which must then not end them.
+            Record::Comm(comm) if self.delivery.in_file_order || entry.time == 0 => {
+                self.tasks.apply(&Record::Comm(Comm { is_exec: false, ..comm }), chunk.header());
+            }
+            _ => self.tasks.apply(&record, chunk.header()),
+        }
         if self.delivery.all_records {
             let (pid, tid) = match &record {
                 Record::Mmap(mmap) => (mmap.pid, mmap.tid),

@@ -1,5 +1,6 @@
 //! One worker's way to the shared symbols.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use tachy_format::{CpuMode, Header};
@@ -70,6 +71,15 @@ impl Resolver {
             Source::Missing(_) | Source::Nameless => return None,
         };
         Some(Symbol { start, dso, key })
+    }
+
+    /// Offsets around a place's, within `bounds`, that have the same [`symbol`](Self::symbol) or lack of one.
+    pub fn span(&mut self, thread: &Thread, place: &Place<'_>, bounds: Range<u64>) -> Option<Range<u64>> {
+        match self.source(thread, place)? {
+            Source::Binary(binary) => binary.span_at(place.offset(), bounds),
+            Source::Embedded(_) => None,
+            Source::OwnName | Source::Missing(_) | Source::Nameless => Some(bounds),
+        }
     }
 
     /// A function's name, demangled if that was asked for.

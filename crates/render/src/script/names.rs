@@ -1,7 +1,5 @@
 //! The text of symbols and files, made once and kept.
 
-use std::ops::Range;
-
 use hashbrown::HashMap;
 use tachy_analysis::{Resolver, Symbol};
 use tachy_format::{CpuMode, Header};
@@ -12,30 +10,35 @@ use super::fields::Fields;
 use super::text::Text;
 use crate::printable;
 
-/// Each worker remembers the symbols of this many places. A place has one slot, which the latest takes.
-const PLACE_BITS: u32 = 16;
+/// Code is divided into blocks of this many bytes. A worker remembers the last two functions that it met in each.
+const BLOCK: u64 = 256;
+/// The blocks that it remembers take 1 MiB, which a core's own cache can hold.
+const BLOCK_BITS: u32 = 14;
 /// When a worker has more bytes of names than this, it forgets them all.
 const MAX_NAME_BYTES: usize = 16 << 20;
 const UNKNOWN: &str = "[unknown]";
 
-#[derive(Clone, Copy)]
-struct Slot {
-    offset: u64,
-    /// How far into the symbol the place is.
-    inside: u64,
+/// Offsets of one file that are all in the same symbol, or in none.
+#[derive(Clone, Copy, Default)]
+struct Span {
+    start: u64,
+    length: u32,
     dso: u32,
+    symbol_start: u64,
     /// Where the name is in `Names::text`. Empty if there is no symbol.
-    start: u32,
-    end: u32,
+    name: (u32, u32),
 }
 
-const VACANT: Slot = Slot { offset: 0, inside: 0, dso: u32::MAX, start: 0, end: 0 };
+/// One cache line.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Block([Span; 2]);
 
 pub(super) struct Names<'a> {
     pub resolver: Resolver,
     options: &'a Options,
-    places: Vec<Slot>,
-    symbols: HashMap<Symbol, Range<u32>>,
+    blocks: Vec<Block>,
+    symbols: HashMap<Symbol, (u32, u32)>,
     text: Vec<u8>,
     /// ` (name)`, by the file's id. Empty until it is needed.
     files: Vec<Box<[u8]>>,
@@ -49,7 +52,7 @@ impl<'a> Names<'a> {
         Self {
             resolver,
             options,
-            places: vec![VACANT; 1 << PLACE_BITS],
+            blocks: vec![Block::default(); 1 << BLOCK_BITS],
             symbols: HashMap::new(),
             text: Vec::new(),
             files: Vec::new(),
@@ -61,27 +64,37 @@ impl<'a> Names<'a> {
     #[inline]
     pub fn symbol(&mut self, thread: &Thread, place: &Place<'_>) -> Option<(&[u8], u64)> {
         let (dso, offset) = (place.dso()?.id.0, place.offset());
-        let mixed = (offset ^ u64::from(dso) << 40).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let index = (mixed >> (64 - PLACE_BITS)) as usize;
-        if (self.places[index].dso, self.places[index].offset) != (dso, offset) {
-            self.places[index] = self.look_up(thread, place, Slot { dso, offset, ..VACANT });
+        // Neighbouring blocks stay neighbours, so hot code takes few pages.
+        let index = ((offset / BLOCK).wrapping_add(u64::from(dso) * 0x9e37_79b9) % (1 << BLOCK_BITS)) as usize;
+        let holds = |span: &Span| (span.dso == dso) & (offset.wrapping_sub(span.start) < span.length.into());
+        let Block(spans) = &self.blocks[index];
+        let mut span = spans[usize::from(holds(&spans[1]))];
+        if !holds(&span) {
+            span = Span { dso, ..self.look_up(thread, place) };
+            self.blocks[index] = Block([span, self.blocks[index].0[0]]);
         }
-        let Slot { start, end, inside, .. } = self.places[index];
-        (start < end).then(|| (&self.text[start as usize..end as usize], inside))
+        let (start, end) = span.name;
+        (start < end).then(|| (&self.text[start as usize..end as usize], offset.wrapping_sub(span.symbol_start)))
     }
 
-    fn look_up(&mut self, thread: &Thread, place: &Place<'_>, slot: Slot) -> Slot {
-        let Some(symbol) = self.resolver.symbol(thread, place) else { return slot };
+    #[inline(never)]
+    fn look_up(&mut self, thread: &Thread, place: &Place<'_>) -> Span {
+        let block = place.offset() / BLOCK * BLOCK;
+        let span = match self.resolver.span(thread, place, block..block.saturating_add(BLOCK)) {
+            Some(span) => Span { start: span.start, length: (span.end - span.start) as u32, ..Span::default() },
+            None => Span { start: place.offset(), length: 1, ..Span::default() },
+        };
+        let Some(symbol) = self.resolver.symbol(thread, place) else { return span };
         if self.text.len() > MAX_NAME_BYTES {
             self.text.clear();
             self.symbols.clear();
-            self.places.fill(VACANT);
+            self.blocks.fill(Block::default());
         }
-        let name = self.symbols.entry(symbol).or_insert_with(|| {
+        let name = *self.symbols.entry(symbol).or_insert_with(|| {
             let start = self.text.len() as u32;
-            start..self.text.put(&*printable(&self.resolver.name(&symbol))).len() as u32
+            (start, self.text.put(&*printable(&self.resolver.name(&symbol))).len() as u32)
         });
-        Slot { start: name.start, end: name.end, inside: slot.offset.wrapping_sub(symbol.start), ..slot }
+        Span { symbol_start: symbol.start, name, ..span }
     }
 
     /// Appends `name` or `name+0xoffset`.
@@ -97,6 +110,11 @@ impl<'a> Names<'a> {
     /// Appends those of the fields `sym`, `symoff`, `dso` and `dsoff` that are chosen.
     #[inline]
     pub fn put_place(&mut self, thread: &Thread, place: &Place<'_>, fields: Fields, out: &mut Vec<u8>) {
+        // Without frame pointers, most frames are words that point nowhere.
+        if place.mapping.is_none() && fields.contains(Fields::SYM | Fields::DSO) {
+            out.put(" [unknown] ([unknown])");
+            return;
+        }
         if fields.contains(Fields::SYM) {
             self.put_symbol(thread, place, fields.contains(Fields::SYMOFF), out.put(" "));
         }

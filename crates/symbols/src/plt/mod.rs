@@ -48,6 +48,10 @@ impl Plt {
         Some((index as u32, &stubs[index])).filter(|(_, stub)| stub.addresses.contains(&address))
     }
 
+    pub fn overlaps(&self, addresses: &Range<u64>) -> bool {
+        self.sections.iter().any(|section| section.start < addresses.end && addresses.start < section.end)
+    }
+
     pub fn get(&self, index: u32) -> Option<&Stub> {
         self.stubs.get()?.get(index as usize)
     }
