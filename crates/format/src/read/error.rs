@@ -3,6 +3,7 @@
 use std::io;
 
 use crate::features::FeatureId;
+use crate::record::RecordKind;
 
 /// Why nothing can be read. The message goes after the file's name.
 #[derive(Debug, thiserror::Error)]
@@ -63,8 +64,9 @@ pub enum Damage {
     },
     /// The recorder never wrote the final header.
     #[error(
-        "was never finished (its recorder was killed, ran out of space or is still running): {whole} bytes of records are whole, \
-         {partial} more are not, and whatever came later is missing, as are the event names and build ids"
+        "was never finished (its recorder was killed, ran out of space or is still running): it has {whole} bytes of records{}, \
+         and whatever came later is missing, as are the event names and build ids",
+        if *.partial > 0 { format!(" and {} more that are not a whole one", .partial) } else { String::new() }
     )]
     Unfinished {
         /// Bytes of whole records.
@@ -108,6 +110,9 @@ pub enum Damage {
         "has more records that describe it than the limit of 64 MiB allows, so later names and build ids are missing"
     )]
     HeaderOverLimit,
+    /// A record that describes the events or their symbols could not be used.
+    #[error("has an unusable {} record, so what it describes is missing", .0.name().unwrap_or_default())]
+    BadHeaderRecord(RecordKind),
     /// A feature could not be decoded. The records are not affected.
     #[error("has an unreadable {0} header feature, which was left out")]
     BadFeature(FeatureId),

@@ -110,11 +110,16 @@ pub(super) fn read(
     read_events(&sections, &fixed, header)?;
     // A finished file with no records has its table of features where they would be. That is no record's header.
     let is_table = |first: Section| (data.offset..=data.offset + MAX_TABLE_SIZE).contains(&first.offset);
+    // What the length alone shows, for those who read no further. Reading the records makes it exact.
+    let present = sections.length.saturating_sub(data.offset);
     if data.size == 0 && !sections.entry(data.offset)?.is_some_and(is_table) {
-        return Ok((data, Extent::Unfinished, Vec::new()));
+        return Ok((data, Extent::Unfinished, vec![Damage::Unfinished { whole: present, partial: 0 }]));
     }
     // The features come after the records, so a file whose records are not all there has none.
-    let damage = if sections.has(fixed.data) { read_features(&sections, &fixed, header)? } else { Vec::new() };
+    let damage = match sections.has(fixed.data) {
+        true => read_features(&sections, &fixed, header)?,
+        false => vec![Damage::Cut { missing: data.size - present, expected: data.size }],
+    };
     Ok((data, Extent::Stated(data.size), damage))
 }
 

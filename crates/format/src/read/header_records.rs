@@ -40,12 +40,14 @@ impl HeaderRecords {
             }
             RecordKind::SIMPLEPERF_SPLIT_END => {
                 whole = std::mem::take(&mut self.pieces);
-                RawRecord::first(&whole, record.byte_order()).filter(|joined| adds_to_header(*joined))?
+                match RawRecord::first(&whole, record.byte_order()) {
+                    Some(joined) => Some(joined).filter(|joined| adds_to_header(*joined))?,
+                    None => return Some(Damage::BadHeaderRecord(RecordKind::SIMPLEPERF_SPLIT)),
+                }
             }
             _ => record,
         };
-        // A record that is too short is counted, with all others of its sort, by whoever reads the chunk.
-        Arc::make_mut(header).take_record(record).unwrap_or_default()
+        Arc::make_mut(header).take_record(record).unwrap_or(Some(Damage::BadHeaderRecord(record.kind())))
     }
 }
 

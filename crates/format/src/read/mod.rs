@@ -11,6 +11,7 @@ mod inflate;
 use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
+use std::mem::discriminant;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -217,6 +218,9 @@ impl Recording {
     }
 
     fn note(&mut self, damage: Damage) {
+        if matches!(damage, Damage::Cut { .. } | Damage::Unfinished { .. }) {
+            self.damage.retain(|estimate| discriminant(estimate) != discriminant(&damage));
+        }
         if !self.damage.contains(&damage) {
             self.damage.push(damage);
         }

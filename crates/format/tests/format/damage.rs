@@ -105,6 +105,18 @@ fn compressed_data_that_is_wrong_or_ends_in_a_record() {
 }
 
 #[test]
+fn a_record_that_should_describe_the_recording_and_is_too_short() {
+    let piece = Bytes::little().words(&[u64::MAX]).record(32772, 0);
+    for (records, kind) in [
+        (Bytes::little().words(&[1]).record(64, 0), RecordKind::ATTR),
+        ([piece, Bytes::little().record(32773, 0)].concat(), RecordKind::SIMPLEPERF_SPLIT),
+    ] {
+        let found = read(&plain_pipe(&[records, plain_samples(Little, 2)].concat())).unwrap();
+        assert_eq!((found.samples().count(), found.damage), (2, vec![Damage::BadHeaderRecord(kind)]));
+    }
+}
+
+#[test]
 fn a_cut_within_hardware_trace() {
     let trace = Bytes::little().words(&[1 << 60]).pad(40).record(71, 0);
     let found = read(&plain_pipe(&[plain_samples(Little, 2), trace, vec![0; 100]].concat())).unwrap();
