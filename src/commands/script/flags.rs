@@ -9,6 +9,7 @@ use crate::flags::{Flag, flag, number, suggestion};
 #[derive(Default)]
 pub(super) struct Request {
     pub options: Options,
+    pub times: Vec<Times>,
     pub header: bool,
     pub header_only: bool,
     pub full_header: bool,
@@ -36,8 +37,8 @@ pub(super) const FLAGS: &[Flag<Request>] = &[
     flag("full-source-path", Toggle(|o, on| o.options.full_source_path = on), "Source files with their folders"),
     flag("show-kernel-path", Toggle(|o, on| o.options.show_kernel_path = on), "The kernel and modules by their paths"),
     flag("ns", Toggle(|o, on| o.options.nanoseconds = on), "Times to the nanosecond"),
-    flag("reltime", Switch(|o| o.options.times = Times::SinceFirst), "Times since the first entry"),
-    flag("deltatime", Switch(|o| o.options.times = Times::SincePrevious), "Times since the entry before"),
+    flag("reltime", Switch(|o| o.times.push(Times::SinceFirst)), "Times since the first entry"),
+    flag("deltatime", Switch(|o| o.times.push(Times::SincePrevious)), "Times since the entry before"),
     flag("L Latency", Switch(|o| o.options.compact = true), "Narrow name and CPU columns"),
     flag("show-task-events", show!(TASKS), "Also print forks, exits and new names"),
     flag("show-mmap-events", show!(MAPPINGS), "Also print mappings"),

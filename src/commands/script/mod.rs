@@ -41,6 +41,10 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     if dump.is_some() && (filters.time.is_some() || filters.filter != Filter::default()) {
         return Err(UsageError("-D prints every record, so it takes no filter; leave one of them out".into()).into());
     }
+    let times = request.times.first().copied().unwrap_or_default();
+    if request.times.iter().any(|&other| other != times) {
+        return Err(UsageError("times count from one place: give --reltime or --deltatime, not both".into()).into());
+    }
     input.verbose = request.verbose;
     let session = input.session(&symbols)?;
     if request.header_only {
@@ -54,7 +58,8 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         return Ok(input.conclude(&summary, []));
     }
     let options = Options {
-        filter: filter(&filters, session.header(), request.options.times)?,
+        filter: filter(&filters, session.header(), times)?,
+        times,
         kernel_path: symbols.settings()?.vmlinux.map(|path| path.display().to_string()),
         ..request.options.clone()
     };
