@@ -185,3 +185,14 @@ fn a_copied_stack_gives_its_leaf_and_a_warning() {
     assert_eq!(outcome.stdout, "\n\tffff800000001010\n\t              42\n\n");
     assert!(outcome.stderr.contains("does not unwind"), "{outcome:?}");
 }
+
+#[test]
+fn a_caller_is_looked_up_again_when_the_mappings_change() {
+    let mut builder = plain_program();
+    for (pid, path) in [(10, "/old"), (10, "/new"), (10 + 256, "/other")] {
+        builder.mapping(pid, path, 0x1000..0x2000, 0).sample(pid, pid, &[1, 0x1000]).sample(pid, pid, &[1, 0x1000]);
+    }
+    let text = script(&builder, "-F ip,dso");
+    let files: Vec<_> = text.split(['(', ')']).filter(|part| part.starts_with('/')).collect();
+    assert_eq!(files, ["/old", "/old", "/new", "/new", "/other", "/other"]);
+}

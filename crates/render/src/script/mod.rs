@@ -11,6 +11,7 @@ mod names;
 mod options;
 mod prefix;
 mod printer;
+mod recent;
 pub(crate) mod records;
 pub(crate) mod registers;
 mod sample;

@@ -34,8 +34,8 @@ pub(super) struct Prefix<'a> {
 }
 
 impl Prefix<'_> {
-    #[inline]
-    pub fn put(&self, origin: &Origin<'_>, event: &EventLayout, gaps: &mut Gaps, out: &mut Vec<u8>) {
+    /// The name and ids.
+    pub fn put_thread(&self, origin: &Origin<'_>, event: &EventLayout, out: &mut Vec<u8>) {
         let has = |field| event.fields.contains(field);
         if has(Fields::COMM) {
             let name = printable(origin.name);
@@ -55,6 +55,12 @@ impl Prefix<'_> {
             (false, true) => out.decimal(7, origin.tid).put(" "),
             (false, false) => &mut *out,
         };
+    }
+
+    /// The rest, which changes from one of a thread's records to the next.
+    #[inline]
+    pub fn put_moment(&self, origin: &Origin<'_>, event: &EventLayout, gaps: &mut Gaps, out: &mut Vec<u8>) {
+        let has = |field| event.fields.contains(field);
         if has(Fields::CPU) {
             match (origin.cpu.map_or(-1, |cpu| cpu as i32), self.options.compact) {
                 (cpu, true) => out.decimal(3, cpu).put(" "),
@@ -80,7 +86,7 @@ impl Prefix<'_> {
 pub(super) fn put_time(out: &mut Vec<u8>, time: u64, is_negative: bool, options: &Options) {
     match is_negative {
         true => out.right(5, format!("-{}", time / NANOSECONDS)),
-        false => out.decimal(5, time / NANOSECONDS),
+        false => out.unsigned(5, time / NANOSECONDS),
     };
     put_fraction(out, time % NANOSECONDS, options).put(": ");
 }

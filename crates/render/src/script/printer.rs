@@ -13,6 +13,7 @@ use super::in_order::Printer;
 use super::layout::Layout;
 use super::names::Names;
 use super::prefix::{Origin, Prefix, WallClock};
+use super::recent::RecentThreads;
 use super::text::Text;
 use super::{Options, records};
 
@@ -30,6 +31,7 @@ pub(super) struct Parts<'a> {
     pub prefix: Prefix<'a>,
     pub names: Names<'a>,
     pub frames: Frames<'a>,
+    pub threads: RecentThreads,
     pub gaps: Gaps,
 }
 
@@ -42,6 +44,7 @@ impl<'a> ScriptPrinter<'a> {
             prefix: Prefix { options, wall_clock: clock.map(|clock| WallClock(clock, TimeZone::system())) },
             names: Names::new(resolver, header, options),
             frames: Frames::new(options, layout.architecture.clone()),
+            threads: RecentThreads::new(),
             gaps: Gaps::default(),
         };
         Self { first_layout: layout, later_layout: None, carry, parts }
@@ -59,6 +62,7 @@ impl Printer for ScriptPrinter<'_> {
         let is_same = Arc::ptr_eq(known, header)
             || (known.events() == header.events() && known.features.tracing_data == header.features.tracing_data);
         if !is_same {
+            self.parts.threads.forget();
             self.later_layout = Some(Layout::new(Arc::new(Events::new(header.clone())), self.parts.options));
         }
     }
@@ -96,7 +100,8 @@ impl Parts<'_> {
             if origin.cpu.is_some() && !self.options.filter.covers(None, origin.cpu) {
                 return;
             }
-            self.prefix.put(&origin, &layout.by_event[item.event], &mut self.gaps, out);
+            self.prefix.put_thread(&origin, &layout.by_event[item.event], out);
+            self.prefix.put_moment(&origin, &layout.by_event[item.event], &mut self.gaps, out);
         }
         records::put_kind(kind, out);
         records::put_details(&record, item.thread, &mut self.names.resolver, out);

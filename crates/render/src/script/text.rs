@@ -19,6 +19,8 @@ pub(crate) trait Text {
     fn right(&mut self, width: usize, text: impl AsRef<[u8]>) -> &mut Self;
     /// `%*d`.
     fn decimal(&mut self, width: usize, number: impl itoa::Integer) -> &mut Self;
+    /// `%*u`, and faster than [`decimal`](Self::decimal).
+    fn unsigned(&mut self, width: usize, number: u64) -> &mut Self;
     /// `%0*u`.
     fn zero_padded(&mut self, width: usize, number: u64) -> &mut Self;
     /// `%x`.
@@ -49,15 +51,40 @@ fn leading_zero_digits(number: u64) -> u32 {
 
 /// A copy of a fixed size that is then cut is a few instructions, where one of a varying size is a call.
 #[inline]
-fn put_start<const N: usize>(out: &mut Vec<u8>, bytes: [u8; N], length: usize) {
+pub(super) fn put_start<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N], length: usize) {
     let end = out.len() + length;
-    out.extend_from_slice(&bytes);
+    out.extend_from_slice(bytes);
     out.truncate(end);
 }
 
 #[inline]
 fn fill(out: &mut Vec<u8>, byte: u8, count: usize) {
-    if count <= 16 { put_start(out, [byte; 16], count) } else { out.resize(out.len() + count, byte) }
+    if count <= 16 { put_start(out, &[byte; 16], count) } else { out.resize(out.len() + count, byte) }
+}
+
+/// All eight digits of a number below 10^8, each as its value in a byte. The divisions are done side by side.
+#[inline]
+fn decimal_digits(number: u64) -> u64 {
+    let fours = (number / 10_000) << 32 | (number % 10_000);
+    let hundreds = (fours * 10_486) >> 20 & 0x0000_007f_0000_007f;
+    let twos = hundreds << 16 | (fours - 100 * hundreds);
+    let tens = (twos * 103) >> 10 & 0x000f_000f_000f_000f;
+    tens << 8 | (twos - 10 * tens)
+}
+
+#[inline]
+fn put_padded(out: &mut Vec<u8>, width: usize, padding: u8, number: u64) -> &mut Vec<u8> {
+    if number >= 100_000_000 {
+        let mut digits = itoa::Buffer::new();
+        let digits = digits.format(number);
+        fill(out, padding, width.saturating_sub(digits.len()));
+        return out.put(digits);
+    }
+    let digits = decimal_digits(number);
+    let unused = (digits | 1).leading_zeros() as usize / 8;
+    fill(out, padding, width.saturating_sub(8 - unused));
+    put_start(out, &((digits | (u64::from(b'0') * EACH_BYTE as u64)) << (8 * unused)).to_be_bytes(), 8 - unused);
+    out
 }
 
 impl Text for Vec<u8> {
@@ -95,16 +122,18 @@ impl Text for Vec<u8> {
 
     #[inline]
     fn zero_padded(&mut self, width: usize, number: u64) -> &mut Self {
-        let mut digits = itoa::Buffer::new();
-        let digits = digits.format(number);
-        fill(self, b'0', width.saturating_sub(digits.len()));
-        self.put(digits)
+        put_padded(self, width, b'0', number)
+    }
+
+    #[inline]
+    fn unsigned(&mut self, width: usize, number: u64) -> &mut Self {
+        put_padded(self, width, b' ', number)
     }
 
     #[inline]
     fn hex(&mut self, number: u64) -> &mut Self {
         let unused = leading_zero_digits(number);
-        put_start(self, (hex_digits(number) << (8 * unused)).to_be_bytes(), 16 - unused as usize);
+        put_start(self, &(hex_digits(number) << (8 * unused)).to_be_bytes(), 16 - unused as usize);
         self
     }
 
@@ -161,6 +190,13 @@ mod tests {
             let mut out = Vec::new();
             out.hex(number).hex_column(number).hex_word(number).decimal(19, number).zero_padded(6, number);
             assert_eq!(out, format!("{number:x}{number:16x}{number:016x}{number:19}{number:06}").as_bytes());
+        }
+    }
+
+    #[test]
+    fn every_group_of_four_digits_is_right_in_either_half() {
+        for number in (0..10_000).flat_map(|four| [four, four * 10_000, four * 10_001, 99_995_000 + four]) {
+            assert_eq!(Vec::new().unsigned(5, number), format!("{number:5}").as_bytes());
         }
     }
 }
