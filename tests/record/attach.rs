@@ -6,7 +6,7 @@ use crate::support::{FAULTS, Folder, fails, pages};
 
 /// A command that tells the target to go on, and would outlast it.
 fn release(pid: u32) -> String {
-    format!("sh -c 'kill -USR1 {pid}; exec sleep 100'")
+    format!("sh -c 'sleep 0.02; kill -USR1 {pid}; exec sleep 100'")
 }
 
 #[test]

@@ -38,11 +38,12 @@ check '-C watches only its CPU' '[ "$(values cpu)" = "[001]" ] && [ "$(touched)"
 timeout -s INT 1 tachy record -e cpu-clock -F 99 -o perf.data 2>messages
 check 'no target means -a' '[ "$(values cpu)" = "[000] [001]" ]'
 
-for mount in '-t cgroup -o perf_event' '-t cgroup2'; do
-  [ "$mount" = '-t cgroup2' ] && rmdir /sys/fs/cgroup/job && umount /sys/fs/cgroup && sleep 1
-  mount $mount none /sys/fs/cgroup && mkdir /sys/fs/cgroup/job
-  record $faults -G job sh -c 'workload touch 30; echo $$ >/sys/fs/cgroup/job/cgroup.procs; workload touch 20'
-  check "-G with mount $mount" '[ "$(touched)" = 20 ]'
+# Version 1 comes last, as it takes the controller from version 2 and does not give it back.
+for mount in 'cgroup2' 'cgroup -o perf_event'; do
+  root=/tmp/${mount%% *}
+  mkdir $root && mount -t $mount none $root && mkdir $root/job
+  record $faults -G job sh -c "workload touch 30; echo \$\$ >$root/job/cgroup.procs; workload touch 20"
+  check "-G with $mount" '[ "$(touched)" = 20 ]'
 done
 check 'a missing cgroup is refused' '! record -G absent true && grep -q "name a folder below" messages'
 

@@ -101,3 +101,13 @@ fn tracepoints_record_every_hit_with_its_fields() {
     assert!(formats.contains("name: sched_process_exec") && formats.contains("local_t commit"));
     fails(&mut folder.record("-e sched:sched_swich true"), 1, "did you mean sched:sched_switch?");
 }
+
+#[test]
+#[ignore = "needs root, and kernel.perf_event_paranoid=2"]
+fn a_command_that_the_kernel_stops_sampling_is_reported() {
+    let folder = shared_folder();
+    let messages = || stderr(&succeeded(&mut as_nobody(&folder, "./tachy record ./workload late 1000")));
+    assert!(!messages().contains("warning"));
+    std::fs::set_permissions(folder.path("workload"), PermissionsExt::from_mode(0o111)).unwrap();
+    assert!(messages().contains("stopped sampling the command"));
+}

@@ -11,6 +11,8 @@ use crate::host::{field, read_line};
 
 /// The kernel's limit on a thread's name; `/proc` shows more for its own workers.
 const MAX_NAME: usize = 15;
+/// The flag that a task gets before anything of it is torn down.
+const EXITING: u32 = 4;
 
 fn numbered_entries(folder: &str) -> Vec<i32> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
@@ -38,6 +40,12 @@ pub(crate) fn owner(pid: i32) -> Option<u32> {
 /// A thread's name and its process's parent.
 pub fn name_and_parent(Task { pid, tid }: Task) -> Option<(Vec<u8>, i32)> {
     parse_stat(&fs::read(format!("/proc/{pid}/task/{tid}/stat")).ok()?)
+}
+
+/// Whether a process's main thread is there and has not begun to exit.
+pub fn is_alive(pid: i32) -> bool {
+    let flags = |stat: String| stat.rsplit_once(')')?.1.split_ascii_whitespace().nth(6)?.parse::<u32>().ok();
+    read_line(format!("/proc/{pid}/stat")).and_then(flags).is_some_and(|flags| flags & EXITING == 0)
 }
 
 fn parse_stat(stat: &[u8]) -> Option<(Vec<u8>, i32)> {

@@ -15,6 +15,7 @@ struct Choice {
     ring: usize,
     event: usize,
     id: u64,
+    time: Option<u64>,
 }
 
 impl Repeats {
@@ -25,12 +26,14 @@ impl Repeats {
         match choices.iter().find(|choice| (choice.ring, choice.event) == (ring, event)) {
             Some(choice) if choice.id != id => return true,
             Some(_) => {}
-            None => choices.push(Choice { ring, event, id }),
+            None => choices.push(Choice { ring, event, id, time: header.time_of(record) }),
         }
         match Record::parse(record) {
             Ok(Record::Exit(task)) => self.ended[0].push(task.tid),
             // The thread's id may be that of one whose end was lost.
-            Ok(Record::Fork(task)) => _ = self.chosen.remove(&task.tid),
+            Ok(Record::Fork(task)) => {
+                self.chosen.entry(task.tid).or_default().retain(|choice| choice.time >= Some(task.time));
+            }
             _ => {}
         }
         false

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 use tachy_format::Header;
-use tachy_kernel::{Host, Notice, Notify, Plan, Session, Signals, Subject, Workload, machine};
+use tachy_kernel::{Host, Notice, Notify, Plan, Session, Signals, Subject, Workload, machine, proc};
 
 use crate::build_ids::BuildIds;
 use crate::preamble::Preamble;
@@ -15,8 +15,6 @@ use crate::{Ending, Error, Output, Settings, Summary, prepare};
 
 /// The longest that records wait in a ring: a pipe's reader sees them soon, and files are read before they change.
 const LONGEST_WAIT: Duration = Duration::from_millis(200);
-/// When events are switched on once more, for tasks that were forking the first time.
-const SECOND_START: Duration = Duration::from_millis(10);
 
 /// Records until the command or the target ends, or one of `signals` arrives.
 ///
@@ -49,13 +47,15 @@ pub fn record(
     workload.as_mut().map(Workload::release).transpose()?;
     undo.keep();
     let mut watch = Watch { workload, signals };
+    let (is_command, mut command_escaped) = (settings.target.subject == Subject::Command, false);
     let ending = loop {
         session.wait(&watch.descriptors(), schedule.longest_wait())?;
         schedule.start_if_due(&session)?;
+        command_escaped |= is_command && session.has_ended() && proc::is_alive(session.tasks()[0].pid);
         match watch.ending()? {
             Some(ending) => break ending,
-            // A command can outlive its events, as when it is setuid, and its status is still wanted.
-            None if session.has_ended() && settings.target.subject != Subject::Command => break Ending::TargetEnded,
+            // A command's events end before it does, and its status is still wanted.
+            None if session.has_ended() && !is_command => break Ending::TargetEnded,
             None => stream.write_round(&mut session).map_err(not_written)?,
         }
     };
@@ -64,7 +64,7 @@ pub fn record(
     stream.write_round(&mut session).map_err(not_written)?;
     let summary = stream.finish(&session).map_err(not_written)?;
     watch.end_workload()?;
-    Ok(Summary { duration, ending, ..summary })
+    Ok(Summary { duration, ending, command_escaped, ..summary })
 }
 
 fn preamble(
@@ -88,22 +88,25 @@ fn preamble(
 /// When sampling is switched on.
 struct Schedule {
     start: Instant,
-    /// The times still to come, latest first.
-    due: Vec<Instant>,
+    has_started: bool,
 }
 
 impl Schedule {
     fn new(delay: Duration) -> Self {
-        let start = Instant::now() + delay;
-        Self { start, due: vec![start + SECOND_START, start] }
+        Self { start: Instant::now() + delay, has_started: false }
     }
 
     fn longest_wait(&self) -> Duration {
-        self.due.last().map_or(LONGEST_WAIT, |due| due.saturating_duration_since(Instant::now()).min(LONGEST_WAIT))
+        if self.has_started {
+            LONGEST_WAIT
+        } else {
+            self.start.saturating_duration_since(Instant::now()).min(LONGEST_WAIT)
+        }
     }
 
     fn start_if_due(&mut self, session: &Session<'_>) -> Result<(), Error> {
-        if self.due.pop_if(|due| *due <= Instant::now()).is_some() {
+        if !self.has_started && self.start <= Instant::now() {
+            self.has_started = true;
             session.start()?;
         }
         Ok(())

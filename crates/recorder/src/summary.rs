@@ -34,6 +34,8 @@ pub struct Summary {
     pub throttles: u64,
     /// Mapped files that had been replaced or removed before their build ids could be read.
     pub unidentified_files: Vec<PathBuf>,
+    /// The kernel took the events away from the command while it ran, as it does at a setuid exec.
+    pub command_escaped: bool,
     /// How long sampling lasted.
     pub duration: Duration,
     /// The bytes of records written.

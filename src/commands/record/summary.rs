@@ -12,6 +12,7 @@ pub(super) fn closing_line(Outcome { output, summary, .. }: &Outcome) -> String 
     let Summary { samples, data_size, uncompressed_size, .. } = *summary;
     let sampled: Vec<_> = summary.events.iter().filter(|event| !event.attr.is_dummy()).collect();
     let events = match sampled[..] {
+        [] => "dummy".into(),
         [event] => event.display_name(),
         _ => format!("{} events", sampled.len()),
     };
@@ -50,6 +51,10 @@ pub(super) fn warnings(summary: &Summary) -> Vec<String> {
              may be wrong; keep files in place while recording",
             first.display()
         ));
+    }
+    if summary.command_escaped {
+        let cause = "the kernel stopped sampling the command when it ran a setuid or unreadable program";
+        warnings.push(format!("{cause}; use -a, or run that program directly as root"));
     }
     if let Ending::Command(status) = summary.ending
         && status.signal().is_some()

@@ -31,6 +31,21 @@ pub struct PlannedEvent {
     /// It belongs to the group that the nearest earlier non-member leads.
     pub(crate) is_member: bool,
     pub(crate) cgroup: Option<OwnedFd>,
+    pub(crate) start: Start,
+}
+
+/// What [`Session::start`](crate::Session::start) does to an event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Start {
+    /// Nothing: it is on from its opening or from the command's exec, or follows its leader.
+    Nothing,
+    /// Switches it on.
+    Enable,
+    /// Gives it a ring; until then it is on, and the kernel discards its records.
+    ///
+    /// Switching on an inherited event races with forks. A task born at that moment can get it still off, and hands
+    /// that on to its descendants and even, when the kernel swaps their events, to its parent.
+    Connect,
 }
 
 /// The events to open on a target.

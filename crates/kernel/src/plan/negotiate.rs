@@ -8,7 +8,7 @@ use tachy_format::{Attr, AttrFlags as Flag, ReadFormat, SampleType as Field, fea
 
 use super::refusal::Refusal;
 use super::support::{Support, dummy};
-use super::{Plan, PlannedEvent, Sampling};
+use super::{Plan, PlannedEvent, Sampling, Start};
 use crate::error::errno;
 use crate::mounts::open_cgroup;
 use crate::{Error, Host, Notice, Notify, Place, Scope, Subject, Target};
@@ -162,8 +162,9 @@ impl Negotiation<'_> {
             })?;
             self.plan.probes.push(probe);
             let (name, cgroup) = (event.name(), event.cgroup.as_deref().map(open_cgroup).transpose()?);
-            let (cpus, tracepoint) = (cpus.to_vec(), event.tracepoint);
-            self.plan.events.push(PlannedEvent { name, attr, cpus, tracepoint, is_member: index > 0, cgroup });
+            let (cpus, tracepoint, is_member) = (cpus.to_vec(), event.tracepoint, index > 0);
+            let start = self.choose_start(&mut attr, any_reads);
+            self.plan.events.push(PlannedEvent { name, attr, cpus, tracepoint, is_member, cgroup, start });
         }
         if members > 1 {
             let name = group.name.unwrap_or_else(|| "{anon_group}".into());
@@ -184,6 +185,21 @@ impl Negotiation<'_> {
             notify(Notice::NeverInUserMode(event.name()));
         }
         attr
+    }
+
+    /// Takes an attribute that is off if it leads its group, as it was for its probe.
+    fn choose_start(&self, attr: &mut Attr, group_reads_counters: bool) -> Start {
+        let is_leader = attr.flags.contains(Flag::DISABLED);
+        if self.starts_at_exec {
+            return Start::Nothing;
+        }
+        // Counter values must not include what happened before the start.
+        if !attr.flags.contains(Flag::INHERIT) || group_reads_counters {
+            return if is_leader { Start::Enable } else { Start::Nothing };
+        }
+        let is_held = self.plan.target.subject == Subject::Command;
+        attr.flags.set(Flag::DISABLED | Flag::ENABLE_ON_EXEC, is_leader && is_held);
+        Start::Connect
     }
 
     fn cpu_field(&self) -> Field {
@@ -244,8 +260,8 @@ impl Negotiation<'_> {
         attr.sample_type |= self.cpu_field();
         attr.flags.set(Flag::INHERIT, self.plan.target.inherits());
         attr.flags.set(Flag::DISABLED | Flag::ENABLE_ON_EXEC, self.plan.target.subject == Subject::Command);
-        let cpus = self.host.online_cpus.clone();
-        PlannedEvent { name: "dummy:u".into(), attr, cpus, tracepoint: None, is_member: false, cgroup: None }
+        let (name, cpus) = ("dummy:u".into(), self.host.online_cpus.clone());
+        PlannedEvent { name, attr, cpus, tracepoint: None, is_member: false, cgroup: None, start: Start::Nothing }
     }
 }
 

@@ -14,6 +14,7 @@ use super::descriptor::Descriptor;
 use super::ring::Ring;
 use super::{Session, SharedRing};
 use crate::error::{errno, is_denial};
+use crate::plan::Start;
 use crate::{Error, Host, Notice, Notify, Place, Plan, PlannedEvent, Scope, Subject, Task, page_size};
 
 const DEFAULT_RING_SIZE: usize = 512 << 10;
@@ -138,8 +139,10 @@ impl Attachment<'_, '_> {
 
     fn open_all(&mut self, tid: Option<i32>) -> Result<(), Failure> {
         let plan = self.session.plan;
-        let mut first = 0;
-        for group in plan.events.chunk_by(|_, next| next.is_member) {
+        let mut first = plan.events.len();
+        // Backwards, so that the dummy at the end makes the rings, and not an event that must not yet write to one.
+        for group in plan.events.chunk_by(|_, next| next.is_member).rev() {
+            first -= group.len();
             let own_cpus = group[0].cpus.iter().copied().map(Some);
             let cpus = if plan.target.has_thread_rings() { vec![None] } else { own_cpus.collect() };
             for cpu in cpus {
@@ -148,7 +151,6 @@ impl Attachment<'_, '_> {
                     self.connect(descriptor.map_err(Error::system("read an event's id"))?)?;
                 }
             }
-            first += group.len();
         }
         Ok(())
     }
@@ -168,9 +170,9 @@ impl Attachment<'_, '_> {
             match self.host.kernel.open(&event.attr, place) {
                 Ok(fd) => fds.push(fd),
                 // The kernel swaps events between a thread and its child when it switches from one to the other, and
-                // then finds the leader on another thread than the member. The group itself is known to open.
+                // then finds the leader on another thread, or on one that has ended. The group is known to open.
                 Err(error)
-                    if errno(&error) == libc::EINVAL
+                    if matches!(errno(&error), libc::EINVAL | libc::ENODEV)
                         && tid.is_some()
                         && event.is_member
                         && attempts < MAX_GROUP_ATTEMPTS =>
@@ -186,11 +188,13 @@ impl Attachment<'_, '_> {
 
     /// Gives an event the ring of its CPU or thread, making that if need be.
     fn connect(&mut self, descriptor: Descriptor) -> Result<(), Failure> {
-        let Session { descriptors, rings, ring_size, .. } = &mut self.session;
+        let Session { plan, descriptors, rings, ring_size, .. } = &mut self.session;
         let key = (descriptor.cpu, descriptor.tid.filter(|_| descriptor.cpu.is_none()));
         let ring = *self.ring_at.entry(key).or_insert(rings.len());
         if let Some(shared) = rings.get_mut(ring) {
-            descriptor.share_ring_of(&descriptors[shared.writers[0]]).map_err(Error::system("share a buffer"))?;
+            if plan.events[descriptor.event].start != Start::Connect {
+                descriptor.share_ring_of(&descriptors[shared.writers[0]]).map_err(Error::system("share a buffer"))?;
+            }
             shared.writers.push(descriptors.len());
         } else {
             let ring = Ring::map(&descriptor.fd, *ring_size).map_err(|error| match errno(&error) {
@@ -229,6 +233,11 @@ fn not_opened(event: &PlannedEvent, tid: Option<i32>, error: &io::Error) -> Erro
         (libc::EINVAL, None) if event.is_member => {
             Error::refused(action, "its cgroup is not its group's", "give all events of a group the same cgroup")
         }
+        (libc::ENOENT, _) if event.cgroup.is_some() => Error::refused(
+            format!("{action} in its cgroup"),
+            "the perf_event controller belongs to a hierarchy that is not mounted here",
+            "mount it with `sudo mount -t cgroup -o perf_event none FOLDER`",
+        ),
         _ if event.cgroup.is_some() => {
             Error::refused(format!("{action} in its cgroup"), error, "check that the kernel has CONFIG_CGROUP_PERF")
         }

@@ -12,10 +12,11 @@ use descriptor::Descriptor;
 use ring::Ring;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{Resource, Rlimit};
+use tachy_format::Event;
 use tachy_format::record::IdIndexEntry;
-use tachy_format::{AttrFlags, Event};
 
 use crate::host::sysctl;
+use crate::plan::Start;
 use crate::{Error, Plan, Task};
 
 struct SharedRing {
@@ -84,24 +85,23 @@ impl<'p> Session<'p> {
         self.ring_size
     }
 
-    /// Switches on the events that are waiting for this, rather than for an exec.
-    ///
-    /// A task that forks at that very moment can pass on an event that is still off, so call it again a little later.
+    /// Starts the events that are waiting for this, rather than for an exec.
     pub fn start(&self) -> Result<(), Error> {
-        self.switch(true, |flags| flags.contains(AttrFlags::DISABLED) && !flags.contains(AttrFlags::ENABLE_ON_EXEC))
+        let start = |shared: &SharedRing| {
+            let mut writers = shared.writers.iter().map(|writer| &self.descriptors[*writer]);
+            writers.try_for_each(|writer| match self.plan.events[writer.event].start {
+                Start::Nothing => Ok(()),
+                Start::Enable => writer.switch(true),
+                Start::Connect => writer.share_ring_of(&self.descriptors[shared.writers[0]]),
+            })
+        };
+        self.rings.iter().try_for_each(start).map_err(Error::system("start an event"))
     }
 
     /// Switches every event off. The rings keep what they hold.
     pub fn stop(&self) -> Result<(), Error> {
-        self.switch(false, |_| true)
-    }
-
-    fn switch(&self, on: bool, chosen: impl Fn(AttrFlags) -> bool) -> Result<(), Error> {
-        let mut leaders = self.descriptors.iter().filter(|descriptor| {
-            let event = &self.plan.events[descriptor.event];
-            !event.is_member && chosen(event.attr.flags)
-        });
-        leaders.try_for_each(|leader| leader.switch(on)).map_err(Error::system("switch an event on or off"))
+        let mut leaders = self.descriptors.iter().filter(|descriptor| !self.plan.events[descriptor.event].is_member);
+        leaders.try_for_each(|leader| leader.switch(false)).map_err(Error::system("stop an event"))
     }
 
     /// Sleeps until a ring is half full, one of `others` is readable, the target has ended or `timeout` has passed.
