@@ -1,181 +1,119 @@
-//! From the workers' trees to entries: own and total weights for each event and combination of cells.
+//! Putting the workers' shares together into tables.
 
 use std::sync::Arc;
 
-use hashbrown::HashMap;
-use tachy_format::CpuMode;
+use tachy_format::Header;
 
-use super::collect::{Collected, Context, NO_NODE};
-use super::column::{Columns, Ranked};
-use super::forest::{ByEntry, Forest, Leaf};
-use super::sites::Site;
-use super::table::{self, Entry};
-use super::{Profile, Query, Weight, unnamed};
+use super::collect::Collected;
+use super::column::Columns;
+use super::context::Context;
+use super::entries::{Entries, LEFT_OUT, Source};
+use super::forest::Forest;
+use super::sites::Sites;
+use super::{EventTotals, Grouping, Profile, Query, Row, Table, Weight, unnamed};
 use crate::{Events, Symbols};
 
-/// A site or node that the filter leaves out.
-const NO_ENTRY: u32 = u32::MAX;
-
-pub(super) fn profile(
-    query: Query,
-    events: Arc<Events>,
-    sites: Vec<Site>,
-    collected: Vec<Collected>,
-    symbols: &Symbols,
-) -> Profile {
-    let (mut contexts, mut totals, mut trees) = (Vec::new(), Vec::new(), Vec::new());
-    for mut share in collected {
-        let first_context = contexts.len() as u32;
-        contexts.append(&mut share.contexts);
+pub(super) fn profile(query: Query, events: Arc<Events>, shares: Vec<Collected>, symbols: &Symbols) -> Profile {
+    let (mut contexts, mut sites, mut totals, mut trees) =
+        (Vec::<Context>::new(), Sites::default(), Vec::new(), Vec::new());
+    for share in shares {
+        let (first_context, first_site) = (contexts.len() as u32, sites.all.len() as u32);
+        let renumbered = |context: Context| Context {
+            branch: context.branch.map(|(site, flags)| (first_site + site, flags)),
+            ..context
+        };
+        contexts.extend(share.contexts.into_iter().map(renumbered));
+        if sites.all.is_empty() {
+            sites.all = share.sites.all;
+        } else {
+            sites.all.extend(share.sites.all);
+        }
+        sites.dsos.extend(share.sites.dsos);
         totals.resize(totals.len().max(share.totals.len()), Weight::default());
-        totals.iter_mut().zip(&share.totals).for_each(|(total, share)| *total += *share);
-        trees.push((share, first_context));
+        totals.iter_mut().zip(share.totals).for_each(|(total, share)| *total += share);
+        trees.push((share.stacks, first_context, first_site));
     }
-    let mut forest = Forest::default();
-    let columns = std::thread::scope(|scope| {
+    let (mut forest, mut unnamed) = (Forest::default(), Vec::new());
+    let mut columns = std::thread::scope(|scope| {
         scope.spawn(|| {
-            forest.nodes.reserve_exact(trees.iter().map(|(tree, _)| tree.nodes.len()).sum());
-            trees.into_iter().for_each(|(tree, first_context)| forest.append(tree, first_context));
+            forest.nodes.reserve_exact(trees.iter().map(|(stacks, ..)| stacks.nodes.len()).sum());
+            trees
+                .into_iter()
+                .for_each(|(stacks, first_context, first_site)| forest.append(stacks, first_context, first_site));
+            unnamed = unnamed::shortfalls(&forest, &sites, symbols);
         });
         Columns::new(&query, &sites, &contexts)
     });
 
-    let mut walk = Walk::new(&query, &sites, &contexts, &columns, totals.len());
-    let (node_entries, leaf_entries) = walk.run(&forest);
-    let Walk { entries, matched, .. } = walk;
-    if query.trees.is_some() {
-        forest.nodes_of = ByEntry::new(&node_entries, entries.len());
-        forest.leaves_of = ByEntry::new(&leaf_entries, entries.len());
+    let mut site_classes = std::mem::take(&mut columns.site_classes);
+    // Branches were filtered by their sample's address, as perf does.
+    if !query.branches && !query.filter.allows_all() {
+        let fails = |site| !query.filter.allows_code(sites.dso_of(site), site.function().map(|name| &**name));
+        site_classes
+            .iter_mut()
+            .zip(&sites.all)
+            .filter(|(_, site)| fails(site))
+            .for_each(|(class, _)| *class = LEFT_OUT);
     }
-    let (tables, entries_by_row) = table::arrange(&query, events.header(), &entries, &totals, &matched);
-    let unnamed = unnamed::shortfalls(&forest, &sites, symbols);
-    Profile { query, events, sites, columns, forest, entries, entries_by_row, tables, unnamed }
+    let source = Source {
+        forest: &forest,
+        sites: &sites,
+        contexts: &contexts,
+        site_classes: &site_classes,
+        children: query.children,
+    };
+    let (mut tables, table_of) = tables(query.grouping, events.header(), &totals, &source.matched(totals.len()));
+    let entries = fill(&mut tables, &table_of, &source, &columns.context_classes);
+    Profile { query, events, sites, columns, forest, entries, tables, unnamed }
 }
 
-/// Numbers items so that two get the same number if they have the same cells, in the order of those cells.
-fn classes<'a>(count: usize, mut columns: impl Iterator<Item = &'a [u32]>) -> Vec<u32> {
-    let first = columns.next().map_or_else(|| vec![0; count], <[u32]>::to_vec);
-    columns.fold(first, |classes, ranks| {
-        let pairs = classes.iter().zip(ranks).map(|(&class, &rank)| u64::from(class) << 32 | u64::from(rank));
-        Ranked::by_sorting(pairs.zip(0..).collect()).ranks
-    })
+/// For each event, the first event of its table, and the name of its group.
+fn leaders(grouping: Grouping, header: &Header, events: usize) -> Vec<(usize, Option<&str>)> {
+    let groups = &header.features.groups;
+    let mut leaders: Vec<_> = (0..events).map(|event| (event, None)).collect();
+    match grouping {
+        Grouping::Apart => {}
+        Grouping::Together if groups.is_empty() => leaders.fill((0, None)),
+        Grouping::Together | Grouping::Recorded => {
+            for group in groups.iter().take(events) {
+                let members = leaders.iter_mut().skip(group.leader as usize).take(group.members as usize);
+                let unclaimed = members.take_while(|member| member.1.is_none());
+                unclaimed.for_each(|member| *member = (group.leader as usize, Some(group.name.as_str())));
+            }
+        }
+    }
+    leaders
 }
 
-struct Walk<'a> {
-    query: &'a Query,
-    sites: &'a [Site],
-    contexts: &'a [Context],
-    site_classes: Vec<u32>,
-    context_classes: Vec<u32>,
-    /// By event, context class and site class.
-    index: HashMap<(u32, u32, u32), u32>,
-    entries: Vec<Entry>,
-    /// For each entry, the end of the last subtree that was counted in its total. A frame before that is recursion.
-    counted_until: Vec<u32>,
-    /// Each event's samples that are in any entry.
-    matched: Vec<Weight>,
+/// The tables, still without rows, and the one that each event with samples is in.
+fn tables(grouping: Grouping, header: &Header, all: &[Weight], matched: &[Weight]) -> (Vec<Table>, Vec<Option<usize>>) {
+    let leaders = leaders(grouping, header, all.len());
+    let (mut tables, mut table_of) = (Vec::new(), vec![None; all.len()]);
+    let sampled: Vec<usize> = (0..all.len()).filter(|&event| !all[event].is_empty()).collect();
+    for members in sampled.chunk_by(|&a, &b| leaders[a].0 == leaders[b].0) {
+        members.iter().for_each(|&event| table_of[event] = Some(tables.len()));
+        let events =
+            members.iter().map(|&event| EventTotals { event, all: all[event], matched: matched[event] }).collect();
+        tables.push(Table { group: leaders[members[0]].1.map(String::from), events, rows: Vec::new() });
+    }
+    (tables, table_of)
 }
 
-impl<'a> Walk<'a> {
-    fn new(query: &'a Query, sites: &'a [Site], contexts: &'a [Context], columns: &Columns, events: usize) -> Self {
-        let ranks = |of_frame| {
-            query
-                .keys
-                .iter()
-                .zip(&columns.keys)
-                .filter(move |(key, _)| key.is_of_frame() == of_frame)
-                .map(|(_, column)| &column.ranks[..])
-        };
-        let mut site_classes = classes(sites.len(), ranks(true));
-        // Branches were filtered by their sample's address, as perf does.
-        for (class, site) in site_classes.iter_mut().zip(sites).filter(|_| !query.branches) {
-            if !query.filter.allows_code(site.dso.as_deref(), site.function().map(|name| &**name)) {
-                *class = NO_ENTRY;
-            }
-        }
-        let context_classes = classes(contexts.len(), ranks(false));
-        let (index, entries, counted_until) =
-            (HashMap::with_capacity(sites.len()), Vec::with_capacity(sites.len()), Vec::new());
-        Self {
-            query,
-            sites,
-            contexts,
-            site_classes,
-            context_classes,
-            index,
-            entries,
-            counted_until,
-            matched: vec![Weight::default(); events],
+fn fill(tables: &mut [Table], table_of: &[Option<usize>], source: &Source<'_>, context_classes: &[u32]) -> Entries {
+    let place = |root: u32| {
+        let context = source.forest.node(root).site as usize;
+        Some((table_of[source.contexts[context].event as usize]?, context_classes[context], root))
+    };
+    let mut places: Vec<_> = source.forest.roots().filter_map(place).collect();
+    places.sort_unstable();
+    let mut entries = Entries::default();
+    for alike in places.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+        let ((table, context_class, _), mut first) = (alike[0], entries.all.len());
+        entries.add(source, &alike.iter().map(|place| place.2).collect::<Vec<_>>(), context_class);
+        for row in entries.all[first..].chunk_by(|a, b| a.site_class == b.site_class) {
+            tables[table].rows.push(Row { first: first as u32, count: row.len() as u32 });
+            first += row.len();
         }
     }
-
-    /// Returns the entry of each node and of each leaf.
-    fn run(&mut self, forest: &Forest) -> (Vec<u32>, Vec<u32>) {
-        let mut node_entries = Vec::with_capacity(if self.query.children { forest.nodes.len() } else { 0 });
-        let mut leaf_entries = Vec::with_capacity(forest.leaves.len());
-        let (mut leaves, mut context, mut matched_until) = (forest.leaves.iter().peekable(), 0, 0);
-        let mut open_ends: Vec<u32> = Vec::new();
-        for (node, index) in forest.nodes.iter().zip(0..) {
-            while open_ends.pop_if(|end| *end <= index).is_some() {}
-            open_ends.push(node.end);
-            let depth = open_ends.len() as u32;
-            if node.parent == NO_NODE {
-                context = node.site;
-            }
-            let event = self.contexts[context as usize].event as usize;
-            if self.query.children {
-                let entry = if node.parent == NO_NODE { NO_ENTRY } else { self.entry(context, node.site, depth) };
-                node_entries.push(entry);
-                if entry != NO_ENTRY && self.counted_until[entry as usize] <= index {
-                    self.counted_until[entry as usize] = node.end;
-                    self.entries[entry as usize].measure.total += node.total;
-                }
-                if entry != NO_ENTRY && matched_until <= index {
-                    matched_until = node.end;
-                    self.matched[event] += node.total;
-                }
-            }
-            while let Some(leaf) = leaves.next_if(|leaf| leaf.node == index) {
-                let entry = self.entry(context, leaf.site, depth);
-                leaf_entries.push(entry);
-                if entry != NO_ENTRY {
-                    self.add_own(entry as usize, leaf);
-                    if matched_until <= index {
-                        self.matched[event] += leaf.weight;
-                    }
-                }
-            }
-        }
-        (node_entries, leaf_entries)
-    }
-
-    fn add_own(&mut self, entry: usize, leaf: &Leaf) {
-        let measure = &mut self.entries[entry].measure;
-        measure.own += leaf.weight;
-        if self.counted_until[entry] <= leaf.node {
-            measure.total += leaf.weight;
-        }
-        match self.sites[leaf.site as usize].mode {
-            CpuMode::Kernel => measure.kernel = measure.kernel.wrapping_add(leaf.weight.period),
-            CpuMode::User => measure.user = measure.user.wrapping_add(leaf.weight.period),
-            _ => {}
-        }
-    }
-
-    #[inline]
-    fn entry(&mut self, context: u32, site: u32, depth: u32) -> u32 {
-        let classes = (self.context_classes[context as usize], self.site_classes[site as usize]);
-        if classes.1 == NO_ENTRY {
-            return NO_ENTRY;
-        }
-        let event = self.contexts[context as usize].event;
-        let entry = *self.index.entry((event, classes.0, classes.1)).or_insert_with(|| {
-            self.entries.push(Entry { event, context, site, classes, depth, measure: Default::default() });
-            self.counted_until.push(0);
-            self.entries.len() as u32 - 1
-        });
-        let known = &mut self.entries[entry as usize].depth;
-        *known = depth.min(*known);
-        entry
-    }
+    entries
 }

@@ -1,61 +1,28 @@
-//! One worker's share of the samples, as a prefix tree of stacks.
+//! One worker's share of the samples.
+//!
+//! A batch goes through three loops: listing the addresses that need looking up, looking them all up, and entering
+//! the stacks. Lookups that are next to each other wait for memory together.
 
-use std::hash::{Hash, Hasher};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 use tachy_format::{BranchFlags, Event, Sample};
-use tachy_tasks::{Thread, ThreadIdentity};
+use tachy_tasks::Thread;
 
-use super::sites::{Role, SiteCache, SiteTable};
+use super::context::{Context, branch_flag_mask, cpu_and_time, trace_text};
+use super::sites::{Names, Role, SiteCache, Sites, Wanted};
+use super::stacks::Stacks;
 use super::{Key, Query, Weight};
-use crate::{Batch, Events, Frame, Resolver, Symbols, Worker, stack_of};
+use crate::{Batch, Events, Frame, Item, Resolver, Symbols, Worker, stack_of};
 
 /// How many threads' previous stacks are remembered.
 const REMEMBERED_THREADS: usize = 256;
-/// The parent of a root.
-pub(super) const NO_NODE: u32 = u32::MAX;
-
-/// A thread, compared by which one it is.
-#[derive(Clone)]
-pub(super) struct SameThread(pub Arc<ThreadIdentity>);
-
-impl PartialEq for SameThread {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-    }
-}
-
-impl Eq for SameThread {}
-
-impl Hash for SameThread {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        Arc::as_ptr(&self.0).hash(state);
-    }
-}
-
-/// All that the query asks of a sample but its stack. What it does not ask is left empty.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub(super) struct Context {
-    pub event: u32,
-    pub name: Option<Arc<str>>,
-    pub thread: Option<SameThread>,
-    pub pid: i32,
-    pub cpu: Option<u32>,
-    pub time: Option<u64>,
-    pub trace: Option<Arc<str>>,
-    /// The site of a branch's source, and its flags.
-    pub branch: Option<(u32, BranchFlags)>,
-}
 
 /// What a worker gathered.
-#[derive(Default)]
 pub(super) struct Collected {
     pub contexts: Vec<Context>,
-    /// Each node's parent and site. A root has [`NO_NODE`] and a context. Parents come before their children.
-    pub nodes: Vec<(u32, u32)>,
-    /// Samples by the node that their stack ends at, and the site of their own address.
-    pub leaves: HashMap<(u32, u32), Weight>,
+    pub sites: Sites,
+    pub stacks: Stacks,
     /// Each event's samples, before the filters on threads and code.
     pub totals: Vec<Weight>,
 }
@@ -64,190 +31,182 @@ pub(super) struct Collected {
 #[derive(Default)]
 struct Previous {
     thread: Option<Arc<Thread>>,
-    event: u32,
+    event: usize,
     cpu_and_time: (Option<u32>, Option<u64>),
     root: u32,
-    /// From the outermost frame in, each with the node that it led to.
-    path: Vec<(Frame, u32)>,
+    /// Its frames, leaf first.
+    frames: Vec<Frame>,
+    /// The node that each frame led to, outermost first.
+    nodes: Vec<u32>,
+}
+
+/// A sample whose addresses have been listed: its own, then its new frames from the outermost in.
+struct Listed {
+    event: usize,
+    period: u64,
+    /// Its root and its place in `Collector::previous`, if it passes the filter.
+    place: Option<(u32, usize)>,
+    shared_frames: usize,
+    new_frames: usize,
 }
 
 pub(super) struct Collector<'a> {
     query: &'a Query,
     events: &'a Events,
     resolver: Resolver,
-    sites: SiteCache<'a>,
+    cache: SiteCache<'a>,
     roots: HashMap<Context, u32>,
-    children: HashMap<(u32, u32), u32>,
+    contexts: Vec<Context>,
+    stacks: Stacks,
+    totals: Vec<Weight>,
     previous: Vec<Previous>,
     frames: Vec<Frame>,
-    collected: Collected,
+    listed: Vec<Listed>,
+    found: Vec<u32>,
 }
 
 impl Worker for Collector<'_> {
     fn process(&mut self, batch: &Batch) {
         self.resolver.follow(batch.header());
         let events = batch.header().events();
-        self.collected.totals.resize(events.len(), Weight::default());
+        self.totals.resize(events.len(), Weight::default());
+        let mut wanted = Vec::with_capacity(self.found.len());
         for item in batch.items() {
             let Some(sample) = item.sample().filter(|sample| self.query.filter.covers(sample.time, sample.cpu)) else {
                 continue;
             };
             if self.query.branches {
-                self.add_branches(&sample, item.event, &events[item.event], item.thread);
+                self.add_branches(&sample, &item, &events[item.event]);
             } else {
-                self.add_sample(&sample, item.event, &events[item.event], item.thread);
+                self.list(&sample, &item, &events[item.event], &mut wanted);
             }
         }
+        self.cache.find_all(&mut self.resolver, &wanted, &mut self.found);
+        self.enter_listed();
     }
 }
 
 impl<'a> Collector<'a> {
-    pub fn new(query: &'a Query, events: &'a Events, symbols: &Arc<Symbols>, sites: &'a Mutex<SiteTable>) -> Self {
-        Self {
-            query,
-            events,
-            resolver: Resolver::new(symbols.clone()),
-            sites: SiteCache::new(query, sites),
-            roots: HashMap::new(),
-            children: HashMap::new(),
-            previous: std::iter::repeat_with(Previous::default).take(REMEMBERED_THREADS).collect(),
-            frames: Vec::new(),
-            collected: Collected::default(),
-        }
+    pub fn new(query: &'a Query, events: &'a Events, symbols: &Arc<Symbols>, names: &'a Names) -> Self {
+        let (roots, contexts, stacks, totals, frames, listed, found) = Default::default();
+        let (resolver, cache) = (Resolver::new(symbols.clone()), SiteCache::new(query, names));
+        let previous = std::iter::repeat_with(Previous::default).take(REMEMBERED_THREADS).collect();
+        Self { query, events, resolver, cache, roots, contexts, stacks, totals, previous, frames, listed, found }
     }
 
     pub fn finish(self) -> Collected {
-        self.collected
+        Collected {
+            contexts: self.contexts,
+            sites: self.cache.sites,
+            stacks: self.stacks.finish(),
+            totals: self.totals,
+        }
     }
 
     #[inline]
-    fn add_sample(&mut self, sample: &Sample<'_>, index: usize, event: &Event, thread: &Arc<Thread>) {
-        let is_wanted = self.query.filter.allows_thread(thread);
-        let weight = Weight { period: sample.period, samples: 1 };
+    fn list<'t>(&mut self, sample: &Sample<'_>, item: &Item<'t>, event: &Event, wanted: &mut Vec<Wanted<'t>>) {
+        let (thread, is_wanted) = (&**item.thread, self.query.filter.allows_thread(item.thread));
         if !is_wanted && !self.query.hide_unresolved {
-            return self.collected.totals[index] += weight;
+            return self.totals[item.event] += Weight { period: sample.period, samples: 1 };
         }
-        let place = self.resolver.locate(thread, sample.mode(), sample.ip);
-        let Some(site) = self.sites.sites(&mut self.resolver, thread, &place, Role::Instruction).next() else { return };
-        self.collected.totals[index] += weight;
-        if is_wanted {
-            let slot = self.enter_root(sample, index, event, thread);
-            let node = if self.query.needs_stacks() {
-                self.enter_stack(sample, event, thread, slot)
-            } else {
-                self.previous[slot].root
-            };
-            *self.collected.leaves.entry((node, site)).or_default() += weight;
+        wanted.push(self.cache.want(thread, self.resolver.locate(thread, sample.mode(), sample.ip), Role::Instruction));
+        let place = is_wanted.then(|| self.enter_root(sample, item, event));
+        let mut listed = Listed { event: item.event, period: sample.period, place, shared_frames: 0, new_frames: 0 };
+        if let Some((_, slot)) = place.filter(|_| self.query.needs_stacks()) {
+            stack_of(sample, &event.attr, self.query.max_stack, &mut self.frames);
+            let before = &mut self.previous[slot].frames;
+            listed.shared_frames =
+                before.iter().rev().zip(self.frames.iter().rev()).take_while(|(a, b)| a == b).count();
+            listed.new_frames = self.frames.len() - listed.shared_frames;
+            wanted.extend(self.frames[..listed.new_frames].iter().rev().map(|frame| {
+                let role = if frame.is_return { Role::Return } else { Role::Frame };
+                self.cache.want(thread, self.resolver.locate(thread, frame.mode, frame.address), role)
+            }));
+            std::mem::swap(before, &mut self.frames);
         }
+        self.listed.push(listed);
     }
 
-    /// Finds the sample's root, and returns the slot that remembers it.
+    /// Returns the sample's root, and the slot that remembers its thread.
     #[inline]
-    fn enter_root(&mut self, sample: &Sample<'_>, index: usize, event: &Event, thread: &Arc<Thread>) -> usize {
-        let slot = (thread.identity.tid as usize).wrapping_add(index * 67) % REMEMBERED_THREADS;
-        let (previous, cpu_and_time) = (&self.previous[slot], self.cpu_and_time(sample));
-        let is_same_view = previous.thread.as_ref().is_some_and(|known| Arc::ptr_eq(known, thread));
+    fn enter_root(&mut self, sample: &Sample<'_>, item: &Item<'_>, event: &Event) -> (u32, usize) {
+        let slot = (sample.tid as usize).wrapping_add(item.event * 67) % REMEMBERED_THREADS;
+        let (previous, cpu_and_time) = (&self.previous[slot], cpu_and_time(self.query, sample));
+        let is_same_view = previous.thread.as_ref().is_some_and(|known| Arc::ptr_eq(known, item.thread));
         if is_same_view
-            && previous.event == index as u32
-            && previous.cpu_and_time == cpu_and_time
+            && (previous.event, previous.cpu_and_time) == (item.event, cpu_and_time)
             && !self.query.has(Key::Trace)
         {
-            return slot;
+            return (previous.root, slot);
         }
-        let context = self.context(sample, index, event, thread);
+        let context = self.context(sample, item, event);
         let root = self.root(context);
         let previous = &mut self.previous[slot];
-        if previous.root != root || !previous.thread.as_ref().is_some_and(|known| known.has_same_mappings(thread)) {
-            previous.path.clear();
+        if previous.root != root || !previous.thread.as_ref().is_some_and(|known| known.has_same_mappings(item.thread))
+        {
+            previous.frames.clear();
         }
-        (previous.thread, previous.event, previous.cpu_and_time, previous.root) =
-            (Some(thread.clone()), index as u32, cpu_and_time, root);
-        slot
+        (previous.thread, previous.root) = (Some(item.thread.clone()), root);
+        (previous.event, previous.cpu_and_time) = (item.event, cpu_and_time);
+        (root, slot)
     }
 
-    #[inline]
-    fn enter_stack(&mut self, sample: &Sample<'_>, event: &Event, thread: &Thread, slot: usize) -> u32 {
-        stack_of(sample, &event.attr, self.query.max_stack, &mut self.frames);
-        let Previous { root, path, .. } = &mut self.previous[slot];
-        let shared = path.iter().zip(self.frames.iter().rev()).take_while(|(known, frame)| known.0 == **frame).count();
-        path.truncate(shared);
-        let mut node = path.last().map_or(*root, |known| known.1);
-        let nodes = &mut self.collected.nodes;
-        for frame in self.frames.iter().rev().skip(shared) {
-            let place = self.resolver.locate(thread, frame.mode, frame.address);
-            let role = if frame.is_return { Role::Return } else { Role::Frame };
-            for site in self.sites.sites(&mut self.resolver, thread, &place, role) {
-                node = *self.children.entry((node, site)).or_insert_with(|| {
-                    nodes.push((node, site));
-                    nodes.len() as u32 - 1
-                });
+    fn enter_listed(&mut self) {
+        let (mut found, needs_stacks) = (&self.found[..], self.query.needs_stacks());
+        for Listed { event, period, place, shared_frames, new_frames } in self.listed.drain(..) {
+            let (own, frames) = (self.cache.sites(&found[0]).first(), &found[1..=new_frames]);
+            found = &found[1 + new_frames..];
+            let weight = Weight { period, samples: 1 };
+            if own.is_some() {
+                self.totals[event] += weight;
             }
-            path.push((*frame, node));
+            let Some((root, slot)) = place else { continue };
+            let path = &mut self.previous[slot].nodes;
+            path.truncate(shared_frames);
+            let mut node = path.last().copied().unwrap_or(root);
+            for frame in frames {
+                node = self.cache.sites(frame).iter().fold(node, |parent, &site| self.stacks.child(parent, site));
+                path.push(node);
+            }
+            if let Some(&own) = own {
+                let node = if needs_stacks { node } else { self.stacks.child(root, own) };
+                self.stacks.count(node, own, weight);
+            }
         }
-        node
     }
 
     /// Every branch counts the same, whatever the period of the sample that caught it.
-    fn add_branches(&mut self, sample: &Sample<'_>, index: usize, event: &Event, thread: &Thread) {
-        let is_wanted = self.query.filter.allows_sample(sample, thread, &mut self.resolver);
-        let context = self.context(sample, index, event, thread);
-        let flag_mask = [(Key::Mispredicted, 3), (Key::InTransaction, 4), (Key::Aborted, 8), (Key::Cycles, 0xf_fff0)];
-        let flag_mask: u64 = flag_mask.iter().filter(|(key, _)| self.query.has(*key)).map(|(_, bits)| bits).sum();
+    fn add_branches(&mut self, sample: &Sample<'_>, item: &Item<'_>, event: &Event) {
+        let is_wanted = self.query.filter.allows_sample(sample, item.thread, &mut self.resolver);
+        let (context, flag_mask) = (self.context(sample, item, event), branch_flag_mask(self.query));
         for branch in sample.branches.iter() {
             let mut site = |address| {
-                self.sites.sites(&mut self.resolver, thread, &thread.locate_any(address), Role::Instruction).next()
+                let wanted = self.cache.want(item.thread, item.thread.locate_any(address), Role::Instruction);
+                let found = self.cache.find(&mut self.resolver, &wanted);
+                self.cache.sites(&found).first().copied()
             };
             let (Some(from), Some(to)) = (site(branch.from), site(branch.to)) else { continue };
             let weight = Weight { period: 1, samples: 1 };
-            self.collected.totals[index] += weight;
+            self.totals[item.event] += weight;
             if is_wanted {
                 let root = self
                     .root(Context { branch: Some((from, BranchFlags(branch.flags.0 & flag_mask))), ..context.clone() });
-                *self.collected.leaves.entry((root, to)).or_default() += weight;
+                let node = self.stacks.child(root, to);
+                self.stacks.count(node, to, weight);
             }
         }
     }
 
-    #[inline]
-    fn cpu_and_time(&self, sample: &Sample<'_>) -> (Option<u32>, Option<u64>) {
-        let time = sample.time.filter(|_| self.query.has(Key::Time));
-        (sample.cpu.filter(|_| self.query.has(Key::Cpu)), time.map(|time| time - time % self.query.time_quantum))
-    }
-
-    fn context(&mut self, sample: &Sample<'_>, index: usize, event: &Event, thread: &Thread) -> Context {
-        let (query, (cpu, time)) = (self.query, self.cpu_and_time(sample));
-        // A thread with no name yet is shown under the first that it gets, which is known only at the end.
-        let needs_thread =
-            query.has(Key::Thread) || query.has(Key::Process) || (query.has(Key::Comm) && !thread.is_named);
-        Context {
-            event: index as u32,
-            name: (query.has(Key::Comm) && thread.is_named).then(|| thread.name.clone()),
-            thread: needs_thread.then(|| SameThread(thread.identity.clone())),
-            pid: if query.has(Key::Process) { thread.pid } else { 0 },
-            cpu,
-            time,
-            trace: query.has(Key::Trace).then(|| self.trace_text(sample, event, thread)).flatten(),
-            branch: None,
-        }
-    }
-
-    fn trace_text(&mut self, sample: &Sample<'_>, event: &Event, thread: &Thread) -> Option<Arc<str>> {
-        let (format, mut text) = (self.events.format(event)?, Vec::new());
-        if self.query.raw_trace {
-            format.print_fields(sample.raw, &mut text);
-        } else {
-            let resolver = std::cell::RefCell::new(&mut self.resolver);
-            format.print(sample.raw, &|address| resolver.borrow_mut().kernel_function(thread, address), &mut text);
-        }
-        Some(String::from_utf8_lossy(&text).into())
+    fn context(&mut self, sample: &Sample<'_>, item: &Item<'_>, event: &Event) -> Context {
+        let format = self.events.format(event).filter(|_| self.query.has(Key::Trace));
+        let trace = format.map(|format| trace_text(self.query, format, sample.raw, item.thread, &mut self.resolver));
+        Context { trace, ..Context::new(self.query, sample, item.event, item.thread) }
     }
 
     fn root(&mut self, context: Context) -> u32 {
-        let Collected { contexts, nodes, .. } = &mut self.collected;
         *self.roots.entry(context).or_insert_with_key(|context| {
-            nodes.push((NO_NODE, contexts.len() as u32));
-            contexts.push(context.clone());
-            nodes.len() as u32 - 1
+            self.contexts.push(context.clone());
+            self.stacks.add_root(self.contexts.len() as u32 - 1)
         })
     }
 }

@@ -1,98 +1,77 @@
 //! Turning sites and contexts into cells, each distinct cell once, in order.
 
-use std::hash::Hash;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use tachy_tasks::Dso;
+use tachy_tasks::DsoId;
 
-use super::collect::Context;
-use super::sites::Site;
+use super::context::Context;
+use super::ranked::{Ranked, classes};
+use super::sites::{Site, Sites};
 use super::{Cell, FrameKey, Key, Query};
 
-/// Distinct values in order, and the rank of each site's or context's value among them.
-pub(super) struct Ranked<T> {
-    pub values: Vec<T>,
-    pub ranks: Vec<u32>,
-}
-
-impl<T: Ord + Hash> Ranked<T> {
-    /// For values that repeat a lot.
-    pub fn new(all: impl Iterator<Item = T>) -> Self {
-        let mut ids = HashMap::new();
-        let intern = |value| {
-            let next = ids.len() as u32;
-            *ids.entry(value).or_insert(next)
-        };
-        let ids_in_order: Vec<u32> = all.map(intern).collect();
-        let mut ranked = Self::by_sorting(ids.into_iter().collect());
-        ranked.ranks = ids_in_order.into_iter().map(|id| ranked.ranks[id as usize]).collect();
-        ranked
-    }
-
-    /// For values that seldom repeat, each with its index.
-    pub fn by_sorting(mut all: Vec<(T, u32)>) -> Self {
-        all.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        let (mut values, mut ranks) = (Vec::with_capacity(all.len()), vec![0; all.len()]);
-        for (value, index) in all {
-            if values.last() != Some(&value) {
-                values.push(value);
-            }
-            ranks[index as usize] = values.len() as u32 - 1;
-        }
-        Self { values, ranks }
-    }
+/// The cells of one key.
+pub(super) struct Column {
+    pub cells: Arc<Ranked<Cell>>,
+    /// The rank of each class of site or, unless [`Key::is_of_frame`], of context.
+    pub by_class: Vec<u32>,
 }
 
 /// The cells of every key, and the labels of call trees.
 pub(super) struct Columns {
-    /// For each key of the query, by site or by context as [`Key::is_of_frame`] says.
-    pub keys: Vec<Arc<Ranked<Cell>>>,
+    pub keys: Vec<Column>,
+    /// A number for each site that is the same where all cells are, and that rises as they do.
+    pub site_classes: Vec<u32>,
+    /// The same for contexts.
+    pub context_classes: Vec<u32>,
     /// The function of each site, and its line if frames are told apart by more than that.
     pub frames: Option<(Arc<Ranked<Cell>>, Option<Ranked<Cell>>)>,
 }
 
-struct Namer<'a> {
-    query: &'a Query,
-    sites: &'a [Site],
-    dso_names: HashMap<tachy_tasks::DsoId, Arc<str>>,
-    process_names: HashMap<i32, Arc<str>>,
-}
-
 impl Columns {
-    pub fn new(query: &Query, sites: &[Site], contexts: &[Context]) -> Self {
+    pub fn new(query: &Query, sites: &Sites, contexts: &[Context]) -> Self {
         let namer = Namer::new(query, sites, contexts);
-        let of_sites = |key| match key {
-            Key::Symbol | Key::Address => {
-                Ranked::by_sorting(sites.iter().map(|site| namer.of_site(site, key)).zip(0..).collect())
-            }
-            _ => Ranked::new(sites.iter().map(|site| namer.of_site(site, key))),
-        };
-        let of_contexts = |key| Ranked::new(contexts.iter().map(|context| namer.of_context(context, key)));
-        let keys: Vec<_> = query
-            .keys
-            .iter()
-            .map(|&key| Arc::new(if key.is_of_frame() { of_sites(key) } else { of_contexts(key) }))
-            .collect();
+        let of_contexts =
+            |key| Ranked::by_key(contexts.iter().map(|context| namer.of_context(context, key)), |cell| cell);
+        let cells =
+            |&key: &Key| (key, Arc::new(if key.is_of_frame() { namer.of_sites(key) } else { of_contexts(key) }));
+        let cells: Vec<(Key, Arc<Ranked<Cell>>)> = query.keys.iter().map(cells).collect();
         let frames = query.trees.map(|by| {
-            let key = if by == FrameKey::Address { Key::Address } else { Key::Symbol };
-            let asked = query.keys.iter().position(|asked| *asked == key);
-            let functions = asked.map_or_else(|| Arc::new(of_sites(key)), |index| keys[index].clone());
-            (functions, (by != FrameKey::Function).then(|| of_sites(Key::SourceLine)))
+            let wanted = if by == FrameKey::Address { Key::Address } else { Key::Symbol };
+            let asked = cells.iter().find(|(key, _)| *key == wanted).map(|(_, cells)| cells.clone());
+            (
+                asked.unwrap_or_else(|| Arc::new(namer.of_sites(wanted))),
+                (by != FrameKey::Function).then(|| namer.of_sites(Key::SourceLine)),
+            )
         });
-        Self { keys, frames }
+
+        let ranks = |of_frame| {
+            cells.iter().filter(move |(key, _)| key.is_of_frame() == of_frame).map(|(_, cells)| &cells.ranks[..])
+        };
+        let (site_classes, context_classes) =
+            (classes(sites.all.len(), ranks(true)), classes(contexts.len(), ranks(false)));
+        let column = |(key, cells): (Key, Arc<Ranked<Cell>>)| {
+            let classes = if key.is_of_frame() { &site_classes } else { &context_classes };
+            let mut by_class = vec![0; classes.len()];
+            classes.iter().zip(&cells.ranks).for_each(|(&class, &rank)| by_class[class as usize] = rank);
+            Column { cells, by_class }
+        };
+        Self { keys: cells.into_iter().map(column).collect(), site_classes, context_classes, frames }
     }
 }
 
+struct Namer<'a> {
+    query: &'a Query,
+    sites: &'a Sites,
+    dso_names: HashMap<DsoId, Arc<str>>,
+    process_names: HashMap<i32, Arc<str>>,
+}
+
 impl<'a> Namer<'a> {
-    fn new(query: &'a Query, sites: &'a [Site], contexts: &[Context]) -> Self {
-        let mut dso_names = HashMap::new();
-        for dso in sites.iter().filter_map(|site| site.dso.as_deref()) {
-            let name = |dso: &Dso| {
-                if query.full_dso_paths { dso.name.as_str().into() } else { dso.short_name.as_str().into() }
-            };
-            dso_names.entry(dso.id).or_insert_with(|| name(dso));
-        }
+    fn new(query: &'a Query, sites: &'a Sites, contexts: &[Context]) -> Self {
+        let dsos =
+            sites.dsos.iter().map(|(id, dso)| (*id, if query.full_dso_paths { &dso.name } else { &dso.short_name }));
+        let dso_names = dsos.map(|(id, name)| (id, name.as_str().into())).collect();
         // A process is named for its main thread or, if that has no samples, its oldest.
         let threads = contexts
             .iter()
@@ -126,26 +105,61 @@ impl<'a> Namer<'a> {
             _ => context
                 .branch
                 .zip(key.of_branch_source())
-                .map(|((site, _), key)| self.of_site(&self.sites[site as usize], key)),
+                .map(|((site, _), key)| self.of_site(self.sites.get(site), key)),
         };
         cell.unwrap_or(Cell::Unknown)
     }
 
+    fn dso_name(&self, dso: Option<DsoId>) -> Option<Arc<str>> {
+        dso.map(|dso| self.dso_names[&dso].clone())
+    }
+
+    fn of_sites(&self, key: Key) -> Ranked<Cell> {
+        let all = &self.sites.all;
+        match key {
+            Key::Dso => Ranked::by_key(all.iter().map(|site| site.dso), |dso| {
+                self.dso_name(dso).map_or(Cell::Unknown, Cell::Text)
+            }),
+            Key::Symbol | Key::Address => {
+                let named = all.iter().zip(0..).filter(|(site, _)| site.function().is_some());
+                let mut ranked = Ranked::by_sorting(
+                    all.len(),
+                    named.map(|(site, index)| (self.of_site(site, key), index)).collect(),
+                );
+                // Stacks without frame pointers bring a great many stray addresses, so these are sorted as numbers.
+                let files = Ranked::by_key(all.iter().map(|site| site.dso), |dso| self.dso_name(dso));
+                let unnamed = all.iter().zip(&files.ranks).zip(0..).filter(|((site, _), _)| site.function().is_none());
+                let unnamed =
+                    unnamed.map(|((site, &file), index)| ((site.offset.unwrap_or(0), file, site.mode), index));
+                ranked.append(unnamed.collect(), |(offset, file, mode)| Cell::Address {
+                    offset,
+                    dso: files.values[file as usize].clone(),
+                    mode,
+                });
+                ranked
+            }
+            _ => Ranked::by_key(all.iter().map(|site| self.of_site(site, key)), |cell| cell),
+        }
+    }
+
     fn of_site(&self, site: &Site, key: Key) -> Cell {
-        let dso = site.dso.as_ref().map(|dso| self.dso_names[&dso.id].clone());
-        let inside = site.offset.zip(site.symbol).map(|(offset, symbol)| offset.wrapping_sub(symbol.start));
-        let source = site.line.as_ref().map(|(file, line)| {
+        let (dso, known) = (self.dso_name(site.dso), site.known.as_deref());
+        let source = known.and_then(|known| known.line.as_ref()).map(|(file, line)| {
             (if self.query.full_source_paths { file } else { file.rsplit('/').next().unwrap_or(file) }, line)
         });
-        match (key, source, site.function().zip(dso.clone())) {
+        match (key, source, site.function().zip(known).zip(dso.clone())) {
             (Key::Dso, ..) => dso.map_or(Cell::Unknown, Cell::Text),
             (Key::SourceFile, ..) => source.map_or(Cell::Unknown, |(file, _)| Cell::Text(file.into())),
             (Key::SourceLine, Some((file, line)), _) => Cell::Text(format!("{file}:{line}").into()),
-            (.., Some((name, dso))) => Cell::Function {
+            (.., Some(((name, known), dso))) => Cell::Function {
                 name: name.clone(),
                 dso,
-                start: site.symbol.filter(|_| site.inlined.is_none()).map(|symbol| symbol.start),
-                offset: inside.filter(|_| key != Key::Symbol),
+                start: known.symbol.filter(|_| !known.is_inlined).map(|symbol| symbol.start),
+                offset: site
+                    .offset
+                    .zip(known.symbol)
+                    .filter(|_| key != Key::Symbol)
+                    .map(|(offset, symbol)| offset.wrapping_sub(symbol.start)),
                 mode: site.mode,
             },
             _ => Cell::Address { offset: site.offset.unwrap_or(0), dso, mode: site.mode },

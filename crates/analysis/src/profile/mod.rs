@@ -3,14 +3,19 @@
 //! Each worker enters its samples' stacks in a prefix tree of functions. Everything after that costs by the distinct
 //! stack, not by the sample.
 
+mod address_index;
 mod assemble;
 mod cell;
 mod collect;
 mod column;
+mod context;
+mod entries;
 mod forest;
 mod paths;
 mod query;
+mod ranked;
 mod sites;
+mod stacks;
 mod table;
 mod tree;
 mod unnamed;
@@ -21,10 +26,11 @@ use std::sync::{Arc, Mutex};
 pub use cell::Cell;
 use collect::Collector;
 use column::Columns;
+use entries::Entries;
 use forest::Forest;
 pub use paths::CallPath;
 pub use query::{FrameKey, Grouping, Key, Query};
-use sites::Site;
+use sites::Sites;
 pub use table::{EventTotals, Measure, MeasureKind, Row, SortBy, Table};
 pub use tree::{CallTree, Direction, Threshold, TreeNode};
 pub use weight::Weight;
@@ -35,13 +41,10 @@ use crate::{Delivery, Events, RunError, Session, Shortfall, Summary};
 pub struct Profile {
     query: Query,
     events: Arc<Events>,
-    sites: Vec<Site>,
+    sites: Sites,
     columns: Columns,
     forest: Forest,
-    /// One for each event and combination of cells.
-    entries: Vec<table::Entry>,
-    /// Indices into `entries`, those of one row together.
-    entries_by_row: Vec<u32>,
+    entries: Entries,
     tables: Vec<Table>,
     unnamed: Vec<Shortfall>,
 }
@@ -50,12 +53,11 @@ impl Profile {
     /// Reads the whole recording. Rows are in the order of their cells until [`sort`](Self::sort) is called.
     pub fn build(session: Session, query: Query) -> Result<(Self, Summary), RunError> {
         let (events, symbols) = (session.events().clone(), session.symbols().clone());
-        let sites = Mutex::default();
+        let names = Mutex::default();
         let (collectors, summary) =
-            session.run(Delivery::default(), || Collector::new(&query, &events, &symbols, &sites))?;
-        let collected = collectors.into_iter().map(Collector::finish).collect();
-        let sites = sites.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner).into_vec();
-        Ok((assemble::profile(query, events, sites, collected, &symbols), summary))
+            session.run(Delivery::default(), || Collector::new(&query, &events, &symbols, &names))?;
+        let shares = collectors.into_iter().map(Collector::finish).collect();
+        Ok((assemble::profile(query, events, shares, &symbols), summary))
     }
 
     /// The question.

@@ -39,7 +39,7 @@ impl Profile {
         let Some((functions, _)) = &self.columns.frames else { return Vec::new() };
         let (mut paths, mut path) = (HashMap::<Vec<u32>, Weight>::new(), Vec::new());
         for leaf in self.leaves_of_event(event) {
-            let site = |site: u32| &self.sites[site as usize];
+            let site = |site: u32| self.sites.get(site);
             let callers = self.forest.stack(leaf.node).take_while(|&caller| site(caller).dso.is_some());
             let mut frames = std::iter::once(leaf.site).chain(callers).peekable();
             path.clear();
@@ -63,13 +63,13 @@ impl Profile {
 
     /// An event's samples whose user stack stops before a thread's entry, as it does in code without frame pointers.
     pub fn samples_without_root(&self, event: usize) -> Weight {
-        let is_entry = |site: &Site| match (site.function(), &site.dso) {
+        let is_entry = |site: &Site| match (site.function(), self.sites.dso_of(site)) {
             (Some(name), _) => ENTRY_POINTS.contains(&&**name),
             // A stripped C library does not name the functions that call `main` and start threads.
-            (None, dso) => dso.as_ref().is_some_and(|dso| dso.short_name.starts_with("libc.so")),
+            (None, dso) => dso.is_some_and(|dso| dso.short_name.starts_with("libc.so")),
         };
         let lacks_root = |leaf: &&Leaf| {
-            let stack = self.forest.stack(leaf.node).map(|site| &self.sites[site as usize]);
+            let stack = self.forest.stack(leaf.node).map(|site| self.sites.get(site));
             let mut user = stack.filter(|site| site.mode == CpuMode::User).peekable();
             user.next_if(|innermost| innermost.function().is_none() || !is_entry(innermost)).is_some()
                 && !user.any(is_entry)
@@ -78,7 +78,7 @@ impl Profile {
     }
 
     fn leaves_of_event(&self, event: usize) -> impl Iterator<Item = &Leaf> {
-        let entries = self.entries.iter().zip(0..).filter(move |(entry, _)| entry.event as usize == event);
-        entries.flat_map(|(_, index)| self.forest.leaves_of.get(index)).map(|&leaf| &self.forest.leaves[leaf as usize])
+        let entries = (0..self.entries.all.len()).filter(move |&entry| self.entries.all[entry].event as usize == event);
+        entries.flat_map(|entry| self.entries.members(entry).1).map(|&leaf| self.forest.leaf(leaf))
     }
 }

@@ -1,114 +1,104 @@
 //! Places in code, told apart only as finely as the query needs.
 
-use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::{Arc, Mutex};
 
-use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
+use hashbrown::HashMap;
 use tachy_format::CpuMode;
 use tachy_symbols::SourceFrame;
-use tachy_tasks::{Dso, Place, Thread};
+use tachy_tasks::{Dso, DsoId, Place, Thread};
 
+use super::address_index::{Address, AddressIndex};
 use super::{FrameKey, Key, Query};
 use crate::pipeline::lock;
 use crate::{Resolver, Symbol};
 
-/// A place in code. Its number depends on which worker met it first, so nothing may be ordered by that.
+/// Set in a looked-up number that is not a site, but the index of a list of sites.
+const IS_LIST: u32 = 1 << 31;
+
+/// A place in code. Each worker has its own, so several can be equal, and nothing may be ordered by their numbers.
 #[derive(Clone)]
 pub(super) struct Site {
-    pub dso: Option<Arc<Dso>>,
+    pub dso: Option<DsoId>,
     pub mode: CpuMode,
-    pub symbol: Option<Symbol>,
     /// The offset in the file, where that tells sites apart.
     pub offset: Option<u64>,
-    pub inlined: Option<Arc<str>>,
+    /// Apart, because the sites that there are most of have no function and no line.
+    pub known: Option<Box<Known>>,
+}
+
+/// What symbols and debug information say of a site.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Known {
+    pub symbol: Option<Symbol>,
+    /// The inlined function's name, or else the symbol's.
+    pub function: Option<Arc<str>>,
+    pub is_inlined: bool,
     pub line: Option<(Arc<str>, u32)>,
-    /// The name of `symbol`. It follows from the rest, and is filled in when the site is new.
-    pub name: Option<Arc<str>>,
 }
 
 impl Site {
-    fn identity(&self) -> impl Hash + Eq {
-        (self.dso.as_ref().map(|dso| dso.id), self.mode, self.symbol, self.offset, &self.inlined, &self.line)
-    }
-
     pub fn function(&self) -> Option<&Arc<str>> {
-        self.inlined.as_ref().or(self.name.as_ref())
+        self.known.as_ref()?.function.as_ref()
     }
 }
 
-/// The sites that any worker has met.
+/// Sites by number, and the files that they are in.
 #[derive(Default)]
-pub(super) struct SiteTable {
-    sites: Vec<Site>,
-    index: HashTable<(u32, u32)>,
-    hasher: DefaultHashBuilder,
+pub(super) struct Sites {
+    pub all: Vec<Site>,
+    pub dsos: HashMap<DsoId, Arc<Dso>>,
 }
 
-/// The table wants entropy in the top bits too.
-fn widen(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
-}
-
-impl SiteTable {
-    pub fn into_vec(self) -> Vec<Site> {
-        self.sites
+impl Sites {
+    pub fn get(&self, site: u32) -> &Site {
+        &self.all[site as usize]
     }
 
-    fn hash(&self, site: &Site) -> u32 {
-        let mut hasher = self.hasher.build_hasher();
-        site.identity().hash(&mut hasher);
-        hasher.finish() as u32
-    }
-
-    fn find(&self, site: &Site) -> Option<u32> {
-        let hash = self.hash(site);
-        let is_it = |&(id, known): &(u32, u32)| known == hash && self.sites[id as usize].identity() == site.identity();
-        self.index.find(widen(hash), is_it).map(|entry| entry.0)
-    }
-
-    fn intern(&mut self, site: Site) -> u32 {
-        self.find(&site).unwrap_or_else(|| {
-            let (id, hash) = (self.sites.len() as u32, self.hash(&site));
-            self.index.insert_unique(widen(hash), (id, hash), |entry| widen(entry.1));
-            self.sites.push(site);
-            id
-        })
+    pub fn dso_of(&self, site: &Site) -> Option<&Dso> {
+        site.dso.map(|id| &*self.dsos[&id])
     }
 }
+
+/// The names that any worker has demangled.
+pub(super) type Names = Mutex<HashMap<Symbol, Arc<str>>>;
 
 /// What an address is to a sample.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
     /// The sampled instruction, or an end of a branch: always one site, in the real function.
-    Instruction,
+    Instruction = 1,
     /// A frame of the stack.
     Frame,
     /// A frame whose address is after its call.
     Return,
 }
 
-/// The sites of one address, outermost first: `first` itself when `count` is 1, else a range of `SiteCache::chains`.
+/// An address whose sites are wanted.
 #[derive(Clone, Copy)]
-struct Found {
-    first: u32,
-    count: u32,
+pub(super) struct Wanted<'t> {
+    address: Address,
+    thread: &'t Thread,
+    place: Place<'t>,
+    role: Role,
 }
 
 /// One worker's way from addresses to sites.
 pub(super) struct SiteCache<'a> {
-    shared: &'a Mutex<SiteTable>,
     query: &'a Query,
+    names: &'a Names,
     needs_symbols: bool,
     needs_offsets: bool,
     needs_lines: bool,
-    /// By offset, and by file, mode and role in one word.
-    known: HashMap<(u64, u64), Found>,
-    functions: HashMap<Symbol, u32>,
-    chains: Vec<u32>,
+    by_address: AddressIndex,
+    by_function: HashMap<Symbol, u32>,
+    by_source: HashMap<(Option<u64>, Known), u32>,
+    /// The sites of addresses that do not have exactly one. The first is empty.
+    lists: Vec<Vec<u32>>,
+    pub sites: Sites,
 }
 
 impl<'a> SiteCache<'a> {
-    pub fn new(query: &'a Query, shared: &'a Mutex<SiteTable>) -> Self {
+    pub fn new(query: &'a Query, names: &'a Names) -> Self {
         let needs_lines = [Key::SourceLine, Key::SourceFile].into_iter().any(|key| query.asks_of_code(key))
             || matches!(query.trees, Some(FrameKey::SourceLine | FrameKey::Address));
         let needs_offsets = query.asks_of_code(Key::Address) || query.trees == Some(FrameKey::Address);
@@ -118,94 +108,145 @@ impl<'a> SiteCache<'a> {
             || query.trees.is_some()
             || query.hide_unresolved
             || query.filter.needs_symbols();
-        let (known, functions) = Default::default();
-        Self { shared, query, needs_symbols, needs_offsets, needs_lines, known, functions, chains: Vec::new() }
+        let (by_address, by_function, by_source, sites) = Default::default();
+        let lists = vec![Vec::new()];
+        Self {
+            query,
+            names,
+            needs_symbols,
+            needs_offsets,
+            needs_lines,
+            by_address,
+            by_function,
+            by_source,
+            lists,
+            sites,
+        }
     }
 
-    /// The sites of a place, outermost first. None if it is in no function and the query hides such places.
     #[inline]
-    pub fn sites(
-        &mut self,
-        resolver: &mut Resolver,
-        thread: &Thread,
-        place: &Place<'_>,
-        role: Role,
-    ) -> impl Iterator<Item = u32> {
+    pub fn want<'t>(&self, thread: &'t Thread, place: Place<'t>, role: Role) -> Wanted<'t> {
         let role = if self.needs_lines || self.query.inline { role } else { Role::Instruction };
-        let dso = place.dso().map_or(u32::MAX, |dso| dso.id.0);
-        let key = (
-            if self.needs_symbols { place.offset() } else { 0 },
-            u64::from(dso) << 16 | (place.mode as u64) << 8 | role as u64,
-        );
-        let found = match self.known.get(&key) {
-            Some(found) => *found,
-            None => {
-                let found = self.look_up(resolver, thread, place, role);
-                self.known.insert(key, found);
-                found
-            }
-        };
-        let chains = &self.chains;
-        (0..found.count)
-            .map(move |index| if found.count == 1 { found.first } else { chains[(found.first + index) as usize] })
+        let tag = place.dso().map_or(0, |dso| dso.id.0 + 1) << 5 | (place.mode as u32) << 2 | role as u32;
+        Wanted {
+            address: Address { offset: if self.needs_symbols { place.offset() } else { 0 }, tag },
+            thread,
+            place,
+            role,
+        }
     }
 
-    fn look_up(&mut self, resolver: &mut Resolver, thread: &Thread, place: &Place<'_>, role: Role) -> Found {
+    /// Replaces `found` with a number for each address, which [`sites`](Self::sites) turns into its sites.
+    pub fn find_all(&mut self, resolver: &mut Resolver, wanted: &[Wanted<'_>], found: &mut Vec<u32>) {
+        found.clear();
+        // A few at a time, so that the first are still in the cache when the last have arrived.
+        for some in wanted.chunks(256) {
+            self.by_address.warm(some.iter().map(|wanted| wanted.address));
+            found.extend(some.iter().map(|wanted| self.find(resolver, wanted)));
+        }
+    }
+
+    #[inline]
+    pub fn find(&mut self, resolver: &mut Resolver, wanted: &Wanted<'_>) -> u32 {
+        self.by_address.get(wanted.address).unwrap_or_else(|| {
+            let found = self.look_up(resolver, wanted);
+            self.by_address.insert(wanted.address, found);
+            found
+        })
+    }
+
+    /// The sites of an address, outermost first. None if it is in no function and the query hides such places.
+    #[inline]
+    pub fn sites<'s>(&'s self, found: &'s u32) -> &'s [u32] {
+        if found & IS_LIST == 0 { std::slice::from_ref(found) } else { &self.lists[(found & !IS_LIST) as usize] }
+    }
+
+    fn look_up(&mut self, resolver: &mut Resolver, &Wanted { thread, ref place, role, .. }: &Wanted<'_>) -> u32 {
         let symbol = self.needs_symbols.then(|| resolver.symbol(thread, place)).flatten();
         if symbol.is_none() && self.query.hide_unresolved {
-            return Found { first: 0, count: 0 };
+            return IS_LIST;
         }
         let expands = self.query.inline && self.needs_symbols && role != Role::Instruction;
-        let source = if self.needs_lines || expands {
-            resolver.source_frames(thread, place, role == Role::Return)
-        } else {
-            Vec::new()
-        };
-        let line =
-            |frame: &SourceFrame| Some((frame.file.as_deref()?.into(), frame.line?)).filter(|_| self.needs_lines);
-        let innermost = source.first().and_then(line);
-        // Without a function or a line, only the offset can name the place.
-        let keeps_offset =
-            self.needs_offsets || (self.needs_symbols && symbol.is_none()) || (self.needs_lines && innermost.is_none());
-        let offset = keeps_offset.then(|| place.offset());
-        let site = |inlined, line| Site {
-            dso: place.dso().cloned(),
-            mode: place.mode,
-            symbol,
-            offset,
-            inlined,
-            line,
-            name: None,
-        };
-
-        let Some((real, inlined)) = source.split_last().filter(|(_, inlined)| expands && !inlined.is_empty()) else {
-            let first = match symbol.filter(|_| offset.is_none() && innermost.is_none()) {
-                Some(symbol) => {
-                    *self.functions.entry(symbol).or_insert_with(|| intern(self.shared, resolver, site(None, None)))
-                }
-                None => intern(self.shared, resolver, site(None, innermost)),
+        if self.needs_lines || self.needs_offsets || expands {
+            let source = if self.needs_lines || expands {
+                resolver.source_frames(thread, place, role == Role::Return)
+            } else {
+                Vec::new()
             };
-            return Found { first, count: 1 };
-        };
-        let inlined =
-            inlined.iter().rev().map(|frame| site(Some(frame.function.as_deref().unwrap_or("??").into()), line(frame)));
-        let sites: Vec<u32> = std::iter::once(site(None, line(real)))
-            .chain(inlined)
-            .map(|site| intern(self.shared, resolver, site))
-            .collect();
-        let first = self.chains.len() as u32;
-        self.chains.extend(&sites);
-        Found { first, count: sites.len() as u32 }
-    }
-}
-
-fn intern(shared: &Mutex<SiteTable>, resolver: &Resolver, mut site: Site) -> u32 {
-    if let Some(symbol) = &site.symbol {
-        if let Some(id) = lock(shared).find(&site) {
-            return id;
+            return self.add_finely(resolver, place, symbol, &source, expands);
         }
-        // Demangling is slow, so it is done outside the lock.
-        site.name = Some(resolver.name(symbol).into());
+        let Some(symbol) = symbol else { return self.add(place, self.needs_symbols.then(|| place.offset()), None) };
+        self.by_function.get(&symbol).copied().unwrap_or_else(|| {
+            let known = Known {
+                symbol: Some(symbol),
+                function: Some(self.name(resolver, symbol)),
+                is_inlined: false,
+                line: None,
+            };
+            let site = self.add(place, None, Some(known));
+            self.by_function.insert(symbol, site);
+            site
+        })
     }
-    lock(shared).intern(site)
+
+    /// For queries that look inside functions. `source` is innermost first.
+    fn add_finely(
+        &mut self,
+        resolver: &Resolver,
+        place: &Place<'_>,
+        symbol: Option<Symbol>,
+        source: &[SourceFrame],
+        expands: bool,
+    ) -> u32 {
+        let needs_lines = self.needs_lines;
+        let line =
+            |frame: Option<&SourceFrame>| Some((frame?.file.as_deref()?.into(), frame?.line?)).filter(|_| needs_lines);
+        // Without a function or a line, only the offset can name the place.
+        let keeps_offset = self.needs_offsets || symbol.is_none() || (needs_lines && line(source.first()).is_none());
+        let (real, inlined) = source
+            .split_last()
+            .filter(|_| expands)
+            .map_or((source.first(), &[][..]), |(real, inlined)| (Some(real), inlined));
+        let real = Known {
+            symbol,
+            function: symbol.map(|symbol| self.name(resolver, symbol)),
+            is_inlined: false,
+            line: line(real),
+        };
+        let inlined = inlined.iter().rev().map(|frame| {
+            let function = Some(frame.function.as_deref().unwrap_or("??").into());
+            Known { symbol, function, is_inlined: true, line: line(Some(frame)) }
+        });
+        let mut intern = |known: Known| {
+            let key = (keeps_offset.then(|| place.offset()), known);
+            // Without a symbol, the key does not say which file it is in.
+            self.by_source.get(&key).copied().filter(|_| symbol.is_some()).unwrap_or_else(|| {
+                let site = self.add(place, key.0, Some(key.1.clone()));
+                self.by_source.insert(key, site);
+                site
+            })
+        };
+        match std::iter::once(real).chain(inlined).map(&mut intern).collect::<Vec<u32>>() {
+            list if list.len() == 1 => list[0],
+            list => {
+                self.lists.push(list);
+                (self.lists.len() - 1) as u32 | IS_LIST
+            }
+        }
+    }
+
+    fn add(&mut self, place: &Place<'_>, offset: Option<u64>, known: Option<Known>) -> u32 {
+        let dso = place.dso().map(|dso| self.sites.dsos.entry(dso.id).or_insert_with(|| dso.clone()).id);
+        self.sites.all.push(Site { dso, mode: place.mode, offset, known: known.map(Box::new) });
+        self.sites.all.len() as u32 - 1
+    }
+
+    fn name(&self, resolver: &Resolver, symbol: Symbol) -> Arc<str> {
+        let known = lock(self.names).get(&symbol).cloned();
+        known.unwrap_or_else(|| {
+            // Demangling is slow, so it is done outside the lock.
+            let name: Arc<str> = resolver.name(&symbol).into();
+            lock(self.names).entry(symbol).or_insert(name).clone()
+        })
+    }
 }

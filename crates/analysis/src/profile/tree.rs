@@ -90,9 +90,10 @@ impl Profile {
         else {
             return CallTree { nodes };
         };
+        let (frames, leaves) = self.entries.members(entry);
         let mut grower =
-            Grower::new(&self.forest, entry, &functions.ranks, lines.as_ref().map(|lines| &lines.ranks[..]));
-        let mut open = vec![(0, grower.first_cursors(entry, direction))];
+            Grower::new(&self.forest, leaves, &functions.ranks, lines.as_ref().map(|lines| &lines.ranks[..]));
+        let mut open = vec![(0, grower.first_cursors(frames, direction))];
         while let Some((parent, mut cursors)) = open.pop() {
             cursors.sort_unstable_by_key(|cursor| cursor.frame);
             let weight_of = |cursors: &[Cursor]| cursors.iter().map(|cursor| cursor.weight).sum::<Weight>();
@@ -119,8 +120,8 @@ impl Profile {
 }
 
 impl<'a> Grower<'a> {
-    fn new(forest: &'a Forest, entry: u32, functions: &'a [u32], lines: Option<&'a [u32]>) -> Self {
-        let leaves = || forest.leaves_of.get(entry).iter().map(|&leaf| &forest.leaves[leaf as usize]);
+    fn new(forest: &'a Forest, leaves: &[u32], functions: &'a [u32], lines: Option<&'a [u32]>) -> Self {
+        let leaves = || leaves.iter().map(|&leaf| forest.leaf(leaf));
         let mut own_before = vec![Weight::default()];
         leaves().for_each(|leaf| own_before.push(own_before[own_before.len() - 1] + leaf.weight));
         Self {
@@ -157,7 +158,7 @@ impl<'a> Grower<'a> {
         self.forest.node(node).total - (before(subtree.end) - before(subtree.start))
     }
 
-    fn first_cursors(&mut self, entry: u32, direction: Direction) -> Vec<Cursor> {
+    fn first_cursors(&mut self, frames: &[u32], direction: Direction) -> Vec<Cursor> {
         let mut cursors = Vec::new();
         for index in 0..self.own_nodes.len() {
             let (node, weight) = (self.own_nodes[index], self.own_before[index + 1] - self.own_before[index]);
@@ -171,7 +172,7 @@ impl<'a> Grower<'a> {
         }
         // The row's frames that are open at this point of the preorder, with what no inner one has taken.
         let mut open: Vec<(u32, Weight)> = Vec::new();
-        for &node in self.forest.nodes_of.get(entry) {
+        for &node in frames {
             while let Some((closed, weight)) = open.pop_if(|(outer, _)| self.forest.node(*outer).end <= node) {
                 cursors.extend(self.up(closed, weight));
             }

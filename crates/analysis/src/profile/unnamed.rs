@@ -6,17 +6,20 @@ use hashbrown::HashMap;
 use tachy_tasks::{Dso, DsoId, DsoKind};
 
 use super::forest::Forest;
-use super::sites::Site;
+use super::sites::Sites;
 use crate::{Shortfall, Symbols};
 
 /// Each cause that leaves 1% of samples or more without a name, the largest first.
-pub(super) fn shortfalls(forest: &Forest, sites: &[Site], symbols: &Symbols) -> Vec<Shortfall> {
+pub(super) fn shortfalls(forest: &Forest, sites: &Sites, symbols: &Symbols) -> Vec<Shortfall> {
     let (mut all, mut generated, mut unmapped) = (0, 0, 0);
     let mut files: HashMap<DsoId, (&Dso, u64)> = HashMap::new();
     for leaf in &forest.leaves {
         all += leaf.weight.samples;
-        let Site { dso, symbol: None, offset: Some(_), .. } = &sites[leaf.site as usize] else { continue };
-        *match dso {
+        let site = sites.get(leaf.site);
+        if site.offset.is_none() || site.function().is_some() {
+            continue;
+        }
+        *match sites.dso_of(site) {
             None => &mut unmapped,
             Some(dso) if dso.kind == DsoKind::Jit => &mut generated,
             Some(dso) => &mut files.entry(dso.id).or_insert((dso, 0)).1,

@@ -65,8 +65,9 @@ pub(super) fn write_cell(out: &mut String, cell: &Cell, style: CellStyle) -> std
 /// Sixteen digits after `0x`. By hand, because a stripped program has a row for every address.
 fn write_address(out: &mut String, address: u64) -> std::fmt::Result {
     out.push_str(if address == 0 { "" } else { "0x" });
-    out.extend((0..16).rev().map(|digit| char::from(b"0123456789abcdef"[(address >> (4 * digit)) as usize & 15])));
-    Ok(())
+    let digits: [u8; 16] =
+        std::array::from_fn(|index| b"0123456789abcdef"[(address >> (60 - 4 * index)) as usize & 15]);
+    out.write_str(str::from_utf8(&digits).unwrap_or_default())
 }
 
 fn write_code(out: &mut String, cell: &Cell) -> std::fmt::Result {

@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use tachy_analysis::Tally;
-use tachy_analysis::profile::{Cell, Key, MeasureKind, Profile, Row, Table, Weight};
+use tachy_analysis::profile::{Cell, Key, MeasureKind, Profile, Row, Table, Threshold, Weight};
 
 use super::cells::{CellStyle, write_cell};
 use super::{Field, FieldKind, Layout, parallel, percent, trees};
@@ -16,6 +16,11 @@ const COUNT_WIDTH: usize = 12;
 const ADDRESS_WIDTH: usize = 22;
 /// A longer name pushes the rest of its own row along, rather than widening every row.
 const MAX_WIDTH: usize = 1024;
+
+const SPACES: &str = match str::from_utf8(&[b' '; MAX_WIDTH]) {
+    Ok(spaces) => spaces,
+    Err(_) => unreachable!(),
+};
 
 struct Column {
     field: Field,
@@ -40,6 +45,10 @@ pub fn write_text(out: &mut dyn Write, profile: &Profile, tally: &Tally, layout:
             write_row(text, profile, table, &columns, row, layout)?;
             let Some((how, first)) = layout.trees.as_ref().zip(table.events.first()) else { return Ok(()) };
             let whole = layout.whole(first);
+            if matches!(how.threshold(whole), Threshold::Period(least) if profile.measure(row, first.event).total.period < least)
+            {
+                return Ok(());
+            }
             let tree = profile.tree(row, first.event, how.direction, how.threshold(whole));
             let own_frame = how.skip_own_frame.then(|| profile.cell(row, 0));
             trees::write(text, &tree, how, whole, own_frame, layout)
@@ -83,13 +92,11 @@ fn columns(profile: &Profile, table: &Table, rows: &[Row], layout: &Layout) -> V
         let width = match (field.kind, key) {
             (FieldKind::Percent(_), _) => PERCENT_WIDTH * table.events.len(),
             (FieldKind::Count(_), _) => COUNT_WIDTH * table.events.len(),
-            (FieldKind::Key(_), key) => key.map_or(0, |(index, style)| widest(profile, rows, index, style)),
+            (FieldKind::Key(_), key) => {
+                key.map_or(0, |(index, style)| widest(profile, rows, index, style).min(MAX_WIDTH))
+            }
         };
-        Column {
-            field: *field,
-            key,
-            width: width.clamp(field.heading.len(), MAX_WIDTH.max(COUNT_WIDTH * table.events.len())),
-        }
+        Column { field: *field, key, width: width.max(field.heading.len()) }
     };
     layout.fields.iter().map(column).collect()
 }
@@ -151,7 +158,7 @@ fn write_row(
             let cell = text.split_off(start);
             text.push_str(&separated(cell.trim_start(), separator));
         } else if index + 1 < columns.len() || pads_at_end(style.key) {
-            text.extend(std::iter::repeat_n(' ', column.width.saturating_sub(text[start..].chars().count())));
+            text.push_str(&SPACES[..column.width.saturating_sub(text[start..].chars().count())]);
         }
     }
     text.write_char('\n')
