@@ -7,6 +7,8 @@ use crate::bytes::{Bytes, string_at};
 use crate::names::Spelling;
 
 const NO_PARENT: u32 = u32::MAX;
+/// The entries from one milestone to the next.
+const STRIDE: usize = 16;
 
 /// In rising order of preference among symbols at one address.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,7 +92,8 @@ impl TableBuilder {
             enclosing.push((first as u32, entry.end()));
             first = next;
         }
-        Table { entries, strings: self.strings }
+        let milestones = entries.iter().step_by(STRIDE).map(|entry| entry.start).collect();
+        Table { entries, milestones, strings: self.strings }
     }
 }
 
@@ -110,13 +113,15 @@ fn sort(entries: &mut [Entry]) {
 
 pub(crate) struct Table {
     entries: Vec<Entry>,
+    /// The start of every few entries. They fit in the processor's cache, which a large table does not.
+    milestones: Vec<u64>,
     strings: Vec<Bytes>,
 }
 
 impl Table {
     /// The innermost symbol that covers the address, with its index.
     pub fn find(&self, address: u64) -> Option<(u32, &Entry)> {
-        let mut index = self.entries.partition_point(|entry| entry.start <= address).checked_sub(1)?;
+        let mut index = self.count_up_to(address).checked_sub(1)?;
         while index > 0 && self.entries[index - 1].start == self.entries[index].start {
             index -= 1;
         }
@@ -131,7 +136,7 @@ impl Table {
 
     /// The addresses around this one for which [`find`](Self::find) gives the same answer.
     pub fn span(&self, address: u64) -> Range<u64> {
-        let (before, after) = self.entries.split_at(self.entries.partition_point(|entry| entry.start <= address));
+        let (before, after) = self.entries.split_at(self.count_up_to(address));
         let mut span =
             before.last().map_or(0, |entry| entry.start)..after.first().map_or(u64::MAX, |entry| entry.start);
         let mut enclosing = before.chunk_by(|a, b| a.start == b.start).next_back().map(|aliases| &aliases[0]);
@@ -143,6 +148,13 @@ impl Table {
             enclosing = self.entries.get(entry.link as usize);
         }
         span
+    }
+
+    /// How many entries start at or before the address.
+    fn count_up_to(&self, address: u64) -> usize {
+        let skipped = self.milestones.partition_point(|&start| start <= address).saturating_sub(1) * STRIDE;
+        // Unlike those of a binary search, these loads do not wait for each other.
+        skipped + self.entries[skipped..].iter().take(STRIDE).filter(|entry| entry.start <= address).count()
     }
 
     /// The name that perf would pick among the symbols at the address of entry `index`.

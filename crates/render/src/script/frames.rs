@@ -9,7 +9,6 @@ use super::Options;
 use super::fields::Fields;
 use super::layout::EventLayout;
 use super::names::Names;
-use super::recent::{RecentLines, View};
 use super::registers::Architecture;
 use super::text::Text;
 use crate::printable;
@@ -27,7 +26,6 @@ pub(super) struct Frames<'a> {
     options: &'a Options,
     architecture: Architecture,
     stack: Vec<Frame>,
-    lines: RecentLines,
     /// Innermost first, and never empty.
     sources: HashMap<(DsoId, u64, bool), Box<[Source]>>,
     pub cut_stacks: u64,
@@ -35,14 +33,7 @@ pub(super) struct Frames<'a> {
 
 impl<'a> Frames<'a> {
     pub fn new(options: &'a Options, architecture: Architecture) -> Self {
-        Self {
-            options,
-            architecture,
-            stack: Vec::new(),
-            lines: RecentLines::new(),
-            sources: HashMap::new(),
-            cut_stacks: 0,
-        }
+        Self { options, architecture, stack: Vec::new(), sources: HashMap::new(), cut_stacks: 0 }
     }
 
     /// Appends the `srcline` field of the sample's own address.
@@ -66,22 +57,7 @@ impl<'a> Frames<'a> {
 
     /// Appends a line for each frame of the stack that was loaded.
     #[inline]
-    pub fn put_stack(&mut self, thread: &Thread, view: View, fields: Fields, names: &mut Names<'_>, out: &mut Vec<u8>) {
-        if self.options.inline || fields.contains(Fields::SRCLINE) || !self.options.stop_at.is_empty() {
-            return self.put_stack_in_detail(thread, fields, names, out);
-        }
-        for &frame in &self.stack {
-            let mut make = |out: &mut Vec<u8>| {
-                let place = names.resolver.locate(thread, frame.mode, frame.address);
-                names.put_place(thread, &place, fields, out.put("\t").hex_column(frame.address));
-                out.put("\n");
-            };
-            // Callers repeat. The interrupted instruction seldom does, and would push them out.
-            if frame.is_return { self.lines.put(view, frame, out, make) } else { make(out) }
-        }
-    }
-
-    fn put_stack_in_detail(&mut self, thread: &Thread, fields: Fields, names: &mut Names<'_>, out: &mut Vec<u8>) {
+    pub fn put_stack(&mut self, thread: &Thread, fields: Fields, names: &mut Names<'_>, out: &mut Vec<u8>) {
         let needs_source = self.options.inline || fields.contains(Fields::SRCLINE);
         for index in 0..self.stack.len() {
             let frame = self.stack[index];

@@ -11,7 +11,6 @@ mod names;
 mod options;
 mod prefix;
 mod printer;
-mod recent;
 pub(crate) mod records;
 pub(crate) mod registers;
 mod sample;

@@ -34,6 +34,12 @@ struct Span {
 #[repr(align(64))]
 struct Block([Span; 2]);
 
+/// Neighbouring blocks stay neighbours, so hot code takes few pages.
+#[inline]
+fn block_index(dso: u32, offset: u64) -> usize {
+    ((offset / BLOCK).wrapping_add(u64::from(dso) * 0x9e37_79b9) % (1 << BLOCK_BITS)) as usize
+}
+
 pub(super) struct Names<'a> {
     pub resolver: Resolver,
     options: &'a Options,
@@ -60,12 +66,21 @@ impl<'a> Names<'a> {
         }
     }
 
+    /// Brings what these places will need into the processor's cache. Here the loads wait for memory side by side,
+    /// where one at a time they would be a large part of the cost of printing.
+    pub fn prepare<'t>(&self, places: impl Iterator<Item = Place<'t>>) {
+        let indices: Vec<_> = places.filter_map(|place| Some(block_index(place.dso()?.id.0, place.offset()))).collect();
+        let names: Vec<_> = indices.into_iter().map(|index| self.blocks[index].0[0].name.0 as usize).collect();
+        std::hint::black_box(
+            names.into_iter().filter_map(|start| self.text.get(start)).fold(0, |all, byte| all | byte),
+        );
+    }
+
     /// The name of the symbol at a place, and how far into it that is.
     #[inline]
     pub fn symbol(&mut self, thread: &Thread, place: &Place<'_>) -> Option<(&[u8], u64)> {
         let (dso, offset) = (place.dso()?.id.0, place.offset());
-        // Neighbouring blocks stay neighbours, so hot code takes few pages.
-        let index = ((offset / BLOCK).wrapping_add(u64::from(dso) * 0x9e37_79b9) % (1 << BLOCK_BITS)) as usize;
+        let index = block_index(dso, offset);
         let holds = |span: &Span| (span.dso == dso) & (offset.wrapping_sub(span.start) < span.length.into());
         let Block(spans) = &self.blocks[index];
         let mut span = spans[usize::from(holds(&spans[1]))];

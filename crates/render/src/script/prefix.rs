@@ -34,8 +34,8 @@ pub(super) struct Prefix<'a> {
 }
 
 impl Prefix<'_> {
-    /// The name and ids.
-    pub fn put_thread(&self, origin: &Origin<'_>, event: &EventLayout, out: &mut Vec<u8>) {
+    #[inline]
+    pub fn put(&self, origin: &Origin<'_>, event: &EventLayout, gaps: &mut Gaps, out: &mut Vec<u8>) {
         let has = |field| event.fields.contains(field);
         if has(Fields::COMM) {
             let name = printable(origin.name);
@@ -55,12 +55,6 @@ impl Prefix<'_> {
             (false, true) => out.decimal(7, origin.tid).put(" "),
             (false, false) => &mut *out,
         };
-    }
-
-    /// The rest, which changes from one of a thread's records to the next.
-    #[inline]
-    pub fn put_moment(&self, origin: &Origin<'_>, event: &EventLayout, gaps: &mut Gaps, out: &mut Vec<u8>) {
-        let has = |field| event.fields.contains(field);
         if has(Fields::CPU) {
             match (origin.cpu.map_or(-1, |cpu| cpu as i32), self.options.compact) {
                 (cpu, true) => out.decimal(3, cpu).put(" "),

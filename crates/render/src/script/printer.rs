@@ -4,7 +4,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::tz::TimeZone;
 use tachy_analysis::{Batch, Events, Item, Resolver};
-use tachy_format::{AttrFlags, Record, RecordKind, SampleId};
+use tachy_format::{AttrFlags, CpuMode, Header, Record, RecordKind, SampleId, SampleType, Words};
+use tachy_tasks::Place;
 
 use super::carry::{Carry, Gap, Gaps};
 use super::fields::Fields;
@@ -13,7 +14,6 @@ use super::in_order::Printer;
 use super::layout::Layout;
 use super::names::Names;
 use super::prefix::{Origin, Prefix, WallClock};
-use super::recent::RecentThreads;
 use super::text::Text;
 use super::{Options, records};
 
@@ -31,7 +31,6 @@ pub(super) struct Parts<'a> {
     pub prefix: Prefix<'a>,
     pub names: Names<'a>,
     pub frames: Frames<'a>,
-    pub threads: RecentThreads,
     pub gaps: Gaps,
 }
 
@@ -44,7 +43,6 @@ impl<'a> ScriptPrinter<'a> {
             prefix: Prefix { options, wall_clock: clock.map(|clock| WallClock(clock, TimeZone::system())) },
             names: Names::new(resolver, header, options),
             frames: Frames::new(options, layout.architecture.clone()),
-            threads: RecentThreads::new(),
             gaps: Gaps::default(),
         };
         Self { first_layout: layout, later_layout: None, carry, parts }
@@ -62,8 +60,10 @@ impl Printer for ScriptPrinter<'_> {
         let is_same = Arc::ptr_eq(known, header)
             || (known.events() == header.events() && known.features.tracing_data == header.features.tracing_data);
         if !is_same {
-            self.parts.threads.forget();
             self.later_layout = Some(Layout::new(Arc::new(Events::new(header.clone())), self.parts.options));
+        }
+        if self.first_layout.prints(Fields::SYM) {
+            self.parts.names.prepare(batch.items().filter_map(|item| own_place(&item, header)));
         }
     }
 
@@ -100,12 +100,18 @@ impl Parts<'_> {
             if origin.cpu.is_some() && !self.options.filter.covers(None, origin.cpu) {
                 return;
             }
-            self.prefix.put_thread(&origin, &layout.by_event[item.event], out);
-            self.prefix.put_moment(&origin, &layout.by_event[item.event], &mut self.gaps, out);
+            self.prefix.put(&origin, &layout.by_event[item.event], &mut self.gaps, out);
         }
         records::put_kind(kind, out);
         records::put_details(&record, item.thread, &mut self.names.resolver, out);
     }
+}
+
+/// Where a sample was taken, without decoding the rest of it.
+fn own_place<'a>(item: &Item<'a>, header: &Header) -> Option<Place<'a>> {
+    let (record, fields) = (item.record, header.events().get(item.event)?.attr.sample_type);
+    let address = Words::new(record.body(), record.byte_order()).get(fields.contains(SampleType::IDENTIFIER).into())?;
+    (record.kind() == RecordKind::SAMPLE).then(|| item.thread.locate(CpuMode::of(record.misc()), address))
 }
 
 fn origin_of<'a>(item: &Item<'a>, record: &Record<'_>, layout: &Layout) -> Origin<'a> {

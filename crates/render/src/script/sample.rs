@@ -11,7 +11,6 @@ use super::fields::Fields;
 use super::layout::{EventLayout, Layout};
 use super::prefix::Origin;
 use super::printer::Parts;
-use super::recent::View;
 use super::text::{Text, put_hex_row, put_page_size};
 use super::{branches, data_source};
 
@@ -22,7 +21,6 @@ const FLAGS_WIDTH: usize = 24;
 struct Entry<'a> {
     sample: &'a Sample<'a>,
     thread: &'a Thread,
-    view: View,
     event: &'a Event,
     style: &'a EventLayout,
     layout: &'a Layout,
@@ -44,11 +42,10 @@ impl Parts<'_> {
         if style.is_hidden || !self.options.filter.allows_sample(sample, thread, &mut self.names.resolver) {
             return;
         }
+        let entry = &Entry { sample, thread, event: &layout.events.header().events()[item.event], style, layout };
         let Sample { pid, tid, cpu, time, .. } = *sample;
         let origin = Origin { record: item.record, name: &thread.name, pid, tid, cpu, time: time.unwrap_or(0) };
-        let view = self.threads.put(item, (pid, tid), out, |out| self.prefix.put_thread(&origin, style, out));
-        self.prefix.put_moment(&origin, style, &mut self.gaps, out);
-        let entry = &Entry { sample, thread, view, event: &layout.events.header().events()[item.event], style, layout };
+        self.prefix.put(&origin, style, &mut self.gaps, out);
         if entry.has(Fields::PERIOD) {
             out.unsigned(10, sample.period).put(" ");
         }
@@ -136,7 +133,7 @@ impl Parts<'_> {
         let Entry { sample, thread, event, style, .. } = *entry;
         if style.has_stack {
             self.frames.load_stack(sample, &event.attr, style);
-            self.frames.put_stack(thread, entry.view, style.fields, &mut self.names, out.put("\n"));
+            self.frames.put_stack(thread, style.fields, &mut self.names, out.put("\n"));
         } else if entry.has(Fields::IP) {
             out.put(" ").hex_column(sample.ip);
             if entry.has(Fields::SYM | Fields::DSO) {

@@ -51,7 +51,7 @@ fn leading_zero_digits(number: u64) -> u32 {
 
 /// A copy of a fixed size that is then cut is a few instructions, where one of a varying size is a call.
 #[inline]
-pub(super) fn put_start<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N], length: usize) {
+fn put_start<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N], length: usize) {
     let end = out.len() + length;
     out.extend_from_slice(bytes);
     out.truncate(end);
