@@ -42,6 +42,10 @@ check 'no target means -a' '[ "$(values cpu)" = "[000] [001]" ]'
 for mount in 'cgroup2' 'cgroup -o perf_event'; do
   root=/tmp/${mount%% *}
   mkdir $root && mount -t $mount none $root && mkdir $root/job
+  if [ "$mount" = cgroup2 ]; then
+    check 'a hierarchy with no controller is explained' '! record -G job true && grep -q subtree_control messages'
+    echo +pids >$root/cgroup.subtree_control
+  fi
   record $faults -G job sh -c "workload touch 30; echo \$\$ >$root/job/cgroup.procs; workload touch 20"
   check "-G with $mount" '[ "$(touched)" = 20 ]'
 done

@@ -235,8 +235,8 @@ fn not_opened(event: &PlannedEvent, tid: Option<i32>, error: &io::Error) -> Erro
         }
         (libc::ENOENT, _) if event.cgroup.is_some() => Error::refused(
             format!("{action} in its cgroup"),
-            "the perf_event controller belongs to a hierarchy that is not mounted here",
-            "mount it with `sudo mount -t cgroup -o perf_event none FOLDER`",
+            "the perf_event controller is not active there",
+            "in version 2, switch any controller on in the root's cgroup.subtree_control, which brings it along",
         ),
         _ if event.cgroup.is_some() => {
             Error::refused(format!("{action} in its cgroup"), error, "check that the kernel has CONFIG_CGROUP_PERF")
