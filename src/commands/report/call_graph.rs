@@ -33,8 +33,10 @@ impl Default for CallGraph {
     }
 }
 
+type Word = (&'static str, fn(&mut CallGraph));
+
 /// A shortened word means the first here that starts with it.
-const WORDS: [(&str, fn(&mut CallGraph)); 13] = [
+const WORDS: [Word; 13] = [
     ("none", |graph| graph.style = None),
     ("graph", |graph| graph.style = Some(TreeStyle::Graph)),
     ("flat", |graph| graph.style = Some(TreeStyle::Flat)),

@@ -78,7 +78,7 @@ struct CountOnly;
 impl Worker for CountOnly {
     fn process(&mut self, batch: &Batch) {
         // Decoding is how malformed samples are found.
-        batch.items().for_each(|item| drop(item.sample()));
+        batch.items().for_each(|item| _ = item.sample());
     }
 }
 

@@ -152,7 +152,7 @@ impl<'a> Collector<'a> {
     }
 
     fn enter_listed(&mut self) {
-        let (mut found, needs_stacks) = (&self.found[..], self.query.needs_stacks());
+        let mut found = &self.found[..];
         for Listed { event, period, place, shared_frames, new_frames } in self.listed.drain(..) {
             let (own, frames) = (self.cache.sites(&found[0]).first(), &found[1..=new_frames]);
             found = &found[1 + new_frames..];
@@ -169,7 +169,6 @@ impl<'a> Collector<'a> {
                 path.push(node);
             }
             if let Some(&own) = own {
-                let node = if needs_stacks { node } else { self.stacks.child(root, own) };
                 self.stacks.count(node, own, weight);
             }
         }
@@ -191,8 +190,7 @@ impl<'a> Collector<'a> {
             if is_wanted {
                 let root = self
                     .root(Context { branch: Some((from, BranchFlags(branch.flags.0 & flag_mask))), ..context.clone() });
-                let node = self.stacks.child(root, to);
-                self.stacks.count(node, to, weight);
+                self.stacks.count(root, to, weight);
             }
         }
     }

@@ -24,9 +24,11 @@ pub(super) struct Columns {
     pub site_classes: Vec<u32>,
     /// The same for contexts.
     pub context_classes: Vec<u32>,
-    /// The function of each site, and its line if frames are told apart by more than that.
-    pub frames: Option<(Arc<Ranked<Cell>>, Option<Ranked<Cell>>)>,
+    pub frames: Option<FrameLabels>,
 }
+
+/// The function of each site, and its line if frames are told apart by more than that.
+pub(super) type FrameLabels = (Arc<Ranked<Cell>>, Option<Ranked<Cell>>);
 
 impl Columns {
     pub fn new(query: &Query, sites: &Sites, contexts: &[Context]) -> Self {

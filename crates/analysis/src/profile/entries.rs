@@ -13,18 +13,20 @@ use super::{Measure, Weight};
 pub(super) const LEFT_OUT: u32 = u32::MAX;
 
 /// What one event measured in one row.
+#[derive(Clone, Copy)]
 pub(super) struct Entry {
     pub event: u32,
     pub context_class: u32,
     pub site_class: u32,
     /// The fewest frames that were ever above it.
     pub depth: u32,
-    /// Where its parts of `Entries::nodes` and `Entries::leaves` end.
+    /// Where its parts of `Entries::nodes` and `Entries::leaves` start, and where they end.
+    starts: (u32, u32),
     ends: (u32, u32),
     pub measure: Measure,
 }
 
-/// Entries by table, context class, site class and event.
+/// Entries in the order of their rows, and within a row by event.
 #[derive(Default)]
 pub(super) struct Entries {
     pub all: Vec<Entry>,
@@ -120,6 +122,7 @@ impl Entries {
         {
             // A frame or sample before `counted_until` is inside a frame of the same entry, and so counted already.
             let (mut measure, mut depth, mut counted_until) = (Measure::default(), u32::MAX, 0);
+            let starts = (self.nodes.len() as u32, self.leaves.len() as u32);
             loop {
                 let next_leaf = leaves.peek().filter(|next| next.0.entry() == key).map_or(u32::MAX, |next| next.1.node);
                 if let Some((member, node)) = nodes.next_if(|next| next.0.entry() == key && next.0.index() <= next_leaf)
@@ -137,14 +140,13 @@ impl Entries {
                 }
             }
             let ends = (self.nodes.len() as u32, self.leaves.len() as u32);
-            self.all.push(Entry { event: key.1, context_class, site_class: key.0, depth, ends, measure });
+            self.all.push(Entry { event: key.1, context_class, site_class: key.0, depth, starts, ends, measure });
         }
     }
 
     /// An entry's nodes and leaves.
     pub fn members(&self, entry: usize) -> (&[u32], &[u32]) {
-        let (starts, ends) =
-            (entry.checked_sub(1).map_or((0, 0), |before| self.all[before].ends), self.all[entry].ends);
+        let Entry { starts, ends, .. } = self.all[entry];
         (&self.nodes[starts.0 as usize..ends.0 as usize], &self.leaves[starts.1 as usize..ends.1 as usize])
     }
 }

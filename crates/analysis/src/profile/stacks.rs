@@ -23,7 +23,8 @@ pub(super) struct Stacks {
     pub nodes: Vec<StackNode>,
     /// Samples whose own site is not their innermost frame's, by that frame's node and their site.
     pub elsewhere: HashMap<(u32, u32), Weight>,
-    first_use: Vec<u32>,
+    /// For each site, the parent and index of its first node that is not a first child.
+    first_use: Vec<(u32, u32)>,
     /// The other nodes, by parent and site.
     others: HashMap<(u32, u32), u32>,
 }
@@ -45,14 +46,14 @@ impl Stacks {
             return first_child;
         }
         if self.first_use.len() <= site as usize {
-            self.first_use.resize(site as usize + 1, NO_NODE);
+            self.first_use.resize(site as usize + 1, (NO_NODE, NO_NODE));
         }
         match &mut self.first_use[site as usize] {
-            first @ &mut NO_NODE => {
-                *first = add(&mut self.nodes, parent, site);
-                *first
+            first @ &mut (NO_NODE, _) => {
+                *first = (parent, add(&mut self.nodes, parent, site));
+                first.1
             }
-            first if self.nodes[*first as usize].parent == parent => *first,
+            &mut (known, node) if known == parent => node,
             _ => *self.others.entry((parent, site)).or_insert_with(|| add(&mut self.nodes, parent, site)),
         }
     }

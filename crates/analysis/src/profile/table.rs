@@ -53,7 +53,7 @@ pub enum SortBy {
     Key(usize),
 }
 
-/// A row of a [`Table`]. Its [`Profile`] has its cells and measures.
+/// A row of a [`Table`]. Its [`Profile`] has its cells and measures, until that is sorted again.
 #[derive(Clone, Copy, Debug)]
 pub struct Row {
     /// Its entries, one for each event that has samples in it.
@@ -125,7 +125,14 @@ impl Profile {
                 *rows = keyed.into_iter().map(|(_, row)| row).collect();
             }
         }
-        self.tables = tables;
+        // Rows are read many times from here on, and reading them in the order of memory is several times faster.
+        let mut in_order = Vec::with_capacity(self.entries.all.len());
+        for row in tables.iter_mut().flat_map(|table| &mut table.rows) {
+            let entries = &self.entries.all[row.first as usize..][..row.count as usize];
+            row.first = in_order.len() as u32;
+            in_order.extend(entries.iter().copied());
+        }
+        (self.entries.all, self.tables) = (in_order, tables);
     }
 
     fn criteria(&self, steps: &[SortBy], events: &[EventTotals]) -> Vec<Criterion> {

@@ -19,7 +19,7 @@ use crate::pipeline::lock;
 
 /// Where the names in one [`Dso`] come from.
 enum Source {
-    Binary(Binary),
+    Binary(Box<Binary>),
     Embedded(Embedded),
     /// The whole of it is one function.
     OwnName,
@@ -70,10 +70,10 @@ impl Symbols {
         let embedded = || lock(self.embedded.get_or_init(|| Mutex::new(Embedded::all(&self.header)))).remove(&dso.name);
         match binary {
             // Without a build id, a file of the same name here is less to be trusted than the recording.
-            Some(Ok(binary)) if build_id.is_some() && !binary.is_stripped() => Source::Binary(binary),
+            Some(Ok(binary)) if build_id.is_some() && !binary.is_stripped() => Source::Binary(binary.into()),
             _ => match (embedded(), binary) {
                 (Some(embedded), _) => Source::Embedded(embedded),
-                (None, Some(Ok(binary))) => Source::Binary(binary),
+                (None, Some(Ok(binary))) => Source::Binary(binary.into()),
                 (None, Some(Err(why))) => Source::Missing(why),
                 (None, None) => Source::Nameless,
             },

@@ -92,6 +92,7 @@ fn columns(profile: &Profile, table: &Table, rows: &[Row], layout: &Layout) -> V
         let width = match (field.kind, key) {
             (FieldKind::Percent(_), _) => PERCENT_WIDTH * table.events.len(),
             (FieldKind::Count(_), _) => COUNT_WIDTH * table.events.len(),
+            (FieldKind::Key(Key::Cpu), _) => 0,
             (FieldKind::Key(_), key) => {
                 key.map_or(0, |(index, style)| widest(profile, rows, index, style).min(MAX_WIDTH))
             }

@@ -1,0 +1,167 @@
+//! Times tachy against stock perf, on recordings that perf makes in the same run, and prints a table.
+//!
+//! `cargo bench` runs it all; `cargo bench -- analysis`, `whole-build` or `record` runs one part. It needs perf, from
+//! `TACHY_PERF_6_12` or the `PATH`, and about 8 GiB of memory for perf's call trees.
+
+mod agreement;
+mod timing;
+
+use std::hint::black_box;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use timing::{Cost, measure, median};
+
+const FLAT: &str = "report --stdio --no-children -g none";
+const TREES: &str = "report --stdio";
+const RUNS: usize = 3;
+const RECORD_RUNS: usize = 31;
+
+type Part = fn(&Bench) -> Result<()>;
+/// Takes perf's output and tachy's, and says how far they agree.
+type Comparison = fn(&Path, &Path) -> Result<String>;
+
+struct Bench {
+    perf: PathBuf,
+    tachy: PathBuf,
+    /// New in every run, so neither tool finds a cache.
+    folder: tempfile::TempDir,
+}
+
+fn main() -> Result<()> {
+    let parts: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    if parts == ["workload"] {
+        workload();
+        return Ok(());
+    }
+    let bench = Bench {
+        perf: std::env::var_os("TACHY_PERF_6_12").map_or("perf".into(), PathBuf::from),
+        tachy: env!("CARGO_BIN_EXE_tachy").into(),
+        folder: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?,
+    };
+    let version =
+        output(&mut bench.command(&bench.perf, "version")).context("the benchmark needs perf; set TACHY_PERF_6_12")?;
+    println!("{}, {} CPUs\n", version.trim(), std::thread::available_parallelism()?);
+    println!("| Work | perf | tachy | Result | Agreement |\n|---|---|---|---|---|");
+    let all: [(&str, Part); 3] = [("record", record), ("analysis", analysis), ("whole-build", whole_build)];
+    let mut chosen = all.iter().filter(|(name, _)| parts.is_empty() || parts.iter().any(|part| part == name));
+    chosen.try_for_each(|(_, run)| run(&bench))
+}
+
+fn output(command: &mut Command) -> Result<String> {
+    let output = command.stderr(Stdio::piped()).output().with_context(|| format!("cannot run {command:?}"))?;
+    ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+impl Bench {
+    fn command(&self, program: &Path, args: &str) -> Command {
+        let mut command = Command::new(program);
+        command.args(args.split(' ')).current_dir(self.folder.path()).stdin(Stdio::null()).stderr(Stdio::null());
+        command.env("PERF_BUILDID_DIR", self.folder.path().join("build-ids")).env_remove("DEBUGINFOD_URLS");
+        command
+    }
+
+    /// Has perf record a build of this project, at a rate that gives at least `wanted` samples. Returns how many.
+    fn record_build(&self, cargo_args: &str, wanted: u64) -> Result<u64> {
+        let (target, mut frequency) = (self.folder.path().join("target"), 12_000);
+        loop {
+            if target.exists() {
+                std::fs::remove_dir_all(&target)?;
+            }
+            let mut record =
+                self.command(&self.perf, &format!("record -q -N -g -F {frequency} --strict-freq -o perf.data --"));
+            record.arg(env!("CARGO")).args(cargo_args.split(' ')).arg("--target-dir").arg(&target);
+            output(record.arg("--manifest-path").arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("Cargo.toml")))?;
+            let stats = output(&mut self.command(&self.perf, "report --stats"))?;
+            let count =
+                stats.split_once("SAMPLE events:").and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
+            match count.context("perf recorded no samples")? {
+                samples if samples >= wanted => return Ok(samples),
+                samples => frequency = frequency * wanted / samples * 11 / 10,
+            }
+        }
+    }
+
+    /// Checks that the tools agree. Names stay mangled, since the tools spell them differently.
+    fn check(&self, args: &str, compare: Comparison) -> Result<String> {
+        let save = |program: &Path, name: &str| {
+            let path = self.folder.path().join(name);
+            measure(self.command(program, args).arg("--no-demangle").stdout(std::fs::File::create(&path)?))
+                .map(|_| path)
+        };
+        compare(&save(&self.perf, "perf.txt")?, &save(&self.tachy, "tachy.txt")?)
+            .with_context(|| format!("the outputs of `{args}` disagree"))
+    }
+
+    /// The median costs of perf and of tachy, which take turns.
+    fn time(&self, args: &str, runs: usize) -> Result<[Cost; 2]> {
+        let mut costs = [Vec::new(), Vec::new()];
+        for _ in 0..runs {
+            for (program, costs) in [&self.perf, &self.tachy].into_iter().zip(&mut costs) {
+                costs.push(measure(self.command(program, args).stdout(Stdio::null()))?);
+            }
+        }
+        Ok(costs.map(|costs| Cost::median(&costs)))
+    }
+}
+
+fn analysis(bench: &Bench) -> Result<()> {
+    let samples = bench.record_build("build -q --release -p tachy-format", 1_000_000)?;
+    let works: [(&str, Comparison); 3] =
+        [(TREES, agreement::reports), (FLAT, agreement::reports), ("script", agreement::scripts)];
+    for (args, compare) in works {
+        let agreement = bench.check(args, compare)?;
+        let [perf, tachy] = bench.time(args, RUNS)?;
+        let (speed, memory) = (perf.seconds / tachy.seconds, 100.0 * tachy.mebibytes / perf.mebibytes);
+        println!(
+            "| `{args}`, {samples} samples | {perf} | {tachy} | {speed:.1}x faster, {memory:.0}% of the memory | {agreement} |"
+        );
+    }
+    Ok(())
+}
+
+/// perf's call trees for this recording do not fit in memory, so only its flat report is compared.
+fn whole_build(bench: &Bench) -> Result<()> {
+    let samples = bench.record_build("build -q --workspace", 2_000_000)?;
+    let agreement = bench.check(FLAT, agreement::reports)?;
+    let run = |_| measure(bench.command(&bench.tachy, TREES).stdout(Stdio::null()));
+    let tachy = Cost::median(&(0..RUNS).map(run).collect::<Result<Vec<_>>>()?);
+    println!("| `{TREES}` of a whole `cargo build`, {samples} samples | not run | {tachy} | | flat: {agreement} |");
+    Ok(())
+}
+
+fn record(bench: &Bench) -> Result<()> {
+    let [perf, tachy] = bench.time("record -o true.data true", RECORD_RUNS)?;
+    println!("| `record true` | {perf} | {tachy} | {:.1}x faster | |", perf.seconds / tachy.seconds);
+
+    let program = std::env::current_exe()?;
+    let seconds = |command: &mut Command| -> Result<f64> { Ok(output(command.arg("workload"))?.trim().parse()?) };
+    let mut slowdowns = [Vec::new(), Vec::new()];
+    for round in 0..RECORD_RUNS {
+        // Each is compared with a bare run next to it, and goes first in turn, since the machine's speed drifts.
+        for index in [round % 2, 1 - round % 2] {
+            let bare = seconds(&mut Command::new(&program))?;
+            let mut record = bench.command([&bench.perf, &bench.tachy][index], "record -q -g -F 999 -o slow.data");
+            slowdowns[index].push(100.0 * (seconds(record.arg(&program))? / bare - 1.0));
+        }
+    }
+    let [perf, tachy] = slowdowns.map(|mut percents| {
+        let middle = median(&mut percents);
+        format!("{middle:.1}% (middle half {:.1} to {:.1})", percents[RECORD_RUNS / 4], percents[3 * RECORD_RUNS / 4])
+    });
+    println!("| slowdown of a workload, `record -g -F 999` | {perf} | {tachy} | | |");
+    Ok(())
+}
+
+/// A fixed amount of work that times itself, so that the recorder's start and end do not count.
+fn workload() {
+    let start = Instant::now();
+    black_box(
+        (0..black_box(400_000_000u64))
+            .fold(1, |state: u64, step| (state ^ state >> 7).wrapping_mul(0x9e37_79b9) ^ step),
+    );
+    println!("{}", start.elapsed().as_secs_f64());
+}
