@@ -196,3 +196,10 @@ fn a_caller_is_looked_up_again_when_the_mappings_change() {
     let files: Vec<_> = text.split(['(', ')']).filter(|part| part.starts_with('/')).collect();
     assert_eq!(files, ["/old", "/old", "/new", "/new", "/other", "/other"]);
 }
+
+#[test]
+fn a_stray_marker_ends_a_stack_but_does_not_empty_it() {
+    let mut builder = plain_program();
+    builder.sample(10, 10, &[at("main"), u64::MAX, at("eval")]);
+    assert_eq!(script(&builder, "-F ip,sym"), "\n\tffff800000001010 main\n\n");
+}

@@ -10,8 +10,11 @@ use crate::support::recording::{Outcome, corpus, perf, tachy};
 const ALL_RECORDS: &str = "--show-task-events --show-mmap-events --show-switch-events --show-namespace-events \
     --show-cgroup-events --show-lost-events --show-bpf-events --show-text-poke-events";
 
+/// What of a line is compared, if anything.
+type Keep = fn(&str) -> Option<String>;
+
 /// Compares what `keep` makes of each line. Returns the number of lines, or `None` if perf fails.
-fn compare(recording: &Path, args: &str, keep: fn(&str) -> Option<String>) -> Option<usize> {
+fn compare(recording: &Path, args: &str, keep: Keep) -> Option<usize> {
     let run = |mut program: Command| {
         Outcome::of(program.args(["script", "-f", "--no-itrace", "-i"]).arg(recording).args(args.split_whitespace()))
     };
@@ -50,7 +53,7 @@ fn decoded(line: &str) -> Option<String> {
 #[ignore = "needs perf 6.12 and the corpus"]
 fn the_corpus_is_printed_as_perf_prints_it() {
     let records = format!("-G -F comm,pid,tid,time,misc,event {ALL_RECORDS}");
-    let cases: [(&str, fn(&str) -> Option<String>); 9] = [
+    let cases: [(&str, Keep); 9] = [
         ("-F comm,pid,tid,time,period,ip,dso", whole),
         ("-F comm,pid,tid,time,period,ip,dso -G --ns", whole),
         ("", without_symbols),
@@ -82,7 +85,7 @@ fn compare_own(cases: &[(&str, &str)]) {
             record.arg("-o").arg(&path);
         }
         Outcome::of(record.arg("./workload")).success();
-        for (args, keep) in [("", whole as fn(&str) -> _), (printing, whole), ("-D", decoded)] {
+        for (args, keep) in [("", whole as Keep), (printing, whole), ("-D", decoded)] {
             let lines = compare(&path, args, keep);
             assert!(lines > Some(3), "record {recording}, script {args}: perf printed {lines:?} lines");
         }

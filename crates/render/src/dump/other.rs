@@ -43,17 +43,20 @@ pub(super) fn put(
         Record::AuxOutputHwId(id) => out.format(format_args!(" hw_id: {}\n", Hex(*id))),
         Record::DeferredCallchain { cookie, frames } => {
             out.format(format_args!(" cookie: {} nr:{}\n", Hex(*cookie), frames.len()));
-            let put_frame = |(index, frame): (usize, u64)| {
-                _ = out.put("..... ").decimal(2, index).put(": ").hex_word(frame).put("\n")
-            };
-            return frames.iter().enumerate().for_each(put_frame);
+            let numbered = frames.iter().enumerate();
+            numbered.fold(out, |out, (index, frame)| {
+                out.put("..... ").decimal(2, index).put(": ").hex_word(frame).put("\n")
+            })
         }
-        _ if item.record.kind().is_from_kernel() => return put_details(record, item.thread, resolver, out),
-        _ => return put_from_recorder(record, out),
+        _ if item.record.kind().is_from_kernel() => {
+            put_details(record, item.thread, resolver, out);
+            out
+        }
+        _ => put_from_recorder(record, out).put("\n"),
     };
 }
 
-fn put_from_recorder(record: &Record<'_>, out: &mut Vec<u8>) {
+fn put_from_recorder<'a>(record: &Record<'_>, out: &'a mut Vec<u8>) -> &'a mut Vec<u8> {
     match record {
         Record::BuildId(file) => {
             file.id.iter().fold(out.put(" "), |out, byte| out.format(format_args!("{byte:02x}")));
@@ -82,7 +85,7 @@ fn put_from_recorder(record: &Record<'_>, out: &mut Vec<u8>) {
         Record::TimeConv(conversion) => put_time_conversion(conversion, out),
         _ => {}
     }
-    out.put("\n");
+    out
 }
 
 fn put_cpus(cpus: &[i32], out: &mut Vec<u8>) {
@@ -96,12 +99,12 @@ fn put_cpus(cpus: &[i32], out: &mut Vec<u8>) {
 
 fn put_update(update: &EventUpdate<'_>, out: &mut Vec<u8>) {
     match update {
-        EventUpdate::Unit(unit) => out.put("unit:  ").untrusted(unit),
-        EventUpdate::Scale(scale) => out.format(format_args!("scale: {scale:.6}")),
-        EventUpdate::Name(name) => out.put("name:  ").untrusted(name),
-        EventUpdate::Cpus(cpus) => return put_cpus(cpus, out),
-        EventUpdate::Other(kind, _) => out.format(format_args!("kind {kind}")),
-    };
+        EventUpdate::Unit(unit) => _ = out.put("unit:  ").untrusted(unit),
+        EventUpdate::Scale(scale) => _ = out.format(format_args!("scale: {scale:.6}")),
+        EventUpdate::Name(name) => _ = out.put("name:  ").untrusted(name),
+        EventUpdate::Cpus(cpus) => put_cpus(cpus, out),
+        EventUpdate::Other(kind, _) => _ = out.format(format_args!("kind {kind}")),
+    }
 }
 
 fn put_time_conversion(conversion: &TimeConv, out: &mut Vec<u8>) {
