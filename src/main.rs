@@ -12,6 +12,10 @@ use std::process::ExitCode;
 use exit::Exit;
 use flags::{Help, UsageError};
 
+/// The C library gives large blocks back to the kernel at once, and faulting them in again is a sixth of a large report.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     commands::run(std::env::args_os().skip(1).collect()).unwrap_or_else(explain).finish()
 }

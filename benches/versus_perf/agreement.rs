@@ -25,10 +25,15 @@ fn share(same: usize, all: usize, what: &str) -> Result<String> {
     Ok(format!("{:.2}% of {all} {what}", (percent * 100.0).floor() / 100.0))
 }
 
-/// Line by line, byte for byte.
+/// Sample by sample, byte for byte.
 pub fn scripts(perf: &Path, tachy: &Path) -> Result<String> {
-    let same = lines(perf)?.zip(lines(tachy)?).filter(|(theirs, ours)| theirs == ours).count();
-    share(same, lines(perf)?.count().max(lines(tachy)?.count()), "lines")
+    let samples = |path| {
+        let mut lines = lines(path)?;
+        let mut next = move || lines.by_ref().take_while(|line| !line.is_empty()).collect::<Vec<_>>();
+        anyhow::Ok(std::iter::from_fn(move || Some(next()).filter(|sample| !sample.is_empty())))
+    };
+    let same = samples(perf)?.zip(samples(tachy)?).filter(|(theirs, ours)| theirs == ours).count();
+    share(same, samples(perf)?.count().max(samples(tachy)?.count()), "samples")
 }
 
 /// Rows with their percentages, and the named branches of trees with theirs, in any order.

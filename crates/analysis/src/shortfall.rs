@@ -91,6 +91,9 @@ pub enum Shortfall {
         "{0}% of samples are at addresses that the recording has no mapping for; records were lost, or the recorder was not allowed to see them"
     )]
     Unmapped(u64),
+    /// Rows are told apart by CPU, which was not recorded.
+    #[error("the samples do not say which CPU they are from; record with --sample-cpu")]
+    NoCpus,
     /// Nothing was sampled.
     #[error(
         "there are no samples; the program may have run too briefly or only waited, so record for longer or with a higher -F"

@@ -102,14 +102,15 @@ fn tables(grouping: Grouping, header: &Header, all: &[Weight], matched: &[Weight
 fn fill(tables: &mut [Table], table_of: &[Option<usize>], source: &Source<'_>, context_classes: &[u32]) -> Entries {
     let place = |root: u32| {
         let context = source.forest.node(root).site as usize;
-        Some((table_of[source.contexts[context].event as usize]?, context_classes[context], root))
+        let event = source.contexts[context].event;
+        Some((table_of[event as usize]?, context_classes[context], event, root))
     };
     let mut places: Vec<_> = source.forest.roots().filter_map(place).collect();
     places.sort_unstable();
     let mut entries = Entries::default();
     for alike in places.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-        let ((table, context_class, _), mut first) = (alike[0], entries.all.len());
-        entries.add(source, &alike.iter().map(|place| place.2).collect::<Vec<_>>(), context_class);
+        let ((table, context_class, ..), mut first) = (alike[0], entries.all.len());
+        entries.add(source, &alike.iter().map(|place| place.3).collect::<Vec<_>>(), context_class);
         for row in entries.all[first..].chunk_by(|a, b| a.site_class == b.site_class) {
             tables[table].rows.push(Row { first: first as u32, count: row.len() as u32 });
             first += row.len();

@@ -13,20 +13,18 @@ use super::{Measure, Weight};
 pub(super) const LEFT_OUT: u32 = u32::MAX;
 
 /// What one event measured in one row.
-#[derive(Clone, Copy)]
 pub(super) struct Entry {
     pub event: u32,
     pub context_class: u32,
     pub site_class: u32,
     /// The fewest frames that were ever above it.
     pub depth: u32,
-    /// Where its parts of `Entries::nodes` and `Entries::leaves` start, and where they end.
-    starts: (u32, u32),
+    /// Where its parts of `Entries::nodes` and `Entries::leaves` end.
     ends: (u32, u32),
     pub measure: Measure,
 }
 
-/// Entries in the order of their rows, and within a row by event.
+/// Entries by table, context class, site class and event.
 #[derive(Default)]
 pub(super) struct Entries {
     pub all: Vec<Entry>,
@@ -36,23 +34,15 @@ pub(super) struct Entries {
     leaves: Vec<u32>,
 }
 
-/// A node or leaf, after its site's class and its event. One number sorts faster than three.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Member(u128);
-
-impl Member {
-    fn new(class: u32, event: u32, index: u32) -> Self {
-        Self(u128::from(class) << 64 | u128::from(event) << 32 | u128::from(index))
-    }
-
-    fn entry(self) -> (u32, u32) {
-        ((self.0 >> 64) as u32, (self.0 >> 32) as u32)
-    }
-
-    fn index(self) -> u32 {
-        self.0 as u32
-    }
+/// A node or leaf, with its site's class and its event.
+#[derive(Clone, Copy)]
+struct Member {
+    entry: (u32, u32),
+    index: u32,
 }
+
+/// Below this many nodes, starting a thread costs more than it saves.
+const WORTH_A_THREAD: usize = 20_000;
 
 /// What entries are made from.
 pub(super) struct Source<'a> {
@@ -68,16 +58,30 @@ impl Source<'_> {
         self.contexts[self.forest.node(root).site as usize].event
     }
 
-    /// The nodes or leaves below these roots that pass the filter, sorted.
-    fn members(&self, roots: &[u32], below: impl Fn(u32) -> Range<u32>, site: impl Fn(u32) -> u32) -> Vec<Member> {
+    /// The nodes or leaves below these roots that pass the filter, by entry and then in preorder, each with its `facts`.
+    /// The roots are by event and then in preorder.
+    fn members<T>(
+        &self,
+        roots: &[u32],
+        below: impl Fn(u32) -> Range<u32>,
+        site: impl Fn(u32) -> u32,
+        facts: impl Fn(u32) -> T,
+    ) -> Vec<(Member, T)> {
         let mut members = Vec::with_capacity(roots.iter().map(|&root| below(root).len()).sum());
         for &root in roots {
             let event = self.event_of(root);
-            members.extend(below(root).map(|index| Member::new(self.site_classes[site(index) as usize], event, index)));
+            members.extend(
+                below(root).map(|index| Member { entry: (self.site_classes[site(index) as usize], event), index }),
+            );
         }
-        members.retain(|member| member.entry().0 != LEFT_OUT);
-        members.sort_unstable();
-        members
+        members.retain(|member| member.entry.0 != LEFT_OUT);
+        if members.len() < WORTH_A_THREAD {
+            members.sort_by_key(|member| member.entry.0);
+        } else {
+            radsort::sort_by_key(&mut members, |member| member.entry.0);
+        }
+        // In a loop of its own, where the waits for memory overlap.
+        members.into_iter().map(|member| (member, facts(member.index))).collect()
     }
 
     /// Each event's samples that are in any entry.
@@ -106,47 +110,50 @@ impl Entries {
     pub fn add(&mut self, source: &Source<'_>, roots: &[u32], context_class: u32) {
         let forest = source.forest;
         let frames = |root| if source.children { root + 1..forest.node(root).end } else { 0..0 };
-        let find_nodes = || source.members(roots, frames, |node| forest.node(node).site);
-        let find_leaves = || source.members(roots, |root| forest.leaves_below(root), |leaf| forest.leaf(leaf).site);
-        let (nodes, leaves) = (find_nodes(), find_leaves());
-        // Fetched in loops of their own, where the waits for memory overlap.
-        let node_facts: Vec<_> = nodes.iter().map(|member| *forest.node(member.index())).collect();
-        let leaf_facts: Vec<_> = leaves.iter().map(|member| *forest.leaf(member.index())).collect();
+        let (node, leaf) = (|index| *forest.node(index), |index| *forest.leaf(index));
+        let find_nodes = || source.members(roots, frames, |index| node(index).site, node);
+        let find_leaves = || source.members(roots, |root| forest.leaves_below(root), |index| leaf(index).site, leaf);
+        let (nodes, leaves) = if roots.iter().map(|&root| frames(root).len()).sum::<usize>() < WORTH_A_THREAD {
+            (find_nodes(), find_leaves())
+        } else {
+            let mut leaves = Vec::new();
+            let nodes = std::thread::scope(|scope| {
+                scope.spawn(|| leaves = find_leaves());
+                find_nodes()
+            });
+            (nodes, leaves)
+        };
 
-        let (mut nodes, mut leaves) =
-            (nodes.iter().zip(node_facts).peekable(), leaves.iter().zip(leaf_facts).peekable());
-        while let Some(key) = [nodes.peek().map(|next| next.0.entry()), leaves.peek().map(|next| next.0.entry())]
-            .into_iter()
-            .flatten()
-            .min()
+        let (mut nodes, mut leaves) = (nodes.into_iter().peekable(), leaves.into_iter().peekable());
+        while let Some(key) =
+            [nodes.peek().map(|next| next.0.entry), leaves.peek().map(|next| next.0.entry)].into_iter().flatten().min()
         {
             // A frame or sample before `counted_until` is inside a frame of the same entry, and so counted already.
             let (mut measure, mut depth, mut counted_until) = (Measure::default(), u32::MAX, 0);
-            let starts = (self.nodes.len() as u32, self.leaves.len() as u32);
             loop {
-                let next_leaf = leaves.peek().filter(|next| next.0.entry() == key).map_or(u32::MAX, |next| next.1.node);
-                if let Some((member, node)) = nodes.next_if(|next| next.0.entry() == key && next.0.index() <= next_leaf)
-                {
-                    if counted_until <= member.index() {
+                let next_leaf = leaves.peek().filter(|next| next.0.entry == key).map_or(u32::MAX, |next| next.1.node);
+                if let Some((member, node)) = nodes.next_if(|next| next.0.entry == key && next.0.index <= next_leaf) {
+                    if counted_until <= member.index {
                         (measure.total, counted_until) = (measure.total + node.total, node.end);
                     }
                     depth = depth.min(node.depth);
-                    self.nodes.push(member.index());
-                } else if let Some((member, leaf)) = leaves.next_if(|next| next.0.entry() == key) {
+                    self.nodes.push(member.index);
+                } else if let Some((member, leaf)) = leaves.next_if(|next| next.0.entry == key) {
                     measure.add_own(leaf.weight, source.sites.get(leaf.site).mode, counted_until <= leaf.node);
-                    self.leaves.push(member.index());
+                    self.leaves.push(member.index);
                 } else {
                     break;
                 }
             }
             let ends = (self.nodes.len() as u32, self.leaves.len() as u32);
-            self.all.push(Entry { event: key.1, context_class, site_class: key.0, depth, starts, ends, measure });
+            self.all.push(Entry { event: key.1, context_class, site_class: key.0, depth, ends, measure });
         }
     }
 
     /// An entry's nodes and leaves.
     pub fn members(&self, entry: usize) -> (&[u32], &[u32]) {
-        let Entry { starts, ends, .. } = self.all[entry];
+        let (starts, ends) =
+            (entry.checked_sub(1).map_or((0, 0), |before| self.all[before].ends), self.all[entry].ends);
         (&self.nodes[starts.0 as usize..ends.0 as usize], &self.leaves[starts.1 as usize..ends.1 as usize])
     }
 }

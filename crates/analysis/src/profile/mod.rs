@@ -15,6 +15,7 @@ mod paths;
 mod query;
 mod ranked;
 mod sites;
+mod span_cache;
 mod stacks;
 mod table;
 mod tree;
@@ -32,6 +33,7 @@ pub use paths::CallPath;
 pub use query::{FrameKey, Grouping, Key, Query};
 use sites::Sites;
 pub use table::{EventTotals, Measure, MeasureKind, Row, SortBy, Table};
+use tachy_format::{Event, SampleType};
 pub use tree::{CallTree, Direction, Threshold, TreeNode};
 pub use weight::Weight;
 
@@ -83,6 +85,10 @@ impl Profile {
         }
         if self.query.has(Key::Trace) {
             all.extend(summary.tracepoint_shortfalls());
+        }
+        let has_cpus = |event: &Event| event.attr.sample_type.contains(SampleType::CPU);
+        if self.query.has(Key::Cpu) && !self.events.header().events().iter().any(has_cpus) {
+            all.push(Shortfall::NoCpus);
         }
         if self.tables.iter().all(|table| table.rows.is_empty()) {
             let has_samples = summary.tally.events.iter().any(|event| event.samples > 0);

@@ -8,12 +8,14 @@ use tachy_symbols::SourceFrame;
 use tachy_tasks::{Dso, DsoId, Place, Thread};
 
 use super::address_index::{Address, AddressIndex};
+use super::span_cache::SpanCache;
 use super::{FrameKey, Key, Query};
 use crate::pipeline::lock;
 use crate::{Resolver, Symbol};
 
 /// Set in a looked-up number that is not a site, but the index of a list of sites.
 const IS_LIST: u32 = 1 << 31;
+const NOT_FOUND: u32 = u32::MAX;
 
 /// A place in code. Each worker has its own, so several can be equal, and nothing may be ordered by their numbers.
 #[derive(Clone)]
@@ -89,6 +91,9 @@ pub(super) struct SiteCache<'a> {
     needs_symbols: bool,
     needs_offsets: bool,
     needs_lines: bool,
+    /// Addresses in functions, when the function is all that is asked.
+    by_span: SpanCache,
+    /// Every other address.
     by_address: AddressIndex,
     by_function: HashMap<Symbol, u32>,
     by_source: HashMap<(Option<u64>, Known), u32>,
@@ -108,7 +113,7 @@ impl<'a> SiteCache<'a> {
             || query.trees.is_some()
             || query.hide_unresolved
             || query.filter.needs_symbols();
-        let (by_address, by_function, by_source, sites) = Default::default();
+        let (by_span, by_address, by_function, by_source, sites) = Default::default();
         let lists = vec![Vec::new()];
         Self {
             query,
@@ -116,6 +121,7 @@ impl<'a> SiteCache<'a> {
             needs_symbols,
             needs_offsets,
             needs_lines,
+            by_span,
             by_address,
             by_function,
             by_source,
@@ -141,16 +147,30 @@ impl<'a> SiteCache<'a> {
         found.clear();
         // A few at a time, so that the first are still in the cache when the last have arrived.
         for some in wanted.chunks(256) {
-            self.by_address.warm(some.iter().map(|wanted| wanted.address));
-            found.extend(some.iter().map(|wanted| self.find(resolver, wanted)));
+            let in_files = some.iter().filter(|wanted| wanted.place.mapping.is_some());
+            self.by_span.warm(in_files.map(|wanted| wanted.address));
+            let start = found.len();
+            found.extend(some.iter().map(|wanted| self.in_known_span(wanted).unwrap_or(NOT_FOUND)));
+            let others = some.iter().zip(&found[start..]).filter(|(_, found)| **found == NOT_FOUND);
+            self.by_address.warm(others.map(|(wanted, _)| wanted.address));
+            for (wanted, found) in some.iter().zip(&mut found[start..]).filter(|(_, found)| **found == NOT_FOUND) {
+                *found = self.find(resolver, wanted);
+            }
         }
     }
 
     #[inline]
     pub fn find(&mut self, resolver: &mut Resolver, wanted: &Wanted<'_>) -> u32 {
-        self.by_address.get(wanted.address).unwrap_or_else(|| {
+        let Wanted { address, thread, ref place, .. } = *wanted;
+        self.in_known_span(wanted).or_else(|| self.by_address.get(address)).unwrap_or_else(|| {
             let found = self.look_up(resolver, wanted);
-            self.by_address.insert(wanted.address, found);
+            let is_whole_function = self.needs_symbols
+                && !(self.needs_lines || self.needs_offsets || self.query.inline)
+                && self.sites(&found).first().is_some_and(|&site| self.sites.get(site).offset.is_none());
+            match is_whole_function.then(|| resolver.span(thread, place, SpanCache::piece(address.offset))).flatten() {
+                Some(span) if !self.by_span.has_piece(address) => self.by_span.put(address, span, found),
+                _ => self.by_address.insert(address, found),
+            }
             found
         })
     }
@@ -159,6 +179,11 @@ impl<'a> SiteCache<'a> {
     #[inline]
     pub fn sites<'s>(&'s self, found: &'s u32) -> &'s [u32] {
         if found & IS_LIST == 0 { std::slice::from_ref(found) } else { &self.lists[(found & !IS_LIST) as usize] }
+    }
+
+    #[inline]
+    fn in_known_span(&self, wanted: &Wanted<'_>) -> Option<u32> {
+        wanted.place.mapping.and_then(|_| self.by_span.get(wanted.address))
     }
 
     fn look_up(&mut self, resolver: &mut Resolver, &Wanted { thread, ref place, role, .. }: &Wanted<'_>) -> u32 {

@@ -53,7 +53,7 @@ pub enum SortBy {
     Key(usize),
 }
 
-/// A row of a [`Table`]. Its [`Profile`] has its cells and measures, until that is sorted again.
+/// A row of a [`Table`]. Its [`Profile`] has its cells and measures.
 #[derive(Clone, Copy, Debug)]
 pub struct Row {
     /// Its entries, one for each event that has samples in it.
@@ -101,6 +101,24 @@ impl Profile {
         &self.columns.keys[key].cells.values[self.rank(row, key) as usize]
     }
 
+    /// The distinct cells that these rows have for a key, in order.
+    pub fn cells(&self, rows: &[Row], key: usize) -> impl Iterator<Item = &Cell> {
+        let cells = &self.columns.keys[key].cells.values;
+        let mut is_used = vec![false; cells.len()];
+        rows.iter().for_each(|&row| is_used[self.rank(row, key) as usize] = true);
+        cells.iter().zip(is_used).filter_map(|(cell, is_used)| is_used.then_some(cell))
+    }
+
+    /// Brings a few hundred rows into the processor's cache all at once, which is much faster than one by one.
+    pub fn warm(&self, rows: &[Row]) {
+        std::hint::black_box(
+            rows.iter().fold(0, |sum, row| sum ^ self.entries.all[row.first as usize].measure.total.period),
+        );
+        for key in 0..self.columns.keys.len() {
+            std::hint::black_box(rows.iter().filter(|&&row| matches!(self.cell(row, key), Cell::Unknown)).count());
+        }
+    }
+
     /// What an event measured in a row.
     #[inline]
     pub fn measure(&self, row: Row, event: usize) -> Measure {
@@ -125,14 +143,7 @@ impl Profile {
                 *rows = keyed.into_iter().map(|(_, row)| row).collect();
             }
         }
-        // Rows are read many times from here on, and reading them in the order of memory is several times faster.
-        let mut in_order = Vec::with_capacity(self.entries.all.len());
-        for row in tables.iter_mut().flat_map(|table| &mut table.rows) {
-            let entries = &self.entries.all[row.first as usize..][..row.count as usize];
-            row.first = in_order.len() as u32;
-            in_order.extend(entries.iter().copied());
-        }
-        (self.entries.all, self.tables) = (in_order, tables);
+        self.tables = tables;
     }
 
     fn criteria(&self, steps: &[SortBy], events: &[EventTotals]) -> Vec<Criterion> {

@@ -35,7 +35,7 @@ pub fn write_json(
         out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
         open_list(out, &event_head(profile, table, totals), "rows")?;
         let rows = layout.shown_rows(profile, table, std::slice::from_ref(totals));
-        parallel::write_rows(out, &rows, layout.threads, |text, index, row| {
+        parallel::write_rows(out, profile, &rows, layout.threads, |text, index, row| {
             text.push_str(if index == 0 { "\n" } else { ",\n" });
             text.push_str(&row_object(profile, row, totals, keys, layout).to_string());
             Ok(())

@@ -86,6 +86,9 @@ impl Layout {
     }
 
     fn shown_rows(&self, profile: &Profile, table: &Table, events: &[EventTotals]) -> Vec<Row> {
+        if self.percent_limit == 0.0 && events.len() == table.events.len() && !profile.query().hide_unresolved {
+            return table.rows.clone();
+        }
         let reaches_limit = |row, totals: &EventTotals| {
             let total = profile.measure(row, totals.event).total;
             !total.is_empty() && total.percent_of(self.whole(totals)) >= self.percent_limit

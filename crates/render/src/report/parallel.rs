@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::sync::mpsc::sync_channel;
 
-use tachy_analysis::profile::Row;
+use tachy_analysis::profile::{Profile, Row};
 
 /// The most rows that a thread formats at a time.
 const MAX_BLOCK: usize = 512;
@@ -14,6 +14,7 @@ const QUEUED_BLOCKS: usize = 4;
 /// Writes the text that `format` gives each row, in order.
 pub(super) fn write_rows(
     out: &mut dyn Write,
+    profile: &Profile,
     rows: &[Row],
     threads: NonZeroUsize,
     format: impl Fn(&mut String, usize, Row) -> std::fmt::Result + Sync,
@@ -28,8 +29,9 @@ pub(super) fn write_rows(
             let format = &format;
             scope.spawn(move || {
                 for start in starts().skip(thread).step_by(threads) {
-                    let mut text = String::new();
+                    let mut text = String::with_capacity(1 << 16);
                     let mut block = start..next_start(&start).unwrap_or(start).min(rows.len());
+                    profile.warm(&rows[block.clone()]);
                     let formatted = block.try_for_each(|index| format(&mut text, index, rows[index]));
                     if sender.send(formatted.map(|()| text)).is_err() {
                         break;

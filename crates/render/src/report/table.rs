@@ -41,7 +41,7 @@ pub fn write_text(out: &mut dyn Write, profile: &Profile, tally: &Tally, layout:
             out.write_all(title(profile, table, layout).as_bytes())?;
             out.write_all(headings(profile, &columns, layout).as_bytes())?;
         }
-        parallel::write_rows(out, &rows, layout.threads, |text, _, row| {
+        parallel::write_rows(out, profile, &rows, layout.threads, |text, _, row| {
             write_row(text, profile, table, &columns, row, layout)?;
             let Some((how, first)) = layout.trees.as_ref().zip(table.events.first()) else { return Ok(()) };
             let whole = layout.whole(first);
@@ -103,11 +103,8 @@ fn columns(profile: &Profile, table: &Table, rows: &[Row], layout: &Layout) -> V
 }
 
 fn widest(profile: &Profile, rows: &[Row], key: usize, style: CellStyle) -> usize {
-    let (mut widest, mut text, mut previous) = (0, String::new(), None);
-    for cell in rows.iter().map(|&row| profile.cell(row, key)) {
-        if previous.replace(cell).is_some_and(|previous| std::ptr::eq(previous, cell)) {
-            continue;
-        }
+    let (mut widest, mut text) = (0, String::new());
+    for cell in profile.cells(rows, key) {
         if matches!((cell, style.key), (Cell::Address { .. }, Key::Symbol) if !style.names_file) {
             widest = widest.max(ADDRESS_WIDTH);
         } else {
