@@ -25,7 +25,8 @@ fn explain(error: anyhow::Error) -> Exit {
         return io::stdout().write_all(text.as_bytes()).map_or_else(|error| explain(error.into()), |()| Exit::SUCCESS);
     }
     // The reader has what it wanted. An error that was given a context is not about standard output.
-    let is_closed_pipe = error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
+    let is_closed_pipe =
+        error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
     if is_closed_pipe && error.chain().count() == 1 {
         return Exit::SUCCESS;
     }

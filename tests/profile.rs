@@ -157,3 +157,33 @@ fn a_rebuilt_program_is_named_and_not_used() {
     assert!(!outcome.success().contains("sixty"));
     assert!(saved.tachy("report --symfs root").success().contains("[.] sixty"));
 }
+
+#[test]
+fn callers_with_equal_totals_are_all_listed_and_wrappers_are_not() {
+    let source = Saved::from_bytes(
+        b"#include <sys/mman.h>
+        void touch(void) { char *pages = mmap(0, 1 << 24, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            madvise(pages, 1 << 24, MADV_NOHUGEPAGE); for (int at = 0; at < 1 << 24; at += 4096) pages[at] = 1; }
+        void parse(void) { touch(); } void render(void) { touch(); } void run(void) { parse(); render(); }
+        void wrapper(void) { run(); } int main(void) { wrapper(); return 0; }",
+    );
+    let saved = build("cc", "-O0 -x c", source.path.to_str().unwrap());
+    let screen = saved.tachy("profile -e page-faults -c 1 ./split").success();
+    let by_total = screen.split("by total").nth(1).unwrap().split("\n\n").next().unwrap();
+    let mut listed: Vec<&str> =
+        by_total.lines().skip(1).take(4).map(|line| line.split_whitespace().nth(2).unwrap()).collect();
+    listed.sort_unstable();
+    assert_eq!(listed, ["parse", "render", "run", "touch"], "{screen}");
+}
+
+#[test]
+#[ignore = "needs g++"]
+fn cpp_functions_have_their_parameters_and_can_be_chosen_without() {
+    let saved = build("g++", &format!("{FRAME_POINTERS} -x c++"), C_SOURCE);
+    saved.tachy("profile ./split 30000").success();
+    let names = |flags: &str| {
+        saved.tachy(&format!("report -q -g none -F sym -S split::sixty {flags}")).success().trim().to_string()
+    };
+    assert_eq!(names(""), "[.] split::sixty(unsigned long)");
+    assert_eq!(names("--no-parameters"), "[.] split::sixty");
+}

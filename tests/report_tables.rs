@@ -189,6 +189,8 @@ fn unknown_addresses_keep_their_file_and_offset() {
         ["50.00% [.] liba.so+0x5010", "25.00% [.] libb.so+0x5010", "25.00% [.] 0x0000000000009000"]
     );
     assert_eq!(rows(&saved, &format!("{args} -s dso,sym"))[0], "50.00% liba.so [.] 0x0000000000005010");
+    assert_eq!(rows(&saved, &format!("{args} -s dso -d [unknown]")), ["25.00% [unknown]"]);
+    assert!(saved.tachy("report -s dso -g none").stderr.contains("25% of samples are at addresses"));
     let warnings = saved.tachy("report").stderr;
     assert!(
         warnings.contains("/absent/liba.so: not found") && warnings.contains("25% of samples are at addresses"),
@@ -254,6 +256,9 @@ fn what_cannot_be_done_is_refused() {
         ("-g tree", 129, "`tree` is not one of"),
         ("--time 2,1", 129, "ends before it starts"),
         ("--stats --pid 10", 129, "whole recording"),
+        ("--stats -D", 129, "only one of"),
+        ("-G -g callee", 129, "leave out it or `callee`"),
+        ("--json -g folded", 129, "JSON has trees"),
         ("-b", 1, "record with -b"),
         ("--sort symbol_from", 1, "needs branch stacks"),
         ("--symfs absent", 1, "--symfs absent"),
@@ -264,4 +269,15 @@ fn what_cannot_be_done_is_refused() {
             "{args}: {outcome:?}"
         );
     }
+}
+
+#[test]
+fn what_was_not_recorded_is_named() {
+    let mut builder = start(Builder::new());
+    builder.sample(10, 10, &[at("eval"); 127]).sample(10, 10, &[at("eval"); 126]);
+    let warnings = save(&builder).tachy("report --kallsyms kallsyms -s trace").stderr;
+    assert!(
+        warnings.contains("50% of stacks were cut at 127 frames") && warnings.contains("no tracepoint text"),
+        "{warnings}"
+    );
 }

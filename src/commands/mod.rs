@@ -34,7 +34,9 @@ pub(crate) fn run(mut args: Vec<OsString>) -> Result<Exit> {
     match (name.as_str(), args.as_slice()) {
         ("-h" | "--help" | "help", []) => Err(Help(overview()).into()),
         ("help", [command]) => run(vec![command.clone(), "--help".into()]),
-        ("-v" | "-V" | "--version" | "version", []) => Err(Help(format!("tachy {}\n", env!("CARGO_PKG_VERSION"))).into()),
+        ("-v" | "-V" | "--version" | "version", []) => {
+            Err(Help(format!("tachy {}\n", env!("CARGO_PKG_VERSION"))).into())
+        }
         _ => match COMMANDS.iter().find(|(usage, _)| usage.name == name) {
             Some((_, run)) => run(args),
             None => {
@@ -46,7 +48,8 @@ pub(crate) fn run(mut args: Vec<OsString>) -> Result<Exit> {
 }
 
 fn overview() -> String {
-    let commands: String = COMMANDS.iter().map(|(usage, _)| format!("  {:14}{}\n", usage.name, usage.summary)).collect();
+    let commands: String =
+        COMMANDS.iter().map(|(usage, _)| format!("  {:14}{}\n", usage.name, usage.summary)).collect();
     format!(
         "A profiler for Linux that reads and writes perf.data.\n\nUsage: tachy COMMAND [FLAGS]\n\n{commands}\n\
          Start with `tachy profile PROGRAM`. `tachy COMMAND --help` lists a command's flags.\n"

@@ -13,7 +13,7 @@ use tachy_render::screen::screen;
 use super::record;
 use crate::exit::Exit;
 use crate::flags::{self, Usage, UsageError, table};
-use crate::input::{Input, SYMBOL_FLAGS, SymbolOptions, output_failure, standard_output};
+use crate::input::{Input, SymbolOptions, output_failure, standard_output};
 
 pub(crate) const USAGE: Usage =
     Usage { name: "profile", operands: "COMMAND...", summary: "Run a program and show where its time goes" };
@@ -23,9 +23,8 @@ const DEFAULT_WIDTH: usize = 100;
 const LEAST_WIDTH: usize = 60;
 
 pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
-    let (mut options, mut symbols) = <(record::Options, SymbolOptions)>::default();
-    let command =
-        flags::parse(&USAGE, args, &mut [table(record::FLAGS, &mut options), table(SYMBOL_FLAGS, &mut symbols)])?;
+    let mut options = record::Options::default();
+    let command = flags::parse(&USAGE, args, &mut [table(record::FLAGS, &mut options)])?;
     options.command = command;
     if options.command.is_empty() && !options.has_target() {
         return Err(
@@ -36,8 +35,6 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     if output.as_os_str() == "-" || output.metadata().is_ok_and(|existing| !existing.is_file()) {
         return Err(UsageError("-o: the recording is read back, so it must be an ordinary file".into()).into());
     }
-    // Found out now rather than after a long run.
-    symbols.settings()?;
     options.call_graph.get_or_insert(CallGraph::FramePointers(None));
     let (quiet, verbose) = (options.quiet, options.verbose);
 
@@ -45,11 +42,11 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         Ok(outcome) => outcome,
         Err(error) => return record::exit_if_not_started(error),
     };
-    let shown = show(outcome.output, &symbols, quiet, verbose).unwrap_or_else(crate::explain);
+    let shown = show(outcome.output, quiet, verbose).unwrap_or_else(crate::explain);
     Ok(if outcome.exit == Exit::SUCCESS { shown } else { outcome.exit })
 }
 
-fn show(path: PathBuf, symbols: &SymbolOptions, quiet: bool, verbose: bool) -> Result<Exit> {
+fn show(path: PathBuf, quiet: bool, verbose: bool) -> Result<Exit> {
     let mut input = Input::at(path);
     (input.quiet, input.verbose, input.is_fresh) = (quiet, verbose, true);
     let query = Query {
@@ -59,14 +56,14 @@ fn show(path: PathBuf, symbols: &SymbolOptions, quiet: bool, verbose: bool) -> R
         grouping: Grouping::Apart,
         ..Query::default()
     };
-    let (mut profile, summary) =
-        Profile::build(input.session(symbols)?, query).map_err(|error| input.failure(error))?;
+    let (mut profile, summary) = Profile::build(input.session(&SymbolOptions::with_short_names())?, query)
+        .map_err(|error| input.failure(error))?;
     profile.sort(&[SortBy::Measure(MeasureKind::Total)]);
 
     let terminal = rustix::termios::tcgetwinsize(std::io::stdout()).ok().filter(|size| size.ws_col > 0);
     let width = terminal.map_or(DEFAULT_WIDTH, |size| usize::from(size.ws_col).max(LEAST_WIDTH));
     let name = printable(&input.name()).into_owned();
-    let flag = if name == "perf.data" { String::new() } else { format!(" -i {name}") };
+    let flag = if name == "perf.data" { String::new() } else { format!(" -i {}", shlex::try_quote(&name)?) };
     let text = format!("{}Saved in {name}; `tachy report{flag}` shows all of it.\n", screen(&profile, width));
     standard_output().and_then(|mut out| out.write_all(text.as_bytes())).map_err(output_failure)?;
     Ok(input.conclude(&summary, profile.shortfalls(&summary)))

@@ -17,7 +17,6 @@ pub(crate) use filter::{FILTER_FLAGS, FilterOptions};
 pub(crate) use symbols::{SYMBOL_FLAGS, SymbolOptions};
 use tachy_analysis::{RunError, Session, Shortfall, Summary};
 use tachy_format::{Damage, OpenError, Recording};
-use tachy_symbols::Settings;
 
 use crate::exit::Exit;
 use crate::flags::Action::{Path as PathValue, Switch, Value};
@@ -106,7 +105,7 @@ impl Input {
     }
 
     pub fn session(&mut self, symbols: &SymbolOptions) -> Result<Session> {
-        let (settings, recording) = (Settings { parameters: self.verbose, ..symbols.settings()? }, self.open()?);
+        let (settings, recording) = (symbols.settings()?, self.open()?);
         let cpus = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN).min(MAX_DEFAULT_JOBS);
         Ok(Session::new(recording, settings, self.jobs.unwrap_or_else(cpus)))
     }
@@ -136,7 +135,8 @@ impl Input {
             }
             more.into_iter().for_each(warning);
         }
-        let is_shown = |shortfall: &Shortfall| !(self.quiet || self.is_fresh) || matches!(shortfall, Shortfall::Malformed(_));
+        let is_shown =
+            |shortfall: &Shortfall| !(self.quiet || self.is_fresh) || matches!(shortfall, Shortfall::Malformed(_));
         summary.record_shortfalls().into_iter().filter(is_shown).for_each(warning);
         self.conclude_damage(&summary.damage);
         if summary.is_incomplete() { Exit::INCOMPLETE } else { Exit::SUCCESS }

@@ -14,6 +14,7 @@ pub(crate) struct SymbolOptions {
     kallsyms: Option<PathBuf>,
     vmlinux: Option<PathBuf>,
     keep_mangled: bool,
+    omit_parameters: bool,
 }
 
 pub(crate) const SYMBOL_FLAGS: &[Flag<SymbolOptions>] = &[
@@ -25,9 +26,15 @@ pub(crate) const SYMBOL_FLAGS: &[Flag<SymbolOptions>] = &[
     ),
     flag("k vmlinux", Path("FILE", |o, path| o.vmlinux = Some(path)), "The recorded kernel's ELF image"),
     flag("no-demangle", Toggle(|o, on| o.keep_mangled = on), "Show C++ and Rust names as the linker has them"),
+    flag("no-parameters", Toggle(|o, on| o.omit_parameters = on), "Show C++ names without their parameters"),
 ];
 
 impl SymbolOptions {
+    /// For views with little room.
+    pub fn with_short_names() -> Self {
+        Self { omit_parameters: true, ..Self::default() }
+    }
+
     pub fn settings(&self) -> Result<Settings> {
         for (flag, path) in [("--symfs", &self.symfs), ("--kallsyms", &self.kallsyms), ("--vmlinux", &self.vmlinux)] {
             if let Some(path) = path
@@ -41,6 +48,7 @@ impl SymbolOptions {
             kallsyms: self.kallsyms.clone(),
             vmlinux: self.vmlinux.clone(),
             demangle: !self.keep_mangled,
+            parameters: !self.omit_parameters,
             ..Settings::from_environment()
         })
     }

@@ -57,8 +57,14 @@ impl Filter {
 
     /// Whether code in this file and function is wanted.
     pub fn allows_code(&self, dso: Option<&Dso>, function: Option<&str>) -> bool {
-        allows(&self.dsos, |name| dso.is_some_and(|dso| *name == dso.short_name || *name == dso.name))
-            && allows(&self.symbols, |name| function == Some(name))
+        // A C++ function can be named with or without its parameters.
+        let is_named = |name: &String| {
+            function
+                .and_then(|function| function.strip_prefix(name))
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('('))
+        };
+        allows(&self.dsos, |name| dso.map_or(name == "[unknown]", |dso| *name == dso.short_name || *name == dso.name))
+            && allows(&self.symbols, is_named)
             && allows(self.symbol_part.as_slice(), |part| function.is_some_and(|function| function.contains(part)))
     }
 

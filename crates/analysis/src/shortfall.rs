@@ -91,9 +91,19 @@ pub enum Shortfall {
         "{0}% of samples are at addresses that the recording has no mapping for; records were lost, or the recorder was not allowed to see them"
     )]
     Unmapped(u64),
-    /// Rows are told apart by CPU, which was not recorded.
-    #[error("the samples do not say which CPU they are from; record with --sample-cpu")]
-    NoCpus,
+    /// Rows are told apart by something that was not recorded: this, which that flag records.
+    #[error("the samples have no {0}; record with {1}")]
+    NotRecorded(&'static str, &'static str),
+    /// Stacks are as deep as the kernel would record.
+    #[error(
+        "{percent}% of stacks were cut at {limit} frames, so their outer callers are missing; raise kernel.perf_event_max_stack, and any depth given with --call-graph"
+    )]
+    DepthLimit {
+        /// Their share of the event's samples.
+        percent: u64,
+        /// The limit.
+        limit: u32,
+    },
     /// Nothing was sampled.
     #[error(
         "there are no samples; the program may have run too briefly or only waited, so record for longer or with a higher -F"

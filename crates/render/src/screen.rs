@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::fmt::Write;
 
-use tachy_analysis::profile::{Cell, EventTotals, Key, Profile, Row, Table};
+use tachy_analysis::profile::{Cell, Direction, EventTotals, Key, Profile, Row, Table, Threshold};
 use tachy_format::{AttrFlags, CpuMode, Event};
 
 use crate::printable;
@@ -59,27 +59,38 @@ impl Section<'_> {
         self.write_doubts()
     }
 
-    /// Rows by total. Of a run of wrappers that all have the same total, as above `main`, only the innermost is kept.
+    /// Rows by total, without mere wrappers such as those above `main`.
     fn callers(&self) -> Vec<Row> {
         let total = |row: &Row| self.profile.measure(*row, self.totals.event).total;
         let is_real = |row: &&Row| !matches!(self.profile.cell(**row, 0), Cell::Address { dso: None, .. });
         let mut rows: Vec<Row> = self.table.rows.iter().filter(is_real).copied().collect();
         rows.retain(|row| total(row).percent_of(self.totals.all) >= LEAST_SHOWN);
         rows.sort_by_key(|row| Reverse(total(row)));
-        let is_wrapper = |row: &Row| self.profile.measure(*row, self.totals.event).own.is_empty();
-        let next = rows.iter().skip(1).map(Some).chain([None]);
-        let kept = rows
-            .iter()
-            .zip(next)
-            .filter(|(row, next)| !is_wrapper(row) || next.is_none_or(|next| total(next) != total(row)));
-        kept.map(|(row, _)| *row).collect()
+        rows.iter().copied().filter(|&row| !self.is_wrapper(row, &rows)).take(FUNCTIONS).collect()
+    }
+
+    /// Whether all of a row's samples go to one callee that has no others, and neither has any of its own.
+    fn is_wrapper(&self, row: Row, rows: &[Row]) -> bool {
+        let measure = |row| self.profile.measure(row, self.totals.event);
+        if !measure(row).own.is_empty() {
+            return false;
+        }
+        // With this threshold, the tree is the root, the row's frame, and the callees that all samples share.
+        let tree =
+            self.profile.tree(row, self.totals.event, Direction::Down, Threshold::Period(measure(row).total.period));
+        let callee =
+            tree.nodes.get(2).and_then(|callee| rows.iter().find(|other| self.profile.cell(**other, 0) == callee.code));
+        callee.is_some_and(|&callee| {
+            measure(callee) == measure(row) && self.profile.cell(callee, 0) != self.profile.cell(row, 0)
+        })
     }
 
     fn write_what_was_sampled(&mut self) -> std::fmt::Result {
         let (attr, all) = (&self.event.attr, self.totals.all);
-        let rate = match attr.flags.contains(AttrFlags::FREQ) {
-            true => format!("{} a second", attr.sample_period),
-            false => format!("one in {}", attr.sample_period),
+        let rate = match attr.sample_period {
+            0 => "counted at its group's samples".into(),
+            frequency if attr.flags.contains(AttrFlags::FREQ) => format!("{frequency} a second"),
+            period => format!("one in {period}"),
         };
         let amount = match attr.is_clock() {
             true => format!("{:.2} s on a CPU, by timer", all.period as f64 / 1e9),
@@ -150,7 +161,9 @@ impl Section<'_> {
 
     fn write_doubts(&mut self) -> std::fmt::Result {
         let samples = self.totals.all.samples;
-        let without_root = self.profile.samples_without_root(self.totals.event).percent_of(self.totals.all);
+        let rootless = self.profile.samples_without_root(self.totals.event);
+        let without_root = rootless.weight.percent_of(self.totals.all);
+        let file = printable(rootless.mostly_in.as_deref().unwrap_or("unknown code"));
         self.out.push('\n');
         if samples < FEW_SAMPLES {
             // Two standard errors of a share of a half.
@@ -161,8 +174,9 @@ impl Section<'_> {
         }
         if without_root > MOST_WITHOUT_ROOT {
             self.write_wrapped(&format!(
-                "{without_root:.0}% of stacks stop before their thread's start, so totals are too low and paths lack callers; own figures are right. \
-                 Build with -fno-omit-frame-pointer (Rust: -C force-frame-pointers=yes)."
+                "{without_root:.0}% of stacks stop before their thread's start, most of them in {file}, so callers beyond that are \
+                 missing; own figures are right. Stacks pass only through code built with -fno-omit-frame-pointer \
+                 (Rust: -C force-frame-pointers=yes)."
             ))?;
         }
         Ok(())

@@ -3,8 +3,8 @@
 use std::num::NonZeroU64;
 
 use anyhow::{Context, Result, bail, ensure};
-use tachy_analysis::profile::Grouping;
-use tachy_render::report::{Field, FieldError};
+use tachy_analysis::profile::{Direction, Grouping};
+use tachy_render::report::{Field, FieldError, TreeStyle};
 
 use super::call_graph::CallGraph;
 use crate::flags::Action::{Optional, Refused, Switch, Toggle, Value};
@@ -31,6 +31,7 @@ pub(super) struct FieldList {
 #[derive(Default)]
 pub(super) struct Options {
     pub view: View,
+    has_two_views: bool,
     pub json: bool,
     pub header: bool,
     pub full_header: bool,
@@ -130,16 +131,16 @@ pub(super) const FLAGS: &[Flag<Options>] = &[
     flag("raw-trace", Toggle(|o, on| o.raw_trace = on), "Show a tracepoint's fields, not the kernel's text"),
     flag("full-source-path", Toggle(|o, on| o.full_source_paths = on), "Show source files with their folders"),
     flag("header", Toggle(|o, on| o.header = on), "Begin with the recording's header"),
-    flag("header-only", Switch(|o| o.view = View::Header), "Show only the header"),
+    flag("header-only", Switch(|o| o.show(View::Header)), "Show only the header"),
     flag(
         "I show-info",
         Switch(|o| (o.header, o.full_header) = (true, true)),
         "Show the header with topology and caches",
     ),
-    flag("stats", Switch(|o| o.view = View::Stats), "Count the records of each kind"),
-    flag("D dump-raw-trace", Switch(|o| o.view = View::Dump), "Show every record, as bytes and decoded"),
+    flag("stats", Switch(|o| o.show(View::Stats)), "Count the records of each kind"),
+    flag("D dump-raw-trace", Switch(|o| o.show(View::Dump)), "Show every record, as bytes and decoded"),
     flag("q quiet", Switch(|o| o.quiet = true), "Print no headings, and warn only of damage"),
-    flag("v verbose", Switch(|o| o.verbose = true), "Show whole paths and C++ parameters, and name every missing file"),
+    flag("v verbose", Switch(|o| o.verbose = true), "Show whole paths, and name every missing file"),
     flag("skip-empty", Switch(|_| ()), "Leave out events without samples, which is always done"),
     flag("no-itrace", Switch(|_| ()), "Leave hardware trace undecoded, which is always done"),
 ];
@@ -178,13 +179,26 @@ pub(super) const REFUSED: &[Flag<()>] = &[
 ];
 
 impl Options {
+    fn show(&mut self, view: View) {
+        self.has_two_views |= ![View::Profile, view].contains(&self.view);
+        self.view = view;
+    }
+
     /// Refuses flags that the chosen view would have to ignore.
     pub fn check(&self, filter: &FilterOptions) -> Result<(), UsageError> {
         let refuse = |message: &str| Err(UsageError(message.into()));
+        let graph = self.call_graph.unwrap_or_default();
         match self.view {
+            _ if self.has_two_views => refuse("give only one of --header-only, --stats and -D; --header goes with any"),
             View::Dump if self.json => refuse("-D has no JSON form; leave out --json"),
-            View::Stats | View::Dump if !filter.filter.allows_all() || filter.time.is_some() => {
-                refuse("--stats and -D cover the whole recording; leave out the filters, or use `tachy script`")
+            View::Header | View::Stats | View::Dump if !filter.filter.allows_all() || filter.time.is_some() => refuse(
+                "--header-only, --stats and -D cover the whole recording; leave out the filters, or use `tachy script`",
+            ),
+            _ if self.inverted && graph.direction == Some(Direction::Up) => {
+                refuse("-G means `caller` order; leave out it or `callee`")
+            }
+            _ if self.json && matches!(graph.style, Some(TreeStyle::Flat | TreeStyle::Folded)) => {
+                refuse("JSON has trees, not flat or folded stacks; leave out --json or that word")
             }
             _ if self.json && self.separator.is_some() => {
                 refuse("-t separates columns of text; leave out -t or --json")

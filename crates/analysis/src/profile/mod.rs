@@ -14,6 +14,7 @@ mod forest;
 mod paths;
 mod query;
 mod ranked;
+mod roots;
 mod sites;
 mod span_cache;
 mod stacks;
@@ -31,9 +32,10 @@ use entries::Entries;
 use forest::Forest;
 pub use paths::CallPath;
 pub use query::{FrameKey, Grouping, Key, Query};
+pub use roots::Rootless;
 use sites::Sites;
 pub use table::{EventTotals, Measure, MeasureKind, Row, SortBy, Table};
-use tachy_format::{Event, SampleType};
+use tachy_format::{Attr, SampleType};
 pub use tree::{CallTree, Direction, Threshold, TreeNode};
 pub use weight::Weight;
 
@@ -82,13 +84,19 @@ impl Profile {
         let mut all = self.unnamed.clone();
         if self.query.needs_stacks() {
             all.extend(summary.stack_shortfalls());
+            all.extend(self.depth_shortfall());
         }
         if self.query.has(Key::Trace) {
             all.extend(summary.tracepoint_shortfalls());
         }
-        let has_cpus = |event: &Event| event.attr.sample_type.contains(SampleType::CPU);
-        if self.query.has(Key::Cpu) && !self.events.header().events().iter().any(has_cpus) {
-            all.push(Shortfall::NoCpus);
+        let attrs = || self.events.header().events().iter().map(|event| &event.attr);
+        let has = |field| attrs().any(|attr| attr.sample_type.contains(field));
+        for (key, is_recorded, what, flag) in [
+            (Key::Cpu, has(SampleType::CPU), "CPU", "--sample-cpu"),
+            (Key::Time, has(SampleType::TIME), "time", "-T"),
+            (Key::Trace, attrs().any(|attr| attr.kind == Attr::TRACEPOINT), "tracepoint text", "-e and a tracepoint"),
+        ] {
+            all.extend((self.query.has(key) && !is_recorded).then_some(Shortfall::NotRecorded(what, flag)));
         }
         if self.tables.iter().all(|table| table.rows.is_empty()) {
             let has_samples = summary.tally.events.iter().any(|event| event.samples > 0);

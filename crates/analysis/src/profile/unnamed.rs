@@ -16,7 +16,8 @@ pub(super) fn shortfalls(forest: &Forest, sites: &Sites, symbols: &Symbols) -> V
     for leaf in &forest.leaves {
         all += leaf.weight.samples;
         let site = sites.get(leaf.site);
-        if site.offset.is_none() || site.function().is_some() {
+        // Without an offset, names were not looked for.
+        if site.dso.is_some() && (site.offset.is_none() || site.function().is_some()) {
             continue;
         }
         *match sites.dso_of(site) {

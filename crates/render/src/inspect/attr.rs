@@ -5,8 +5,7 @@ use tachy_format::{Attr, AttrFlags, Event, SampleType};
 
 use crate::printable;
 
-const KINDS: [&str; 6] =
-    ["PERF_TYPE_HARDWARE", "software", "tracepoint", "PERF_TYPE_HW_CACHE", "cpu", "breakpoint"];
+const KINDS: [&str; 6] = ["PERF_TYPE_HARDWARE", "software", "tracepoint", "PERF_TYPE_HW_CACHE", "cpu", "breakpoint"];
 // The kernel's names for the generic events, in the order of their numbers.
 const HARDWARE: &str = "CPU_CYCLES INSTRUCTIONS CACHE_REFERENCES CACHE_MISSES BRANCH_INSTRUCTIONS BRANCH_MISSES \
                         BUS_CYCLES STALLED_CYCLES_FRONTEND STALLED_CYCLES_BACKEND REF_CPU_CYCLES";
