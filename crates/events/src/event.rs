@@ -2,13 +2,37 @@
 
 use tachy_format::{Attr, AttrFlags};
 
-use crate::{Modifiers, Pmu, Tracepoint};
+use crate::{Modifiers, Pmu, Terms, Tracepoint};
 
 /// A generic event names its PMU in the upper half of `config`.
 const PMU_TYPE_SHIFT: u32 = 32;
 
+/// A figure that the measuring program works out, rather than the kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    /// `duration_time`: the time that passed.
+    Duration,
+    /// `user_time`: CPU time in user mode.
+    UserTime,
+    /// `system_time`: CPU time in the kernel.
+    SystemTime,
+}
+
+/// How an event's count is to be read.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Unit {
+    /// What a scaled count is in, such as `Joules`; empty for a plain number.
+    pub name: String,
+    /// What a count is multiplied by.
+    pub scale: Option<f64>,
+    /// Every CPU of a package reads the same counter.
+    pub per_package: bool,
+    /// A reading is a level, not a running total.
+    pub snapshot: bool,
+}
+
 /// An event that the user named.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Event {
     /// Its encoding and what its modifiers set; nothing about sampling.
     pub attr: Attr,
@@ -18,6 +42,20 @@ pub struct Event {
     pub tracepoint: Option<Tracepoint>,
     /// The cgroup that it is limited to.
     pub cgroup: Option<String>,
+    /// The kernel's filter on a tracepoint's fields.
+    pub filter: Option<String>,
+    /// The settings that it makes for itself.
+    pub terms: Terms,
+    /// The PMU that counts it, where sysfs or the built-in data has one.
+    pub pmu: Option<String>,
+    /// What it is, if the kernel does not count it.
+    pub tool: Option<Tool>,
+    /// How its count is to be read.
+    pub unit: Unit,
+    /// The counters that an imported table allows it, as written there: `0,1,2,3` or `Fixed counter 1`.
+    pub counters: Option<String>,
+    /// The same for precise sampling.
+    pub precise_counters: Option<String>,
     pub(crate) base_name: String,
     /// The modifiers that show in its name, which leaves out its group's.
     pub(crate) letters: String,
@@ -33,6 +71,11 @@ impl Event {
             None if letters.is_empty() => base_name.clone(),
             None => format!("{base_name}:{letters}"),
         }
+    }
+
+    /// The name without modifiers or a PMU that was added: the same for the copies of a wildcard or a hybrid event.
+    pub fn base_name(&self) -> &str {
+        &self.base_name
     }
 
     /// Whether a core's hardware counter counts it.
@@ -54,12 +97,13 @@ impl Event {
             _ => return event,
         }
         event.pmu_name = Some(pmu.name.clone());
+        event.pmu = Some(pmu.name.clone());
         event
     }
 }
 
 /// Events that are on the counters together or not at all. A lone event is a group of one.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Group {
     /// The name before its braces.
     pub name: Option<String>,
@@ -67,11 +111,13 @@ pub struct Group {
     pub events: Vec<Event>,
     /// The only CPUs that can count it.
     pub cpus: Option<Vec<u32>>,
+    /// `:W`: it may be split if it does not fit.
+    pub is_weak: bool,
 }
 
 impl Group {
     /// A copy for each kind of core, if the group has a hardware event and there are several kinds.
-    pub fn for_each_core(self, cores: &[&Pmu]) -> Vec<Self> {
+    pub(crate) fn for_each_core(self, cores: &[&Pmu]) -> Vec<Self> {
         if cores.len() < 2 || !self.events.iter().any(Event::is_hardware) {
             return vec![self];
         }
@@ -79,6 +125,7 @@ impl Group {
             name: self.name.clone(),
             events: self.events.iter().map(|event| event.on_pmu(pmu)).collect(),
             cpus: pmu.cpus.as_deref().and_then(crate::parse_cpu_list),
+            is_weak: self.is_weak,
         };
         cores.iter().map(copy).collect()
     }

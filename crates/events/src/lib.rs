@@ -17,12 +17,14 @@ mod generic;
 mod modifiers;
 mod pmu;
 mod syntax;
+mod terms;
 mod tracefs;
 
-pub use catalogue::Catalogue;
+pub use catalogue::{Catalogue, Sources};
 pub use cpu_list::parse_cpu_list;
 pub use error::Error;
-pub use event::{Event, Group};
+pub use event::{Event, Group, Tool, Unit};
 pub use modifiers::Modifiers;
 pub use pmu::{Pmu, Pmus};
+pub use terms::{Pace, Stacks, Terms};
 pub use tracefs::{Tracefs, Tracepoint};

@@ -97,7 +97,8 @@ fn tracepoints_come_from_tracefs() {
         fs::write(folder.with_file_name("enable"), "0\n").unwrap();
         id.inspect(|id| fs::write(folder.join("id"), format!("{id}\n")).unwrap());
     }
-    let catalogue = Catalogue { tracefs: Some(Tracefs::at(root.path())) };
+    let mut catalogue = Catalogue::default();
+    catalogue.tracefs = Some(Tracefs::at(root.path()));
     let found = |text| {
         events(&catalogue, text)
             .iter()

@@ -4,10 +4,11 @@ use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::path::{Path, PathBuf};
 
-use tachy_events::{Pmus, parse_cpu_list};
-use tachy_format::{Attr, ByteOrder};
+use tachy_events::{Catalogue, Pmus, Sources, parse_cpu_list};
+use tachy_format::{Attr, AttrFlags, ByteOrder};
 
 use crate::Error;
+use crate::error::is_denial;
 
 const FLAG_PID_CGROUP: libc::c_ulong = 1 << 2;
 const FLAG_FD_CLOEXEC: libc::c_ulong = 1 << 3;
@@ -67,23 +68,58 @@ impl PerfEventOpen for Linux {
 /// The machine that events are opened on.
 pub struct Host<'a> {
     pub(crate) sysfs: PathBuf,
+    pub(crate) procfs: PathBuf,
     pub(crate) kernel: &'a dyn PerfEventOpen,
-    pub(crate) pmus: Pmus,
+    pub(crate) catalogue: Catalogue,
     pub(crate) online_cpus: Vec<u32>,
 }
 
 impl<'a> Host<'a> {
-    /// This machine.
+    /// This machine, or the one that `SYSFS_PATH` and `PERF_CPUID` stand in.
     pub fn running() -> Result<Self, Error> {
-        Self::new(Path::new("/sys"), &Linux)
+        Self::new(&Sources::from_environment(), Path::new("/proc"), &Linux)
     }
 
-    /// The machine that has this sysfs and this system call.
-    pub fn new(sysfs: &Path, kernel: &'a dyn PerfEventOpen) -> Result<Self, Error> {
+    /// The machine that has these events, the sysctls under this procfs, and this system call.
+    pub fn new(sources: &Sources, procfs: &Path, kernel: &'a dyn PerfEventOpen) -> Result<Self, Error> {
+        let sysfs = sources.sysfs_root();
         let path = sysfs.join("devices/system/cpu/online");
         let online_cpus = read_line(&path).and_then(|list| parse_cpu_list(&list)).filter(|cpus| !cpus.is_empty());
         let online_cpus = online_cpus.ok_or(Error::NoCpuList(path))?;
-        Ok(Self { sysfs: sysfs.into(), kernel, pmus: Pmus::read(sysfs), online_cpus })
+        let mut host = Self { sysfs, procfs: procfs.into(), kernel, catalogue: Catalogue::new(sources)?, online_cpus };
+        host.catalogue.lacks_core_choice = host.lacks_core_choice();
+        Ok(host)
+    }
+
+    /// The events that can be named here.
+    pub fn catalogue(&self) -> &Catalogue {
+        &self.catalogue
+    }
+
+    /// The CPUs that are online, in order.
+    pub fn online_cpus(&self) -> &[u32] {
+        &self.online_cpus
+    }
+
+    pub(crate) fn pmus(&self) -> &Pmus {
+        self.catalogue.pmus()
+    }
+
+    /// The value of the sysctl `kernel.NAME`.
+    pub(crate) fn sysctl(&self, name: &str) -> Option<i64> {
+        read_line(self.procfs.join("sys/kernel").join(name))?.parse().ok()
+    }
+
+    fn lacks_core_choice(&self) -> bool {
+        let is_absent = |kind: u32| {
+            let flags = AttrFlags::DISABLED | AttrFlags::EXCLUDE_KERNEL | AttrFlags::EXCLUDE_HV;
+            let cycles = Attr { kind: Attr::HARDWARE, config: u64::from(kind) << 32, flags, ..Attr::default() };
+            let own = Place { scope: Scope::Thread(0), cpu: None, leader: None };
+            self.kernel.open(&cycles, own).is_err_and(|error| !is_denial(&error))
+        };
+        let cores = self.pmus().cores();
+        // A machine that is only stood in has no cycles at all, and keeps its kinds of core.
+        cores.len() > 1 && cores.iter().all(|pmu| is_absent(pmu.kind)) && !is_absent(0)
     }
 }
 

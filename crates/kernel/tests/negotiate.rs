@@ -5,7 +5,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 
 use libc::{EACCES, EINVAL, ENOENT, EOPNOTSUPP};
-use tachy_events::Catalogue;
+use tachy_events::Sources;
 use tachy_format::{Attr, AttrFlags as Flag, BranchSampleType as Branches, ReadFormat, SampleType as Field};
 use tachy_kernel::{
     CallGraph, Host, Notice, PerfEventOpen, Place, Plan, Rate, Request, Sampling, Scope, Subject, Target,
@@ -52,11 +52,12 @@ impl Machine {
             write(&format!("bus/event_source/devices/{name}/type"), &kind.to_string());
             cpus.inspect(|cpus| write(&format!("bus/event_source/devices/{name}/cpus"), cpus));
         }
-        let groups = if events.is_empty() { Vec::new() } else { Catalogue::default().resolve(events).unwrap() };
+        let sources = Sources { sysfs: Some(sysfs.path().into()), ..Sources::default() };
+        let host = Host::new(&sources, "/proc".as_ref(), self).unwrap();
+        let groups = if events.is_empty() { Vec::new() } else { host.catalogue().resolve(events).unwrap() };
         let (target, mut notices) = (&Target { subject, ..Target::default() }, Vec::new());
         let request = Request { groups, default_cgroup: None, sampling, target, delayed: false };
-        let plan =
-            Plan::negotiate(&Host::new(sysfs.path(), self).unwrap(), request, &mut |notice| notices.push(notice));
+        let plan = Plan::negotiate(&host, request, &mut |notice| notices.push(notice));
         Ok((plan.map_err(|error| error.to_string())?, notices))
     }
 

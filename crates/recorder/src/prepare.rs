@@ -1,6 +1,6 @@
 //! From settings to a plan, and the header features that follow from both.
 
-use tachy_events::{Catalogue, Group, Tracefs};
+use tachy_events::{Group, Tracefs};
 use tachy_format::Features;
 use tachy_kernel::{Host, Notify, Plan, Request, find_or_mount_tracefs, machine, page_size};
 use tachy_tracepoint::TracefsTexts;
@@ -9,7 +9,7 @@ use crate::{Error, Settings};
 
 /// Resolves and negotiates the events, and describes them and the machine.
 pub(crate) fn plan(host: &Host<'_>, settings: &Settings, notify: Notify<'_>) -> Result<(Plan, Features), Error> {
-    let mut catalogue = Catalogue::default();
+    let mut catalogue = host.catalogue().clone();
     let mut groups = Vec::new();
     for text in &settings.events {
         let mut resolved = catalogue.resolve(text);

@@ -49,7 +49,7 @@ fn kilobytes(text: &str, key: &str) -> Option<u64> {
 }
 
 fn describe_pmus(host: &Host<'_>, features: &mut Features) {
-    for pmu in host.pmus.all() {
+    for pmu in host.pmus().all() {
         features.pmu_mappings.push((pmu.kind, pmu.name.clone()));
         match pmu.capabilities() {
             caps if caps.is_empty() => {}
@@ -57,7 +57,7 @@ fn describe_pmus(host: &Host<'_>, features: &mut Features) {
             caps => features.pmu_caps.push(PmuCaps { pmu: pmu.name.clone(), caps }),
         }
     }
-    let cores = host.pmus.cores();
+    let cores = host.pmus().cores();
     if cores.len() > 1 {
         features.hybrid_cpus = cores.iter().filter_map(|pmu| Some((pmu.name.clone(), pmu.cpus.clone()?))).collect();
     }

@@ -3,7 +3,7 @@
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 
-use tachy_events::{Catalogue, Event, Group};
+use tachy_events::{Event, Group};
 use tachy_format::{Attr, AttrFlags as Flag, ReadFormat, SampleType as Field, features};
 
 use super::refusal::Refusal;
@@ -99,13 +99,14 @@ struct Negotiation<'a> {
 
 impl Negotiation<'_> {
     fn add_default(&mut self, cgroup: Option<String>, notify: Notify<'_>) -> Result<(), Error> {
-        let named = |name| -> Result<Group, Error> {
-            let mut group = Catalogue::default().resolve(name)?.remove(0);
-            group.events[0].cgroup.clone_from(&cgroup);
-            Ok(group)
+        let named = |name| -> Result<Vec<Group>, Error> {
+            let mut groups = self.host.catalogue.resolve(name)?;
+            groups.iter_mut().for_each(|group| group.events[0].cgroup.clone_from(&cgroup));
+            Ok(groups)
         };
         let mut held_back = Vec::new();
-        match self.add(named("cycles:P")?, &mut |notice| held_back.push(notice)) {
+        let (cycles, timer) = (named("cycles:P")?, named("cpu-clock:P")?.remove(0));
+        match cycles.into_iter().try_for_each(|group| self.add(group, &mut |notice| held_back.push(notice))) {
             Err(Failure { is_absent: true, .. }) => self.plan.events.clear(),
             result => {
                 held_back.into_iter().for_each(notify);
@@ -113,22 +114,16 @@ impl Negotiation<'_> {
             }
         }
         notify(Notice::TimerInsteadOfCycles);
-        self.add(named("cpu-clock:P")?, notify).map_err(|failure| failure.error)?;
+        self.add(timer, notify).map_err(|failure| failure.error)?;
         // perf names its own stand-in after the attribute.
         self.plan.events[0].name = self.plan.events[0].attr.generic_name();
         Ok(())
     }
 
     fn add(&mut self, group: Group, notify: Notify<'_>) -> Result<(), Failure> {
-        let cores = if self.support.core_choice { self.host.pmus.cores() } else { Vec::new() };
-        for group in group.for_each_core(&cores) {
-            let mut cpus = self.cpus.clone();
-            cpus.retain(|cpu| group.cpus.as_ref().is_none_or(|own| own.contains(cpu)));
-            if !cpus.is_empty() {
-                self.add_on(group, &cpus, notify)?;
-            }
-        }
-        Ok(())
+        let mut cpus = self.cpus.clone();
+        cpus.retain(|cpu| group.cpus.as_ref().is_none_or(|own| own.contains(cpu)));
+        if cpus.is_empty() { Ok(()) } else { self.add_on(group, &cpus, notify) }
     }
 
     fn add_on(&mut self, group: Group, cpus: &[u32], notify: Notify<'_>) -> Result<(), Failure> {

@@ -5,7 +5,6 @@ use std::io;
 use tachy_format::{Attr, AttrFlags as Flag, SampleType as Field};
 
 use crate::error::{errno, is_denial};
-use crate::host::sysctl;
 use crate::{Error, Host, Place};
 
 /// The parts of an attribute, in the order in which they are tried.
@@ -110,7 +109,7 @@ impl Refusal {
     fn cause_and_fix(&self, host: &Host<'_>, attr: &Attr) -> (String, &'static str) {
         const USE_TIMER: &str = "sample time with -e cpu-clock instead";
         let is_hardware = !matches!(attr.kind, Attr::SOFTWARE | Attr::TRACEPOINT);
-        let lacks_pmu = host.pmus.cores().is_empty();
+        let lacks_pmu = host.pmus().cores().is_empty();
         let no_pmu = "this machine has no hardware counters, as is usual in a virtual machine";
         let other_stacks = if attr.has_branch_call_stack() { "use --call-graph fp" } else { "leave out -b and -j" };
         let (cause, fix) = match (self.part, errno(&self.error)) {
@@ -126,7 +125,7 @@ impl Refusal {
             (Part::Modifiers, _) => ("its PMU refuses one of the modifiers I, G, D and e", "leave that one out"),
             (Part::Precision, _) => ("its PMU does not have it", "use :P for the best that there is"),
             (Part::CallChain, libc::EOVERFLOW) => {
-                let limit = sysctl("perf_event_max_stack").unwrap_or_default();
+                let limit = host.sysctl("perf_event_max_stack").unwrap_or_default();
                 return (format!("kernel.perf_event_max_stack is {limit}"), "raise that, or ask for less depth");
             }
             (Part::Branches, _) if lacks_pmu => (no_pmu, other_stacks),

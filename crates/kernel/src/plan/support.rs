@@ -21,8 +21,6 @@ pub(super) struct Support {
     pub kernel_symbols: bool,
     pub weight_struct: bool,
     pub inherited_counters: bool,
-    /// A generic event can name the kind of core that counts it.
-    pub core_choice: bool,
 }
 
 impl Support {
@@ -44,10 +42,6 @@ impl Support {
             return Err(Error::denied("watch whole CPUs, rather than a command or process", 0));
         }
         let has = |change: &dyn Fn(&mut Attr)| open(own, change).is_ok();
-        let cycles_on = |kind: u32| {
-            has(&|attr| (attr.kind, attr.config, attr.sample_period) = (Attr::HARDWARE, u64::from(kind) << 32, 0))
-        };
-        let cores = host.pmus.cores();
         Ok(Self {
             kernel_mode: has(&|attr| attr.flags -= Flag::EXCLUDE_KERNEL),
             lost_count: has(&|attr| attr.read_format = ReadFormat::LOST),
@@ -58,7 +52,6 @@ impl Support {
                 attr.flags |= Flag::INHERIT;
                 attr.sample_type = Field::READ | Field::TID;
             }),
-            core_choice: cores.len() > 1 && cores.iter().any(|pmu| cycles_on(pmu.kind)),
         })
     }
 }
