@@ -52,10 +52,22 @@ impl Workload {
     /// It gets default signal handling, but for a SIGHUP that `nohup` ignores, and the limits that the caller has now.
     /// With `stdout_to_stderr`, what it prints goes to standard error.
     pub fn hold(program: &OsStr, arguments: &[OsString], stdout_to_stderr: bool) -> Result<Self, StartError> {
-        Self::fork(program, arguments, stdout_to_stderr).map_err(|cause| StartError { program: program.into(), cause })
+        let copies: &[_] = if stdout_to_stderr { &[(libc::STDERR_FILENO, libc::STDOUT_FILENO)] } else { &[] };
+        Self::fork(program, arguments, copies).map_err(|cause| StartError { program: program.into(), cause })
     }
 
-    fn fork(program: &OsStr, arguments: &[OsString], stdout_to_stderr: bool) -> io::Result<Self> {
+    /// Like [`hold`](Self::hold), with these for its standard input, output and error.
+    pub fn hold_with(
+        program: &OsStr,
+        arguments: &[OsString],
+        streams: [BorrowedFd<'_>; 3],
+    ) -> Result<Self, StartError> {
+        let copies: Vec<_> = streams.iter().map(AsRawFd::as_raw_fd).zip(0..).collect();
+        Self::fork(program, arguments, &copies).map_err(|cause| StartError { program: program.into(), cause })
+    }
+
+    /// `copies` are descriptors, each with the number that it gets in the new process.
+    fn fork(program: &OsStr, arguments: &[OsString], copies: &[(RawFd, RawFd)]) -> io::Result<Self> {
         let path = CString::new(locate(program)?.as_os_str().as_bytes())?;
         let words = [program].into_iter().chain(arguments.iter().map(OsString::as_os_str));
         let words = words.map(|word| CString::new(word.as_bytes())).collect::<Result<Vec<_>, _>>()?;
@@ -70,7 +82,7 @@ impl Workload {
             let pid = libc::fork();
             if pid == 0 {
                 libc::close(go.as_raw_fd());
-                exec_when_told(&path, &argv, stdout_to_stderr, wait.as_raw_fd(), fail.as_raw_fd());
+                exec_when_told(&path, &argv, copies, wait.as_raw_fd(), fail.as_raw_fd());
             }
             pid
         };
@@ -164,12 +176,18 @@ fn locate(program: &OsStr) -> io::Result<PathBuf> {
 ///
 /// # Safety
 /// `argv` must be C strings followed by a null pointer.
-unsafe fn exec_when_told(path: &CStr, argv: &[*const c_char], stdout_to_stderr: bool, wait: RawFd, fail: RawFd) -> ! {
+unsafe fn exec_when_told(
+    path: &CStr,
+    argv: &[*const c_char],
+    copies: &[(RawFd, RawFd)],
+    wait: RawFd,
+    fail: RawFd,
+) -> ! {
     // SAFETY: the caller vouches for `argv`, and the other pointers are to locals of the stated sizes.
     unsafe {
         libc::prctl(libc::PR_SET_NAME, Workload::HELD_NAME.as_ptr());
-        if stdout_to_stderr {
-            libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO);
+        for &(from, to) in copies {
+            libc::dup2(from, to);
         }
         for signal in (1..=LAST_SIGNAL).filter(|signal| *signal != libc::SIGHUP) {
             libc::signal(signal, libc::SIG_DFL);

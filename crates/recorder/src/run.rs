@@ -26,7 +26,10 @@ pub fn record(
     signals: Option<&Signals>,
     notify: Notify<'_>,
 ) -> Result<Summary, Error> {
-    let hold = |(program, arguments): (&std::ffi::OsString, _)| Workload::hold(program, arguments, output.is_stdout());
+    let hold = |(program, arguments): (&std::ffi::OsString, _)| match &settings.streams {
+        Some(streams) => Workload::hold_with(program, arguments, streams.each_ref().map(AsFd::as_fd)),
+        None => Workload::hold(program, arguments, output.is_stdout()),
+    };
     let mut workload = settings.command.split_first().map(hold).transpose()?;
     let (plan, mut features) = prepare::plan(host, settings, notify)?;
     let mut session = Session::open(host, &plan, workload.as_ref().map(Workload::pid), settings.ring_size, notify)?;

@@ -1,6 +1,8 @@
 //! What to record.
 
 use std::ffi::OsString;
+use std::fs::File;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tachy_kernel::{Sampling, Target};
@@ -16,6 +18,8 @@ pub struct Settings {
     pub target: Target,
     /// A program to launch and its arguments. Recording lasts while it runs, whether or not it is the target.
     pub command: Vec<OsString>,
+    /// The command's standard input, output and error, in place of the recorder's own.
+    pub streams: Option<Arc<[File; 3]>>,
     /// How often to sample, and what samples carry.
     pub sampling: Sampling,
     /// The bytes in each ring: a power of two of pages. The default fits the limit on locked memory.
