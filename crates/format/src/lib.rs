@@ -5,6 +5,7 @@
 
 mod attr;
 mod bytes;
+pub mod configuration;
 mod event_name;
 pub mod features;
 mod header;
@@ -16,7 +17,7 @@ mod write;
 
 pub use attr::{Attr, AttrFlags, BranchSampleType, ReadFormat, SampleType};
 pub use bytes::{ByteOrder, Malformed, Words};
-pub use features::Features;
+pub use features::{Features, Tags};
 pub use header::{Event, Form, Header};
 pub use read::{Chunk, Damage, DataSection, OpenError, ReadError, Recording};
 pub use record::{CpuMode, RawRecord, Record, RecordKind};

@@ -49,7 +49,7 @@ impl Header {
             FeatureId::CPU_PMU_CAPS => features.cpu_pmu_caps = Some(input.list(two_strings)?),
             FeatureId::CLOCK_DATA => features.clock = Some(clock(input)?),
             FeatureId::HYBRID_TOPOLOGY => features.hybrid_cpus = input.list(two_strings)?,
-            FeatureId::PMU_CAPS => features.pmu_caps = input.list(pmu_caps)?,
+            FeatureId::PMU_CAPS => features.take_capabilities(input.list(pmu_caps)?),
             FeatureId::CPU_DOMAIN_INFO => features.scheduler_domains = Some(scheduler_domains(input)?),
             FeatureId::E_MACHINE => features.elf_machine = Some((input.u32()?, input.u32()?)),
             FeatureId::CLN_SIZE => features.cache_line_size = Some(input.u32()?),

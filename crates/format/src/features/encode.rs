@@ -104,8 +104,7 @@ fn encode_machine(features: &Features, sections: &mut Sections) {
     sections
         .list(FeatureId::BPF_BTF, &features.bpf_btf, |out, (id, btf)| out.u32(*id).u32(btf.len() as u32).bytes(btf));
     sections.optional(FeatureId::CPU_PMU_CAPS, features.cpu_pmu_caps.as_ref(), |out, caps| out.list(caps, two_strings));
-    sections
-        .list(FeatureId::PMU_CAPS, &features.pmu_caps, |out, pmu| out.list(&pmu.caps, two_strings).string(&pmu.pmu));
+    sections.encoded.extend(features.encode_capabilities(sections.order).map(|bytes| (FeatureId::PMU_CAPS, bytes)));
     sections.optional(FeatureId::E_MACHINE, features.elf_machine, |out, (machine, flags)| out.u32(machine).u32(flags));
     sections.optional(FeatureId::CLN_SIZE, features.cache_line_size, |out, size| out.u32(size));
 }

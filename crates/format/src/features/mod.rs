@@ -6,6 +6,7 @@ mod decode;
 mod encode;
 mod id;
 mod simpleperf;
+mod tags;
 
 use std::collections::BTreeMap;
 
@@ -14,6 +15,7 @@ pub use build_id::BuildId;
 pub(crate) use build_id::MAX_BUILD_ID;
 pub use id::FeatureId;
 pub use simpleperf::{EmbeddedFile, EmbeddedSpace, EmbeddedSymbol};
+pub use tags::Tags;
 
 /// Every header feature but the events' names, which are in [`Event`](crate::Event). `None` or empty means absent.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -78,6 +80,8 @@ pub struct Features {
     pub hybrid_cpus: Vec<(String, String)>,
     /// The capabilities of other PMUs.
     pub pmu_caps: Vec<PmuCaps>,
+    /// The machine's settings and more. Those that are set after a pipe has started are sent at its end.
+    pub tags: Tags,
     /// The scheduler's domains.
     pub scheduler_domains: Option<SchedulerDomains>,
     /// The ELF machine number and flags of the recorder.

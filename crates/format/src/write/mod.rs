@@ -11,7 +11,7 @@ use compress::Compressor;
 pub use directory::DirectoryWriter;
 
 use crate::bytes::{ByteOrder, Encoder};
-use crate::features::{Compression, FeatureId};
+use crate::features::{Compression, FeatureId, Tags};
 use crate::header::{FILE_HEADER_SIZE, Header, MAGIC, PIPE_HEADER_SIZE};
 use crate::record::{Record, RecordKind, frame};
 
@@ -28,6 +28,8 @@ pub struct Writer {
     layout: Option<Layout>,
     compressor: Option<Compressor>,
     data_size: u64,
+    /// The tags that a pipe began with.
+    sent_tags: Tags,
 }
 
 #[derive(Clone, Copy)]
@@ -78,13 +80,10 @@ impl Writer {
         let mut features = writer.with_compression(header).encode_features()?;
         let (tracing_data, build_ids) =
             (features.remove(&FeatureId::TRACING_DATA), features.remove(&FeatureId::BUILD_ID));
-        let portable = features.iter().map(|(id, bytes)| (u64::from(id.0), &bytes[..]));
-        let portable = portable.filter(|(id, bytes)| *id < PIPE_FEATURE_LIMIT && (1..=0xffe0).contains(&bytes.len()));
-        for (id, bytes) in portable {
-            frame(RecordKind::FEATURE, 0, order, &mut out, |out| {
-                _ = out.u64(id).fixed(bytes, bytes.len().next_multiple_of(8))
-            })?;
-        }
+        features.remove(&FeatureId::PMU_CAPS);
+        features.iter().try_for_each(|(id, bytes)| frame_feature(*id, bytes, order, &mut out))?;
+        out.extend(writer.capability_records(header, &header.features.tags)?);
+        writer.sent_tags = header.features.tags.clone();
         if let Some(formats) = tracing_data {
             let size = formats.len().next_multiple_of(8);
             frame(RecordKind::TRACING_DATA, 0, order, &mut out, |out| _ = out.u32(size as u32).u32(0))?;
@@ -105,7 +104,16 @@ impl Writer {
 
     fn new(file: File, order: ByteOrder, zstd_level: Option<i32>) -> io::Result<Self> {
         let compressor = zstd_level.map(|level| Compressor::new(level, order)).transpose()?;
-        Ok(Self { out: BufWriter::with_capacity(BUFFER_SIZE, file), order, layout: None, compressor, data_size: 0 })
+        let out = BufWriter::with_capacity(BUFFER_SIZE, file);
+        Ok(Self { out, order, layout: None, compressor, data_size: 0, sent_tags: Tags::default() })
+    }
+
+    fn capability_records(&self, header: &Header, tags: &Tags) -> io::Result<Vec<u8>> {
+        let mut records = Vec::new();
+        for bytes in header.features.encode_capabilities_for_pipe(tags, self.order) {
+            frame_feature(FeatureId::PMU_CAPS, &bytes, self.order, &mut records)?;
+        }
+        Ok(records)
     }
 
     /// Appends whole kernel records, compressed if that was asked for.
@@ -143,9 +151,10 @@ impl Writer {
         self.compressor.as_ref().map(Compressor::sizes)
     }
 
-    /// Ends the recording. A file gets `header`'s features now; its events must be those that it began with.
+    /// Ends the recording. A file gets `header`'s features now, and a pipe the tags that are new since it began.
+    /// The events must be those that it began with.
     pub fn finish(mut self, header: &Header) -> io::Result<()> {
-        let Some(layout) = self.layout else { return self.out.flush() };
+        let Some(layout) = self.layout else { return self.finish_pipe(header) };
         if self.data_size == 0 {
             // A size of zero is how readers know an unfinished file.
             self.finish_round()?;
@@ -162,6 +171,14 @@ impl Writer {
         features.values().try_for_each(|bytes| self.out.write_all(bytes))?;
         self.out.flush()?;
         self.out.get_ref().write_all_at(&self.file_header(layout, bitmap), 0)
+    }
+
+    fn finish_pipe(mut self, header: &Header) -> io::Result<()> {
+        let news = header.features.tags.changed_since(&self.sent_tags);
+        if !news.is_empty() {
+            self.write_uncompressed(&self.capability_records(header, &news)?)?;
+        }
+        self.out.flush()
     }
 
     /// The compression feature must tell the truth: perf 7 rejects a file that has it but is not compressed.
@@ -185,4 +202,14 @@ impl Writer {
         out.words([data_offset, self.data_size, 0, 0]).words(features);
         bytes
     }
+}
+
+/// Appends a feature as a record, if every version of perf takes it in a pipe.
+fn frame_feature(id: FeatureId, bytes: &[u8], order: ByteOrder, out: &mut Vec<u8>) -> io::Result<()> {
+    if u64::from(id.0) >= PIPE_FEATURE_LIMIT || !(1..=0xffe0).contains(&bytes.len()) {
+        return Ok(());
+    }
+    frame(RecordKind::FEATURE, 0, order, out, |out| {
+        _ = out.u64(id.0.into()).fixed(bytes, bytes.len().next_multiple_of(8))
+    })
 }

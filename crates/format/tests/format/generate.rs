@@ -332,6 +332,7 @@ pub fn features(d: &mut Dice) -> Features {
         clock: Some(ClockReference { clockid: d.half(), wall_ns: d.word(), clock_ns: d.word() }),
         hybrid_cpus: d.pairs(),
         pmu_caps: d.list(|d| PmuCaps { pmu: d.text(), caps: d.pairs() }),
+        tags: d.pairs().into_iter().collect(),
         scheduler_domains: Some(SchedulerDomains {
             version,
             max_domains: d.half(),

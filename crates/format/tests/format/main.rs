@@ -8,3 +8,4 @@ mod generate;
 mod memory;
 mod round_trip;
 mod simpleperf;
+mod tags;

@@ -1,0 +1,78 @@
+//! What a recording's keys mean: its whole configuration, and how two configurations differ.
+//!
+//! `docs/configuration.md` lists the keys.
+
+mod differences;
+mod events;
+mod machine;
+
+pub use differences::{Difference, Relevance, differences};
+pub use events::{event_prefixes, event_tags};
+
+use crate::{Header, ReadError, Recording, Tags};
+
+/// The key that says whether the machine's settings were stored: `yes` or `no`.
+pub const HAS_SETTINGS: &str = "recorder.settings";
+/// The key that is written last, with whatever changed during the run.
+pub const DURATION: &str = "run.seconds";
+
+/// A setting that was not the same at the end of a run as at its start.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    /// The setting.
+    pub key: String,
+    /// Its value at the start, if it had one.
+    pub from: Option<String>,
+    /// Its value at the end.
+    pub to: String,
+}
+
+impl std::fmt::Display for Change {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { key, from, to } = self;
+        write!(out, "{key} changed during the run, from {} to {to}", from.as_deref().unwrap_or("nothing"))
+    }
+}
+
+impl Tags {
+    /// The settings that changed during the run.
+    pub fn changes(&self) -> impl Iterator<Item = Change> {
+        self.section("changed").map(|(key, to)| Change {
+            key: key.into(),
+            from: self.get(key).map(Into::into),
+            to: to.into(),
+        })
+    }
+
+    /// What the recorder said of the defaults that it changed.
+    pub fn notices(&self) -> impl Iterator<Item = &str> {
+        self.section("notice").map(|(_, text)| text)
+    }
+}
+
+impl Header {
+    /// What the header features and the events say of the machine and the run, then the tags. Stock perf's files
+    /// have the first part, under the same keys.
+    pub fn configuration(&self) -> Tags {
+        let features = &self.features;
+        let mut all = machine::tags(features);
+        // A recording's own tags also tell of events that could not be opened, and outlast `perf inject`.
+        if features.tags.section("event").next().is_none() {
+            let names: Vec<_> = self.events().iter().map(|event| event.display_name()).collect();
+            for (prefix, event) in event_prefixes(&names).iter().zip(self.events()) {
+                all.extend(event_tags(prefix, &event.attr, features).iter());
+            }
+        }
+        all.extend(features.tags.iter());
+        all
+    }
+}
+
+impl Recording {
+    /// Reads on to the end if the last tags are there, as in a pipe, so that the header has them all.
+    pub fn read_last_tags(&mut self) -> Result<(), ReadError> {
+        let is_waiting = |tags: &Tags| tags.get(HAS_SETTINGS).is_some() && tags.get(DURATION).is_none();
+        while is_waiting(&self.header().features.tags) && self.next_chunk()?.is_some() {}
+        Ok(())
+    }
+}
