@@ -7,7 +7,7 @@ use super::{Cell, Profile, Weight};
 pub struct Measure {
     /// The samples that were taken in it.
     pub own: Weight,
-    /// With [`Query::children`], those and the samples in what it called, each once; else the same as `own`.
+    /// With [`Query::children`](super::Query::children), those and the samples in what it called, each once; else the same as `own`.
     pub total: Weight,
     /// The part of `own`'s period that was in the kernel.
     pub kernel: u64,
