@@ -30,6 +30,9 @@ fn explain(error: anyhow::Error) -> Exit {
     if is_closed_pipe && error.chain().count() == 1 {
         return Exit::SUCCESS;
     }
-    notice::notice(format_args!("{error:#}"));
+    match error.chain().find_map(|cause| cause.downcast_ref::<tachy_events::Place>()) {
+        Some(place) => notice::pointing_at(&error, place),
+        None => notice::notice(format_args!("{error:#}")),
+    }
     if error.is::<UsageError>() { Exit::USAGE } else { Exit::FAILURE }
 }

@@ -82,7 +82,7 @@ fn bad_flags_are_refused_before_anything_happens() {
         ("--call-graph lbr -b", 129, "use --call-graph fp"),
         ("--all-user --all-kernel", 129, "give one"),
         ("-e cylces", 1, "did you mean cycles?"),
-        ("-e cpu/event=0x3c/", 1, "not supported yet"),
+        ("-e cpu-clock/period=1,overwrite/", 1, "leave out overwrite"),
         ("-e cpu-clock -G a,b", 1, "an event of its own"),
         ("-e cpu-clock -b", 1, "cannot record branches for cpu-clock"),
         ("-e cpu-clock -k 99", 1, "use -k monotonic"),

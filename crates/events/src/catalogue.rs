@@ -1,11 +1,12 @@
-//! From names to encodings.
+//! The events that a machine has, and what they are composed from.
 
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
-use tachy_format::{Attr, AttrFlags};
+use tachy_cpus::{Cpu, CpuId};
+use tachy_tables::Tables;
 
-use crate::syntax::{self, Item};
-use crate::{Error, Event, Group, Modifiers, Pmus, Tracefs, Tracepoint, generic};
+use crate::{Error, Pmus, Tracefs};
 
 /// What a [`Catalogue`] is composed from.
 #[derive(Clone, Debug, Default)]
@@ -23,7 +24,13 @@ impl Sources {
     pub fn from_environment() -> Self {
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
         let cpuid = variable("PERF_CPUID").map(|id| id.to_string_lossy().into());
-        Self { sysfs: variable("SYSFS_PATH").map(Into::into), cpuid, tables: None }
+        let chosen = variable("XDG_DATA_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+        let data = chosen.or_else(|| Some(std::env::home_dir()?.join(".local/share")));
+        Self {
+            sysfs: variable("SYSFS_PATH").map(Into::into),
+            cpuid,
+            tables: data.map(|data| data.join("tachy/events")),
+        }
     }
 
     /// Where sysfs is.
@@ -32,7 +39,7 @@ impl Sources {
     }
 }
 
-/// The events that can be named on a machine.
+/// The events that can be named on a machine. Each layer is read when a name first needs it.
 #[derive(Clone, Debug, Default)]
 pub struct Catalogue {
     /// Where tracepoints are looked up. Without it, naming one gives [`Error::NoTracefs`].
@@ -40,12 +47,39 @@ pub struct Catalogue {
     /// The kernel cannot aim a generic event at one kind of core, so a hybrid CPU gets one event, not a copy for each.
     pub lacks_core_choice: bool,
     pmus: Pmus,
+    cpu: Cpu,
+    store: Option<PathBuf>,
+    tables: OnceLock<Result<Tables, tachy_tables::Error>>,
 }
 
 impl Catalogue {
     /// Composes the catalogue of a machine.
     pub fn new(sources: &Sources) -> Result<Self, Error> {
-        Ok(Self { pmus: Pmus::read(&sources.sysfs_root()), ..Self::default() })
+        let root = sources.sysfs_root();
+        if sources.sysfs.is_some() && !root.is_dir() {
+            return Err(Error::Sysfs(root));
+        }
+        let mut pmus = Pmus::read(&root);
+        let cpu = match &sources.cpuid {
+            Some(text) => Cpu::of(Some(&CpuId::parse(text).map_err(|_| Error::CpuId(text.clone()))?)),
+            None => {
+                let of_tree = sources.sysfs.as_deref().and_then(Cpu::of_driver);
+                of_tree.unwrap_or_else(|| Cpu::of(CpuId::running(&root).as_ref()))
+            }
+        };
+        if sources.cpuid.is_some() && sources.sysfs.is_none() {
+            pmus.forget_cores();
+        }
+        // A virtual machine is not hybrid, whatever it runs on.
+        pmus.stand_in(if sources.cpuid.is_some() { cpu.cores() } else { &cpu.cores()[..1] });
+        Ok(Self { pmus, cpu, store: sources.tables.clone(), ..Self::default() })
+    }
+
+    /// The catalogue of a CPU that is somewhere else: the built-in data, and what was imported into `tables`.
+    pub fn of_cpu(id: Option<&CpuId>, tables: Option<PathBuf>) -> Self {
+        let (cpu, mut pmus) = (Cpu::of(id), Pmus::default());
+        pmus.stand_in(cpu.cores());
+        Self { pmus, cpu, store: tables, ..Self::default() }
     }
 
     /// The machine's PMUs.
@@ -53,53 +87,15 @@ impl Catalogue {
         &self.pmus
     }
 
-    /// Resolves the text of one `-e`. A glob outside braces gives a group for each tracepoint that it matches.
-    pub fn resolve(&self, text: &str) -> Result<Vec<Group>, Error> {
-        let mut groups = Vec::new();
-        for Item { group_name, members, letters } in syntax::split(text)? {
-            let mut events = Vec::new();
-            for member in members {
-                events.extend(self.resolve_member(member, letters)?);
-            }
-            let Some(name) = group_name else {
-                groups.extend(events.into_iter().map(|event| Group { events: vec![event], ..Group::default() }));
-                continue;
-            };
-            for member in events.iter_mut().skip(1) {
-                if member.letters.contains(['D', 'e']) {
-                    return Err(Error::syntax(text, "only a whole group or its first event can have :D or :e"));
-                }
-                member.attr.flags -= AttrFlags::PINNED | AttrFlags::EXCLUSIVE;
-            }
-            groups.push(Group { name: (!name.is_empty()).then(|| name.into()), events, ..Group::default() });
-        }
-        let cores = if self.lacks_core_choice { Vec::new() } else { self.pmus.cores() };
-        Ok(groups.into_iter().flat_map(|group| group.for_each_core(&cores)).collect())
+    /// The CPU that it is for.
+    pub fn cpu(&self) -> &Cpu {
+        &self.cpu
     }
 
-    fn resolve_member(&self, text: &str, group_letters: &str) -> Result<Vec<Event>, Error> {
-        let event = |base_name, mut attr, tracepoint, letters: &str| {
-            let modifiers = Modifiers::parse(text, &[letters, group_letters].concat())?;
-            modifiers.apply(&mut attr);
-            Ok(Event { attr, modifiers, tracepoint, base_name, letters: letters.into(), ..Event::default() })
-        };
-        let (head, rest) = text.split_once(':').unwrap_or((text, ""));
-        if let Some(attr) = generic::find(head) {
-            return Ok(vec![event(head.into(), attr, None, rest)?]);
-        }
-        if head == "mem" {
-            let (form, instead) = ("watchpoints", "sample page-faults with -d to see which addresses are touched");
-            return Err(Error::Unsupported { text: text.into(), form, instead });
-        }
-        if Modifiers::could_be(rest) {
-            return Err(Error::unknown(head, generic::names()));
-        }
-        let (name, letters) = rest.split_once(':').unwrap_or((rest, ""));
-        let tracefs = self.tracefs.as_ref().ok_or_else(|| Error::NoTracefs(text.into()))?;
-        let of_tracepoint = |tracepoint: Tracepoint| {
-            let attr = Attr { kind: Attr::TRACEPOINT, config: tracefs.id(&tracepoint)?, ..Attr::default() };
-            event(tracepoint.to_string(), attr, Some(tracepoint), letters)
-        };
-        tracefs.find(head, name)?.into_iter().map(of_tracepoint).collect()
+    /// What was imported for that CPU.
+    pub fn tables(&self) -> Result<&Tables, Error> {
+        let open =
+            || self.store.as_ref().map_or(Ok(Tables::default()), |store| Tables::open(store, self.cpu.id.as_ref()));
+        self.tables.get_or_init(open).as_ref().map_err(|error| error.clone().into())
     }
 }

@@ -18,3 +18,12 @@ pub fn parse_cpu_list(text: &str) -> Option<Vec<u32>> {
     }
     Some(cpus.into_iter().collect())
 }
+
+/// The text of a list that is in order, such as `0-3,8`.
+pub fn format_cpu_list(cpus: &[u32]) -> String {
+    let range = |run: &[u32]| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    };
+    cpus.chunk_by(|low, high| low + 1 == *high).map(range).collect::<Vec<_>>().join(",")
+}

@@ -1,11 +1,12 @@
 //! Events and groups, resolved but not yet opened.
 
+use tachy_cpus::Code;
 use tachy_format::{Attr, AttrFlags};
 
-use crate::{Modifiers, Pmu, Terms, Tracepoint};
+use crate::{Modifiers, Origin, Pmu, Terms, Tracepoint};
 
 /// A generic event names its PMU in the upper half of `config`.
-const PMU_TYPE_SHIFT: u32 = 32;
+pub(crate) const PMU_TYPE_SHIFT: u32 = 32;
 
 /// A figure that the measuring program works out, rather than the kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,20 +57,50 @@ pub struct Event {
     pub counters: Option<String>,
     /// The same for precise sampling.
     pub precise_counters: Option<String>,
+    /// For a recording's generic event, the code that the recording's kernel used.
+    pub recorded_code: Option<Code>,
     pub(crate) base_name: String,
     /// The modifiers that show in its name, which leaves out its group's.
     pub(crate) letters: String,
-    pub(crate) pmu_name: Option<String>,
+    /// It is one kind of core's copy, so its name shows the PMU.
+    pub(crate) shows_pmu: bool,
+    /// `name=` gave its name.
+    pub(crate) is_renamed: bool,
+    /// The alias that its encoding started from.
+    pub(crate) alias: Option<String>,
+    /// A term changed the alias's code.
+    pub(crate) is_altered: bool,
+    pub(crate) origin: Origin,
+    pub(crate) is_core: bool,
+    pub(crate) is_uncore: bool,
+    pub(crate) was_regrouped: bool,
 }
 
 impl Event {
     /// The name as perf prints it: `cycles:u`, or `cpu_core/cycles/u` on one kind of core.
     pub fn name(&self) -> String {
         let Self { base_name, letters, .. } = self;
-        match &self.pmu_name {
-            Some(pmu) => format!("{pmu}/{base_name}/{letters}"),
-            None if letters.is_empty() => base_name.clone(),
-            None => format!("{base_name}:{letters}"),
+        match (self.pmu.as_ref().filter(|_| self.shows_pmu && !self.is_renamed), base_name.split_once('/')) {
+            (Some(pmu), None) => format!("{pmu}/{base_name}/{letters}"),
+            (Some(pmu), Some((name, "/"))) => format!("{pmu}/{name}/{letters}"),
+            (Some(pmu), Some((name, terms))) => format!("{pmu}/{name},{terms}{letters}"),
+            (None, _) if letters.is_empty() || base_name.ends_with('/') => format!("{base_name}{letters}"),
+            (None, _) => format!("{base_name}:{letters}"),
+        }
+    }
+
+    /// A name that tells the copies of a wildcard apart: `uncore_imc_0/cas_count_read/`, `clockticks [uncore_imc_0]`.
+    pub fn name_with_pmu(&self) -> String {
+        let name = self.name();
+        let is_copy = !self.is_core && !self.is_renamed && self.attr.kind > Attr::BREAKPOINT;
+        match (self.pmu.as_ref().filter(|_| is_copy), name.split_once('/')) {
+            (Some(pmu), Some((head, terms)))
+                if !self.alias.as_ref().is_some_and(|alias| alias.eq_ignore_ascii_case(head)) =>
+            {
+                format!("{pmu}/{terms}")
+            }
+            (Some(pmu), _) => format!("{name} [{pmu}]"),
+            (None, _) => name,
         }
     }
 
@@ -78,9 +109,45 @@ impl Event {
         &self.base_name
     }
 
+    /// The name of the sum of its copies.
+    pub fn family_name(&self) -> String {
+        Self { shows_pmu: false, ..self.clone() }.name()
+    }
+
+    /// Whether the same text gave both.
+    pub fn is_copy_of(&self, other: &Self) -> bool {
+        (&self.base_name, &self.letters) == (&other.base_name, &other.letters)
+    }
+
+    /// The `cpu-clock` timer, with this event's modifiers and terms.
+    pub fn as_timer(&self) -> Self {
+        let attr = Attr { kind: Attr::SOFTWARE, config: 0, ..self.attr.clone() };
+        Self { attr, base_name: "cpu-clock".into(), pmu: None, is_core: false, alias: None, ..self.clone() }
+    }
+
+    /// The PMU's name for it, if it was named by one.
+    pub fn alias(&self) -> Option<&str> {
+        self.alias.as_deref()
+    }
+
+    /// Where its attribute came from.
+    pub fn origin(&self) -> Origin {
+        self.origin
+    }
+
     /// Whether a core's hardware counter counts it.
     pub fn is_hardware(&self) -> bool {
-        self.pmu_name.is_some() || matches!(self.attr.kind, Attr::HARDWARE | Attr::HW_CACHE | Attr::RAW)
+        self.is_core || matches!(self.attr.kind, Attr::HARDWARE | Attr::HW_CACHE | Attr::RAW)
+    }
+
+    /// Whether its PMU serves a package or a device, so that it counts only system-wide, on [`Group::cpus`].
+    pub fn is_uncore(&self) -> bool {
+        self.is_uncore
+    }
+
+    /// Whether it was written in a group with events of another PMU, and so was parted from them.
+    pub fn was_regrouped(&self) -> bool {
+        self.was_regrouped
     }
 
     /// Limits it to user mode, and adds `u` to its name.
@@ -89,17 +156,22 @@ impl Event {
         self.letters.push('u');
     }
 
-    fn on_pmu(&self, pmu: &Pmu) -> Self {
-        let mut event = self.clone();
-        match self.attr.kind {
-            Attr::RAW => event.attr.kind = pmu.kind,
-            Attr::HARDWARE | Attr::HW_CACHE => event.attr.config |= u64::from(pmu.kind) << PMU_TYPE_SHIFT,
-            _ => return event,
-        }
-        event.pmu_name = Some(pmu.name.clone());
-        event.pmu = Some(pmu.name.clone());
-        event
+    pub(crate) fn new(kind: u32, config: u64, origin: Origin) -> Self {
+        Self { attr: Attr { kind, config, ..Attr::default() }, origin, ..Self::default() }
     }
+
+    /// Notes which PMU counts it.
+    pub(crate) fn counted_by(mut self, pmu: Option<&Pmu>) -> Self {
+        self.pmu = pmu.map(|pmu| pmu.name.clone());
+        self.is_core = pmu.is_some_and(Pmu::is_core);
+        self.is_uncore = pmu.is_some_and(|pmu| !pmu.is_core() && pmu.cpumask().is_some() && !is_tracer(&pmu.name));
+        self
+    }
+}
+
+/// These have a `cpumask`, and yet follow tasks and may join any group.
+fn is_tracer(pmu: &str) -> bool {
+    pmu.starts_with("arm_spe") || pmu == "cs_etm"
 }
 
 /// Events that are on the counters together or not at all. A lone event is a group of one.
@@ -113,20 +185,4 @@ pub struct Group {
     pub cpus: Option<Vec<u32>>,
     /// `:W`: it may be split if it does not fit.
     pub is_weak: bool,
-}
-
-impl Group {
-    /// A copy for each kind of core, if the group has a hardware event and there are several kinds.
-    pub(crate) fn for_each_core(self, cores: &[&Pmu]) -> Vec<Self> {
-        if cores.len() < 2 || !self.events.iter().any(Event::is_hardware) {
-            return vec![self];
-        }
-        let copy = |pmu: &&Pmu| Self {
-            name: self.name.clone(),
-            events: self.events.iter().map(|event| event.on_pmu(pmu)).collect(),
-            cpus: pmu.cpus.as_deref().and_then(crate::parse_cpu_list),
-            is_weak: self.is_weak,
-        };
-        cores.iter().map(copy).collect()
-    }
 }

@@ -3,10 +3,11 @@
 use tachy_format::{Attr, AttrFlags};
 
 use crate::Error;
+use crate::syntax::Word;
 
-const KNOWN: &str = "ukhGHIpPSDe";
-/// perf's weak groups, BPF counters and retirement latency.
-const UNSUPPORTED: &str = "WbR";
+const KNOWN: &str = "ukhGHIpPSDeW";
+/// Those of perf's that tachy cannot honour.
+const REFUSED: [(char, &str); 2] = [('b', "counting through BPF"), ('R', "retirement latency")];
 const MAX_PRECISION: usize = 3;
 
 /// The letters after an event's name, with those of its group.
@@ -14,23 +15,35 @@ const MAX_PRECISION: usize = 3;
 pub struct Modifiers(String);
 
 impl Modifiers {
-    pub(crate) fn parse(event: &str, letters: &str) -> Result<Self, Error> {
-        if letters.contains(|letter| UNSUPPORTED.contains(letter)) {
-            let (form, instead) = ("the modifiers W, b and R", "leave them out");
-            return Err(Error::Unsupported { text: event.into(), form, instead });
+    /// An event's own letters, and those after its group's brace.
+    pub(crate) fn parse(own: Word<'_>, group: Option<Word<'_>>) -> Result<Self, Error> {
+        if let Some(at) = own.text.find('W') {
+            return Err(own.skip(at).error("W is for a whole group, as in {cycles,instructions}:W"));
         }
-        if let Some(letter) = letters.chars().find(|letter| !KNOWN.contains(*letter)) {
-            return Err(Error::syntax(event, format!("{letter:?} is not a modifier; choose from {KNOWN}")));
+        let mut all = String::new();
+        for letters in std::iter::once(own).chain(group) {
+            for (at, letter) in letters.text.char_indices() {
+                all.push(letter);
+                let problem = if let Some((_, meaning)) = REFUSED.iter().find(|(refused, _)| *refused == letter) {
+                    format!("the modifier {letter} ({meaning}) is not supported; leave it out")
+                } else if !KNOWN.contains(letter) {
+                    format!("{letter:?} is not a modifier; choose from {KNOWN}")
+                } else if letter != 'p' && letters.text[..at].contains(letter) {
+                    format!("the modifier {letter} is given twice")
+                } else if all.matches('p').count() > MAX_PRECISION {
+                    "the highest precision is ppp".into()
+                } else {
+                    continue;
+                };
+                return Err(letters.skip(at).error(problem));
+            }
         }
-        if letters.matches('p').count() > MAX_PRECISION {
-            return Err(Error::syntax(event, "the highest precision is ppp"));
-        }
-        Ok(Self(letters.into()))
+        Ok(Self(all))
     }
 
     /// Whether `text` could be modifiers, rather than a tracepoint's name.
     pub(crate) fn could_be(text: &str) -> bool {
-        text.chars().all(|letter| KNOWN.contains(letter) || UNSUPPORTED.contains(letter))
+        text.chars().all(|letter| KNOWN.contains(letter) || REFUSED.iter().any(|(refused, _)| *refused == letter))
     }
 
     /// `u`, `k` or `h` chose the privilege modes.

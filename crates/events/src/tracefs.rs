@@ -4,9 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use wildmatch::WildMatch;
-
 use crate::Error;
+use crate::syntax::Word;
 
 /// A tracepoint's name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,20 +55,23 @@ impl Tracefs {
         id.map_err(|cause| Error::Tracefs { path: self.root.join(file), cause: io::Error::other(cause) })
     }
 
+    /// Every tracepoint that can be opened, in order.
+    pub fn all(&self) -> Result<Vec<Tracepoint>, Error> {
+        self.matching(&|_| true, &|_| true)
+    }
+
     /// The tracepoints that match two globs, in order; an error if there are none.
-    pub(crate) fn find(&self, system: &str, name: &str) -> Result<Vec<Tracepoint>, Error> {
-        let written = format!("{system}:{name}");
-        if written.contains('[') {
-            return Err(Error::Unsupported { text: written, form: "character classes", instead: "use * and ?" });
-        }
-        let found = self.matching(system, name)?;
+    pub(crate) fn find(&self, system: Word<'_>, name: Word<'_>) -> Result<Vec<Tracepoint>, Error> {
+        let (systems, names) = (system.glob()?, name.glob()?);
+        let found = self.matching(&|system| systems.matches(system), &|name| names.matches(name))?;
         if found.is_empty() {
-            return Err(Error::unknown(&written, self.matching("*", "*")?.iter().map(Tracepoint::to_string)));
+            let known = self.all()?.into_iter().map(|tracepoint| tracepoint.to_string());
+            return Err(system.through(name).unknown("tracepoint", known, "`tachy list tracepoint` shows them all"));
         }
         Ok(found)
     }
 
-    fn matching(&self, systems: &str, names: &str) -> Result<Vec<Tracepoint>, Error> {
+    fn matching(&self, systems: Wanted<'_>, names: Wanted<'_>) -> Result<Vec<Tracepoint>, Error> {
         let events = self.root.join("events");
         let mut found = Vec::new();
         for system in folders(&events, systems)? {
@@ -84,9 +86,10 @@ impl Tracefs {
     }
 }
 
-fn folders(parent: &Path, glob: &str) -> Result<Vec<String>, Error> {
-    let glob = WildMatch::new(glob);
+type Wanted<'a> = &'a dyn Fn(&str) -> bool;
+
+fn folders(parent: &Path, is_wanted: Wanted<'_>) -> Result<Vec<String>, Error> {
     let entries = fs::read_dir(parent).map_err(|cause| Error::Tracefs { path: parent.into(), cause })?;
     let folders = entries.flatten().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-    Ok(folders.filter_map(|entry| entry.file_name().into_string().ok()).filter(|name| glob.matches(name)).collect())
+    Ok(folders.filter_map(|entry| entry.file_name().into_string().ok()).filter(|name| is_wanted(name)).collect())
 }

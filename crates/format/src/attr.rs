@@ -288,6 +288,11 @@ impl Attr {
         self.kind == Self::SOFTWARE && self.config == 9
     }
 
+    /// Whether it is context switches, migrations or cgroup switches, which happen only in the kernel.
+    pub fn is_schedulers(&self) -> bool {
+        self.kind == Self::SOFTWARE && [3, 4, 11].contains(&self.config)
+    }
+
     /// Whether this is one of the two timers, whose periods are nanoseconds.
     pub fn is_clock(&self) -> bool {
         self.kind == Self::SOFTWARE && self.config <= 1

@@ -3,8 +3,6 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::host::sysctl;
-
 /// Why events could not be opened or read. Each message gives the cause and the fix.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -40,26 +38,15 @@ impl Error {
         Self::Refused { action: action.into(), cause: cause.to_string(), fix: fix.into() }
     }
 
-    /// The refusal of something that normal users may do only up to this paranoid level.
-    pub(crate) fn denied(action: impl Into<String>, level: i64) -> Self {
-        match sysctl("perf_event_paranoid").filter(|paranoid| *paranoid > level) {
-            Some(paranoid) if rustix::process::geteuid().is_root() => Self::refused(
-                action,
-                format!(
-                    "kernel.perf_event_paranoid is {paranoid} and root lacks CAP_PERFMON here, or a policy forbids it"
-                ),
-                "in a container, add the capability with `--cap-add PERFMON`",
-            ),
-            Some(paranoid) => Self::refused(
-                action,
-                format!("kernel.perf_event_paranoid is {paranoid}"),
-                format!("run as root, or allow it with `sudo sysctl kernel.perf_event_paranoid={level}`"),
-            ),
-            None => Self::refused(
-                action,
-                "a seccomp filter, security module or kernel lockdown forbids it",
-                "allow perf_event_open in that policy; for a container, `--cap-add PERFMON` does",
-            ),
+    /// The cause and the fix, without the action.
+    pub(crate) fn cause_and_fix(self) -> (String, String) {
+        match self {
+            Self::Refused { cause, fix, .. } => (cause, fix),
+            other => {
+                let text = other.to_string();
+                let (cause, fix) = text.rsplit_once("; ").unwrap_or((&text, "try again"));
+                (cause.into(), fix.into())
+            }
         }
     }
 

@@ -1,17 +1,17 @@
 //! The two ways to the kernel that tests replace: sysfs and `perf_event_open`.
 
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use tachy_events::{Catalogue, Pmus, Sources, parse_cpu_list};
-use tachy_format::{Attr, AttrFlags, ByteOrder};
+use tachy_format::{Attr, AttrFlags};
 
-use crate::Error;
 use crate::error::is_denial;
+use crate::{Error, Linux, Subject, Target};
 
-const FLAG_PID_CGROUP: libc::c_ulong = 1 << 2;
-const FLAG_FD_CLOEXEC: libc::c_ulong = 1 << 3;
+const ONLINE: &str = "devices/system/cpu/online";
 
 /// Whose work an event counts.
 #[derive(Clone, Copy, Debug)]
@@ -35,33 +35,35 @@ pub struct Place<'a> {
     pub leader: Option<BorrowedFd<'a>>,
 }
 
-/// The `perf_event_open` system call.
+impl Place<'_> {
+    /// The calling thread, wherever it runs.
+    pub(crate) const OWN: Self = Self { scope: Scope::Thread(0), cpu: None, leader: None };
+
+    pub(crate) fn whole_cpu(cpu: u32) -> Self {
+        Self { scope: Scope::Everything, cpu: Some(cpu), leader: None }
+    }
+}
+
+/// The `perf_event_open` system call, and what trying an event out takes besides.
 pub trait PerfEventOpen: Sync {
     /// Opens an event, to be closed on exec. Errors carry the kernel's error number.
     fn open(&self, attr: &Attr, place: Place<'_>) -> io::Result<OwnedFd>;
-}
 
-/// The running kernel.
-#[derive(Clone, Copy, Debug)]
-pub struct Linux;
+    /// Switches an event, and every copy that a task has inherited, on or off.
+    fn switch(&self, event: BorrowedFd<'_>, on: bool) -> io::Result<()>;
 
-impl PerfEventOpen for Linux {
-    fn open(&self, attr: &Attr, place: Place<'_>) -> io::Result<OwnedFd> {
-        let mut bytes = attr.to_bytes(ByteOrder::default(), attr.portable_size());
-        let (pid, flags) = match place.scope {
-            Scope::Thread(tid) => (tid, FLAG_FD_CLOEXEC),
-            Scope::Everything => (-1, FLAG_FD_CLOEXEC),
-            Scope::Cgroup(folder) => (folder.as_raw_fd(), FLAG_FD_CLOEXEC | FLAG_PID_CGROUP),
-        };
-        let cpu = place.cpu.map_or(-1, |cpu| cpu as libc::c_int);
-        let leader = place.leader.map_or(-1, |leader| leader.as_raw_fd());
-        // SAFETY: `bytes` is as long as the size that it states, and writable, since E2BIG writes a size back.
-        let fd = unsafe { libc::syscall(libc::SYS_perf_event_open, bytes.as_mut_ptr(), pid, cpu, leader, flags) };
-        if fd < 0 {
-            return Err(io::Error::last_os_error());
-        }
-        // SAFETY: the descriptor is new, so nothing else owns it.
-        Ok(unsafe { OwnedFd::from_raw_fd(fd as RawFd) })
+    /// Reads at most this many words of an event's count, in its `read_format`.
+    fn read(&self, event: BorrowedFd<'_>, words: usize) -> io::Result<Vec<u64>>;
+
+    /// One of these CPUs that the calling thread may run on.
+    fn own_cpu(&self, among: &[u32]) -> Option<u32>;
+
+    /// Keeps the calling thread running, on that CPU if one is given.
+    fn keep_busy(&self, cpu: Option<u32>, time: Duration);
+
+    /// Whether a seccomp filter would kill the process for calling [`open`](Self::open).
+    fn is_fatal(&self) -> bool {
+        false
     }
 }
 
@@ -72,6 +74,7 @@ pub struct Host<'a> {
     pub(crate) kernel: &'a dyn PerfEventOpen,
     pub(crate) catalogue: Catalogue,
     pub(crate) online_cpus: Vec<u32>,
+    is_fatal: bool,
 }
 
 impl<'a> Host<'a> {
@@ -82,11 +85,13 @@ impl<'a> Host<'a> {
 
     /// The machine that has these events, the sysctls under this procfs, and this system call.
     pub fn new(sources: &Sources, procfs: &Path, kernel: &'a dyn PerfEventOpen) -> Result<Self, Error> {
-        let sysfs = sources.sysfs_root();
-        let path = sysfs.join("devices/system/cpu/online");
-        let online_cpus = read_line(&path).and_then(|list| parse_cpu_list(&list)).filter(|cpus| !cpus.is_empty());
-        let online_cpus = online_cpus.ok_or(Error::NoCpuList(path))?;
-        let mut host = Self { sysfs, procfs: procfs.into(), kernel, catalogue: Catalogue::new(sources)?, online_cpus };
+        let (catalogue, sysfs) = (Catalogue::new(sources)?, sources.sysfs_root());
+        let online = |root: &Path| parse_cpu_list(&read_line(root.join(ONLINE))?).filter(|cpus| !cpus.is_empty());
+        // A tree that stands in for another machine may hold only its PMUs.
+        let online_cpus =
+            online(&sysfs).or_else(|| online("/sys".as_ref())).ok_or_else(|| Error::NoCpuList(sysfs.join(ONLINE)))?;
+        let mut host =
+            Self { sysfs, procfs: procfs.into(), kernel, catalogue, online_cpus, is_fatal: kernel.is_fatal() };
         host.catalogue.lacks_core_choice = host.lacks_core_choice();
         Ok(host)
     }
@@ -99,6 +104,23 @@ impl<'a> Host<'a> {
     /// The CPUs that are online, in order.
     pub fn online_cpus(&self) -> &[u32] {
         &self.online_cpus
+    }
+
+    /// The CPUs that a target is watched on.
+    pub(crate) fn cpus_of(&self, target: &Target) -> Result<Vec<u32>, Error> {
+        let Subject::Cpus(Some(cpus)) = &target.subject else { return Ok(self.online_cpus.clone()) };
+        match cpus.iter().find(|cpu| !self.online_cpus.contains(cpu)) {
+            Some(cpu) => Err(Error::refused(
+                format!("watch CPU {cpu}"),
+                "it is offline or does not exist",
+                "choose from those in /sys/devices/system/cpu/online",
+            )),
+            None => Ok(cpus.clone()),
+        }
+    }
+
+    pub(crate) fn open(&self, attr: &Attr, place: Place<'_>) -> io::Result<OwnedFd> {
+        if self.is_fatal { Err(io::Error::from_raw_os_error(libc::EPERM)) } else { self.kernel.open(attr, place) }
     }
 
     pub(crate) fn pmus(&self) -> &Pmus {
@@ -114,12 +136,11 @@ impl<'a> Host<'a> {
         let is_absent = |kind: u32| {
             let flags = AttrFlags::DISABLED | AttrFlags::EXCLUDE_KERNEL | AttrFlags::EXCLUDE_HV;
             let cycles = Attr { kind: Attr::HARDWARE, config: u64::from(kind) << 32, flags, ..Attr::default() };
-            let own = Place { scope: Scope::Thread(0), cpu: None, leader: None };
-            self.kernel.open(&cycles, own).is_err_and(|error| !is_denial(&error))
+            self.open(&cycles, Place::OWN).is_err_and(|error| !is_denial(&error))
         };
         let cores = self.pmus().cores();
         // A machine that is only stood in has no cycles at all, and keeps its kinds of core.
-        cores.len() > 1 && cores.iter().all(|pmu| is_absent(pmu.kind)) && !is_absent(0)
+        cores.len() > 1 && cores.iter().all(|pmu| pmu.is_listed() && is_absent(pmu.kind)) && !is_absent(0)
     }
 }
 

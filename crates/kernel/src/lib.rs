@@ -1,24 +1,35 @@
-//! Opening events, reading their rings, and asking Linux about tasks and the machine.
+//! Opening events, reading their rings and counts, and asking Linux about tasks and the machine.
 //!
-//! [`Plan::negotiate`] finds out how the events that were asked for can be opened here, and [`Session::open`] opens
-//! them on a [`Target`]. Both reach the kernel through a [`Host`], in which a test can stand in another machine.
+//! [`Plan::negotiate`] finds out how the events that were asked for can be sampled here, and [`Session::open`] opens
+//! them on a [`Target`]. [`CountPlan`] and [`Counters`] do the same for counting. All reach the kernel through a
+//! [`Host`], in which a test can stand in another machine.
 
+mod census;
+mod counting;
+mod diagnosis;
 mod error;
 mod host;
+mod linux;
 pub mod machine;
 mod mounts;
 mod notice;
+mod opening;
 mod plan;
 pub mod proc;
+mod ring;
 mod session;
 mod signals;
 mod target;
 mod workload;
 
+pub use counting::{CountPlan, CountRequest, Counters};
+pub use diagnosis::{Finding, Verdict, examine};
 pub use error::Error;
-pub use host::{Host, Linux, PerfEventOpen, Place, Scope, page_size};
-pub use mounts::find_or_mount_tracefs;
+pub use host::{Host, PerfEventOpen, Place, Scope, page_size};
+pub use linux::Linux;
+pub use mounts::{find_or_mount_tracefs, find_tracefs};
 pub use notice::{Notice, Notify};
+pub use opening::{Ability, Evidence, Prober};
 pub use plan::{CallGraph, Mode, Plan, PlannedEvent, Rate, Request, Sampling};
 pub use session::Session;
 pub use signals::Signals;

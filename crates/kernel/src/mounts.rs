@@ -26,12 +26,21 @@ fn mounts() -> String {
     read_line("/proc/self/mounts").unwrap_or_default()
 }
 
+/// The mounted tracefs.
+pub fn find_tracefs() -> Result<Tracefs, Error> {
+    let mounts = mounts();
+    // Looking into debugfs makes the kernel mount tracefs there, so only its own mounts count.
+    mount_point(&mounts, "tracefs", None).map(Tracefs::at).ok_or_else(|| {
+        let fix = format!("mount it with `sudo mount -t tracefs nodev {TRACEFS}`");
+        Error::refused("use tracepoints", "tracefs is not mounted", fix)
+    })
+}
+
 /// The mounted tracefs. If there is none, root mounts it at the usual place.
 pub fn find_or_mount_tracefs(notify: Notify<'_>) -> Result<Tracefs, Error> {
-    let mounts = mounts();
-    let in_debugfs = || Some(mount_point(&mounts, "debugfs", None)?.join("tracing")).filter(|path| path.exists());
-    if let Some(path) = mount_point(&mounts, "tracefs", None).or_else(in_debugfs) {
-        return Ok(Tracefs::at(path));
+    let in_debugfs = || Some(mount_point(&mounts(), "debugfs", None)?.join("tracing")).filter(|path| path.exists());
+    if let Some(tracefs) = find_tracefs().ok().or_else(|| in_debugfs().map(Tracefs::at)) {
+        return Ok(tracefs);
     }
     let flags = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
     rustix::mount::mount("nodev", TRACEFS, "tracefs", flags, None).map_err(|cause| {

@@ -39,8 +39,63 @@ pub enum Notice {
     ThreadsDenied(usize),
     /// The target started tasks faster than they could be attached to.
     AttachUnsettled,
-    /// The kernel's addresses cannot be read.
-    KernelAddressesHidden,
+    /// The kernel's addresses cannot be read, for this cause and with this fix.
+    KernelAddressesHidden(String),
+    /// This counted event happens only in the kernel, which it leaves out.
+    AlwaysZero(String),
+    /// This event's PMU cannot tell tasks or cgroups apart.
+    CountsEveryone(String),
+    /// The kernel, not the hardware, leaves out this event's other modes.
+    FilteredInSoftware(String),
+    /// This event's PMU cannot leave out a hypervisor.
+    HypervisorKept(String),
+    /// This event's call stacks lack the index of the newest branch.
+    NoBranchIndex(String),
+    /// A group had events of several PMUs.
+    Regrouped,
+    /// A weak group was split, for this reason.
+    GroupSplit(String),
+    /// An event was put in a group with the leader that it needs.
+    LeaderAdded {
+        /// The leader.
+        leader: String,
+        /// The event.
+        event: String,
+    },
+    /// An event asked for the best precision and has none, though the CPU offers it.
+    Imprecise {
+        /// The event.
+        event: String,
+        /// The cause and the fix.
+        reason: String,
+    },
+    /// Another program holds the counter for an event's best precision.
+    PrecisionLowered {
+        /// The event.
+        event: String,
+        /// The highest level that opens.
+        from: u8,
+        /// The highest that runs.
+        to: u8,
+    },
+    /// Another program holds the counter that a precise event needs, and its level stays.
+    CounterTaken {
+        /// The event.
+        event: String,
+        /// It named its level, so `:P` might do better.
+        could_step_down: bool,
+    },
+    /// An event was off its counter for part of a recording.
+    Contended {
+        /// The event.
+        event: String,
+        /// How much of the time it was on.
+        percent: u8,
+        /// The recording's other events may be the reason.
+        may_be_own: bool,
+    },
+    /// This pinned event was taken off its counter for good.
+    PinnedEventLost(String),
 }
 
 impl fmt::Display for Notice {
@@ -51,7 +106,7 @@ impl fmt::Display for Notice {
             }
             Self::UserModeOnly => write!(
                 out,
-                "sampling user mode only (:u); for the kernel too, run as root or set kernel.perf_event_paranoid=1"
+                "measuring user mode only (:u); for the kernel too, run as root or set kernel.perf_event_paranoid=1"
             ),
             Self::NeverInUserMode(event) => {
                 write!(out, "{event} happens only in the kernel and will get no samples; try --switch-events")
@@ -83,10 +138,52 @@ impl fmt::Display for Notice {
                 out,
                 "tasks kept starting while attaching, so one that a new task started may be missed; -a misses none"
             ),
-            Self::KernelAddressesHidden => write!(
-                out,
-                "kernel samples will have no names, as /proc/kallsyms hides addresses; set kernel.kptr_restrict=0"
-            ),
+            Self::KernelAddressesHidden(reason) => write!(out, "kernel samples will have no names: {reason}"),
+            Self::AlwaysZero(event) => write!(out, "{event} happens only in the kernel, so it will count 0"),
+            Self::CountsEveryone(event) => {
+                write!(out, "{event} is counted outside the cores, for everything that runs and not only the target")
+            }
+            Self::FilteredInSoftware(event) => {
+                write!(out, "IBS cannot leave out a mode, so the kernel drops those samples of {event} (swfilt)")
+            }
+            Self::HypervisorKept(event) => {
+                write!(out, "{event} counts in any hypervisor too, which its PMU cannot leave out")
+            }
+            Self::NoBranchIndex(event) => {
+                write!(out, "call stacks of {event} lack the hardware's index, so perf cannot stitch them")
+            }
+            Self::Regrouped => write!(out, "a group can have only one PMU, so events were regrouped by PMU"),
+            Self::GroupSplit(cause) => write!(out, "a weak group was split: {cause}"),
+            Self::LeaderAdded { leader, event } => {
+                write!(out, "added {leader}, which {event} needs as its group's leader")
+            }
+            Self::Imprecise { event, reason } => write!(out, "{event} is not precise: {reason}"),
+            Self::PrecisionLowered { event, from, to } => {
+                let level = |level: &u8| {
+                    if *level == 0 { "no precision".into() } else { format!(":{}", "p".repeat((*level).into())) }
+                };
+                write!(out, "another program holds the counter for {}, so {event} takes {}", level(from), level(to))
+            }
+            Self::CounterTaken { event, could_step_down } => {
+                let fix = if *could_step_down { "use :P to step down, or stop" } else { "stop" };
+                write!(
+                    out,
+                    "warning: another program holds the counter that {event} needs, so samples will be missed; {fix} that program"
+                )
+            }
+            Self::Contended { event, percent, may_be_own } => {
+                let cause = match may_be_own {
+                    true => "there are more events than counters; record fewer at once",
+                    false => "another program took it; `tachy doctor` helps to find which",
+                };
+                write!(
+                    out,
+                    "warning: {event} had a counter for only {percent}% of the time, and missed the rest: {cause}"
+                )
+            }
+            Self::PinnedEventLost(event) => {
+                write!(out, "warning: {event} lost its counter to another pinned event, and stopped; leave out :D")
+            }
         }
     }
 }

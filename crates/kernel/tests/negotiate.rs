@@ -2,7 +2,8 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::time::Duration;
 
 use libc::{EACCES, EINVAL, ENOENT, EOPNOTSUPP};
 use tachy_events::Sources;
@@ -30,6 +31,21 @@ impl PerfEventOpen for Machine {
         };
         error.map_or_else(|| Ok(File::open("/dev/null")?.into()), |errno| Err(io::Error::from_raw_os_error(errno)))
     }
+
+    fn switch(&self, _: BorrowedFd<'_>, _: bool) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Nothing is ever contended here.
+    fn read(&self, _: BorrowedFd<'_>, words: usize) -> io::Result<Vec<u64>> {
+        Ok(vec![1; words])
+    }
+
+    fn own_cpu(&self, among: &[u32]) -> Option<u32> {
+        among.first().copied()
+    }
+
+    fn keep_busy(&self, _: Option<u32>, _: Duration) {}
 }
 
 fn is_hardware(attr: &Attr) -> bool {
@@ -56,7 +72,8 @@ impl Machine {
         let host = Host::new(&sources, "/proc".as_ref(), self).unwrap();
         let groups = if events.is_empty() { Vec::new() } else { host.catalogue().resolve(events).unwrap() };
         let (target, mut notices) = (&Target { subject, ..Target::default() }, Vec::new());
-        let request = Request { groups, default_cgroup: None, sampling, target, delayed: false };
+        let request =
+            Request { groups, default_cgroup: None, sampling, target, delayed: false, cycles_may_fall_back: false };
         let plan = Plan::negotiate(&host, request, &mut |notice| notices.push(notice));
         Ok((plan.map_err(|error| error.to_string())?, notices))
     }

@@ -10,18 +10,11 @@ use crate::{Error, Settings};
 /// Resolves and negotiates the events, and describes them and the machine.
 pub(crate) fn plan(host: &Host<'_>, settings: &Settings, notify: Notify<'_>) -> Result<(Plan, Features), Error> {
     let mut catalogue = host.catalogue().clone();
-    let mut groups = Vec::new();
-    for text in &settings.events {
-        let mut resolved = catalogue.resolve(text);
-        if let Err(tachy_events::Error::NoTracefs(_)) = resolved {
-            catalogue.tracefs = Some(find_or_mount_tracefs(notify)?);
-            resolved = catalogue.resolve(text);
-        }
-        groups.extend(resolved?);
-    }
+    let mut groups = settings.events.resolve(&mut catalogue, || find_or_mount_tracefs(notify))?;
     let default_cgroup = assign_cgroups(&mut groups, &settings.cgroups)?;
-    let Settings { sampling, target, .. } = settings;
-    let request = Request { groups, default_cgroup, sampling, target, delayed: !settings.delay.is_zero() };
+    let Settings { ref sampling, ref target, cycles_may_fall_back, .. } = *settings;
+    let request =
+        Request { groups, default_cgroup, sampling, target, delayed: !settings.delay.is_zero(), cycles_may_fall_back };
     // The first event on an idle machine waits for every CPU, which leaves time to read about the machine.
     let (plan, mut features) = std::thread::scope(|scope| {
         let features = scope.spawn(|| machine::describe(host));
@@ -32,7 +25,10 @@ pub(crate) fn plan(host: &Host<'_>, settings: &Settings, notify: Notify<'_>) -> 
     features.version = Some(concat!("tachy ", env!("CARGO_PKG_VERSION")).into());
     features.command_line.clone_from(&settings.command_line);
     features.groups = plan.groups().to_vec();
-    features.branch_stack = !sampling.branches.is_empty();
+    features.branch_stack = plan
+        .events()
+        .iter()
+        .any(|event| !event.attr.branch_sample_type.is_empty() && !event.attr.has_branch_call_stack());
     (features.clock, features.clock_resolution_ns) = sampling.clock.and_then(machine::clock_reference).unzip();
     features.tracing_data = catalogue.tracefs.map(|tracefs| tracing_data(&tracefs, &plan)).transpose()?;
     Ok((plan, features))
@@ -50,7 +46,8 @@ fn assign_cgroups(groups: &mut [Group], cgroups: &[String]) -> Result<Option<Str
 }
 
 fn tracing_data(tracefs: &Tracefs, plan: &Plan) -> Result<Vec<u8>, tachy_events::Error> {
-    let mut tracepoints: Vec<_> = plan.events().iter().filter_map(|event| event.tracepoint.as_ref()).collect();
+    let mut tracepoints: Vec<_> =
+        plan.events().iter().filter_map(|event| event.event.as_ref()?.tracepoint.as_ref()).collect();
     tracepoints.sort();
     tracepoints.dedup();
     let events = tracepoints.into_iter().map(|tracepoint| Ok((tracepoint.system.clone(), tracefs.format(tracepoint)?)));

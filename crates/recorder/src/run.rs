@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 use tachy_format::Header;
-use tachy_kernel::{Host, Notice, Notify, Plan, Session, Signals, Subject, Workload, machine, proc};
+use tachy_kernel::{Host, Notify, Plan, Session, Signals, Subject, Workload, machine, proc};
 
 use crate::build_ids::BuildIds;
 use crate::preamble::Preamble;
@@ -37,7 +37,7 @@ pub fn record(
     let name = output.name().to_owned();
     let not_written = |cause| Error::Write { name: name.clone(), cause };
     let modules = if plan.samples_kernel() { machine::modules() } else { Vec::new() };
-    let preamble = preamble(settings, &plan, &session, &modules, notify).map_err(not_written)?;
+    let preamble = preamble(host, settings, &plan, &session, &modules, notify).map_err(not_written)?;
     let build_ids = (!settings.sampling.omit_build_ids).then(|| BuildIds::of_machine(&modules));
     features.build_ids = build_ids.as_ref().map(BuildIds::list).unwrap_or_default();
     let header = Header::new(session.events(), features);
@@ -65,12 +65,14 @@ pub fn record(
     session.stop()?;
     let duration = schedule.start.elapsed();
     stream.write_round(&mut session).map_err(not_written)?;
+    session.contention().into_iter().for_each(&mut *notify);
     let summary = stream.finish(&session).map_err(not_written)?;
     watch.end_workload()?;
     Ok(Summary { duration, ending, command_escaped, ..summary })
 }
 
 fn preamble(
+    host: &Host<'_>,
     settings: &Settings,
     plan: &Plan,
     session: &Session<'_>,
@@ -82,7 +84,7 @@ fn preamble(
     preamble.add_tasks(&settings.target, session)?;
     match machine::kernel_text(modules) {
         Some(text) => preamble.add_kernel(&text, modules)?,
-        None if plan.samples_kernel() => notify(Notice::KernelAddressesHidden),
+        None if plan.samples_kernel() => notify(host.hidden_kernel_notice()),
         None => {}
     }
     preamble.finish()

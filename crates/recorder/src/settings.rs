@@ -5,13 +5,16 @@ use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tachy_events::EventList;
 use tachy_kernel::{Sampling, Target};
 
 /// What to record.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     /// Lists of events, as `-e` takes them. With none, cycles are sampled, or else a timer.
-    pub events: Vec<String>,
+    pub events: EventList,
+    /// A lone `cycles` that names no precision becomes a timer where it cannot be sampled, as callers of perf expect.
+    pub cycles_may_fall_back: bool,
     /// The cgroup of each event in turn, or one for all; empty means any. They apply only when whole CPUs are watched.
     pub cgroups: Vec<String>,
     /// What to measure.

@@ -38,7 +38,8 @@ pub(crate) struct Options {
 
 #[rustfmt::skip]
 pub(crate) const FLAGS: &[Flag<Options>] = &[
-    flag("e event", Value("EVENTS", |o, v| append(&mut o.settings.events, [v])), "what to sample (default: cycles, or else a timer)"),
+    flag("e event", Value("EVENTS", |o, v| { o.settings.events.push(v); Ok(()) }), "what to sample (default: cycles, or else a timer)"),
+    flag("filter", Value("FILTER", |o, v| Ok(o.settings.events.filter(v)?)), "keep only these hits of the last -e's tracepoints"),
     flag("F freq", Value("HZ|max", |o, v| set(&mut o.frequency, values::frequency(v))), "samples a second (default: 4000)"),
     flag("strict-freq", Switch(|o| o.sampling().strict_frequency = true), "fail rather than lower a frequency that is over the limit"),
     flag("c count", Value("N", |o, v| set(&mut o.period, values::positive(v))), "sample once in N events"),
@@ -75,7 +76,7 @@ pub(crate) const FLAGS: &[Flag<Options>] = &[
     flag("no-bpf-event", Switch(|_| ()), "record no BPF programs (none ever are)"),
     flag("q quiet", Switch(|o| o.quiet = true), "print no notices or warnings"),
     flag("v verbose", Switch(|o| o.verbose = true), "also print the events and buffers that were used"),
-    flag("filter exclude-perf", Refused, "record every hit, and filter the report"),
+    flag("exclude-perf", Refused, "leave tachy out with --filter 'comm != tachy'"),
     flag("I intr-regs user-regs", Refused, "registers cannot be recorded yet"),
     flag("S snapshot aux-sample", Refused, "hardware traces cannot be recorded"),
     flag("s stat n no-samples", Refused, "record takes samples, not counts"),
@@ -119,7 +120,9 @@ impl Options {
         self.sampling().call_graph = self.call_graph;
         let target = self.target(warn)?;
         let command_line = std::env::args_os().map(|word| word.to_string_lossy().into()).collect();
-        Ok(Settings { target, command: self.command, command_line, ..self.settings })
+        let program = std::env::args_os().next().map(PathBuf::from).unwrap_or_default();
+        let cycles_may_fall_back = program.file_name().is_some_and(|name| name == "perf");
+        Ok(Settings { target, cycles_may_fall_back, command: self.command, command_line, ..self.settings })
     }
 
     fn target(&self, warn: &dyn Fn(&str)) -> Result<Target> {

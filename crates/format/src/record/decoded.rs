@@ -115,6 +115,17 @@ pub enum Record<'a> {
     ThreadMap(Vec<(i64, &'a [u8])>),
     /// The CPUs that were measured; -1 is any.
     CpuMap(Vec<i32>),
+    /// The settings of a counting run, as tags and values.
+    StatConfig(Vec<(u64, u64)>),
+    /// What one counter has counted since the start.
+    Stat(Stat),
+    /// The counts of an interval or a run end here.
+    StatRound {
+        /// They are a whole run's, not an interval's.
+        is_final: bool,
+        /// Nanoseconds since the start.
+        time: u64,
+    },
     /// More about an event.
     EventUpdate {
         /// One of the event's ids.
@@ -262,6 +273,23 @@ pub struct IdIndexEntry {
     pub cpu: i64,
     /// The thread; -1 is any.
     pub tid: i64,
+}
+
+/// What one counter has counted since the start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stat {
+    /// One of the event's ids.
+    pub id: u64,
+    /// The CPU; -1 is any.
+    pub cpu: i32,
+    /// The thread's index in the THREAD_MAP.
+    pub thread: u32,
+    /// The count.
+    pub value: u64,
+    /// Nanoseconds for which it was switched on.
+    pub enabled: u64,
+    /// Nanoseconds for which it was counting.
+    pub running: u64,
 }
 
 /// A piece of hardware trace.

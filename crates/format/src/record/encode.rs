@@ -59,6 +59,9 @@ impl Record<'_> {
             Self::Auxtrace(_) => (Kind::AUXTRACE, 0),
             Self::ThreadMap(_) => (Kind::THREAD_MAP, 0),
             Self::CpuMap(_) => (Kind::CPU_MAP, 0),
+            Self::StatConfig(_) => (Kind::STAT_CONFIG, 0),
+            Self::Stat(_) => (Kind::STAT, 0),
+            Self::StatRound { .. } => (Kind::STAT_ROUND, 0),
             Self::EventUpdate { .. } => (Kind::EVENT_UPDATE, 0),
             Self::TimeConv(_) => (Kind::TIME_CONV, 0),
             Self::Other(record) => (record.kind(), record.misc()),
@@ -105,6 +108,11 @@ impl Record<'_> {
                 out.u64(*tid as u64).fixed(&name[..name.len().min(COMM_SIZE - 1)], COMM_SIZE)
             }),
             Self::CpuMap(cpus) => encode_cpu_map(cpus, out),
+            Self::StatConfig(settings) => out.long_list(settings, |out, (tag, value)| out.words([*tag, *value])),
+            Self::Stat(Stat { id, cpu, thread, value, enabled, running }) => {
+                out.u64(*id).i32(*cpu).u32(*thread).words([*value, *enabled, *running])
+            }
+            Self::StatRound { is_final, time } => out.words([(*is_final).into(), *time]),
             Self::EventUpdate { id, update } => match update {
                 EventUpdate::Unit(unit) => out.words([0, *id]).c_string(unit, 1),
                 EventUpdate::Scale(scale) => out.words([1, *id, scale.to_bits()]),

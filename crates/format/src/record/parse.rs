@@ -94,6 +94,16 @@ impl<'a> Record<'a> {
                 input.long_list(|input| Ok((input.u64()? as i64, until_nul(input.take(COMM_SIZE as u64)?))))?,
             ),
             Kind::CPU_MAP => Self::CpuMap(cpu_map(input)?),
+            Kind::STAT_CONFIG => Self::StatConfig(input.long_list(|input| Ok((input.u64()?, input.u64()?)))?),
+            Kind::STAT => Self::Stat(Stat {
+                id: input.u64()?,
+                cpu: input.i32()?,
+                thread: input.u32()?,
+                value: input.u64()?,
+                enabled: input.u64()?,
+                running: input.u64()?,
+            }),
+            Kind::STAT_ROUND => Self::StatRound { is_final: input.u64()? == 1, time: input.u64()? },
             Kind::EVENT_UPDATE => {
                 let (kind, id) = (input.u64()?, input.u64()?);
                 let update = match kind {

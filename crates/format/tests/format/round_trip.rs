@@ -55,7 +55,7 @@ fn every_kind_of_record() {
 #[test]
 fn read_records_and_undecoded_kinds_keep_their_bytes() {
     for order in ORDERS {
-        for kind in [8, 40, 70, 72, 75, 76, 77, 84, 85, 86, 200] {
+        for kind in [8, 40, 70, 72, 84, 85, 86, 200] {
             let (bytes, mut again) = (Bytes::new(order).words(&[1, 2, 3]).record(kind, 0), Vec::new());
             let record = Record::parse(RawRecord::first(&bytes, order).unwrap()).unwrap();
             record.encode(&[0xff; 8], order, &mut again).unwrap();

@@ -16,7 +16,7 @@ use crate::host::{field, read_line};
 /// The header features that describe the machine. Whatever cannot be read is left out.
 pub fn describe(host: &Host<'_>) -> Features {
     let names = rustix::system::uname();
-    let cpu = first_cpu_info();
+    let cpu = first_cpu_info(host);
     let mut features = Features {
         hostname: Some(names.nodename().to_string_lossy().into()),
         os_release: Some(names.release().to_string_lossy().into()),
@@ -32,8 +32,8 @@ pub fn describe(host: &Host<'_>) -> Features {
 }
 
 /// Only the first CPU's part of `/proc/cpuinfo`, since the kernel may ask each CPU for its part.
-fn first_cpu_info() -> String {
-    let lines = File::open("/proc/cpuinfo").into_iter().flat_map(|file| BufReader::new(file).lines());
+pub(crate) fn first_cpu_info(host: &Host<'_>) -> String {
+    let lines = File::open(host.procfs.join("cpuinfo")).into_iter().flat_map(|file| BufReader::new(file).lines());
     lines.map_while(Result::ok).take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
@@ -49,7 +49,7 @@ fn kilobytes(text: &str, key: &str) -> Option<u64> {
 }
 
 fn describe_pmus(host: &Host<'_>, features: &mut Features) {
-    for pmu in host.pmus().all() {
+    for pmu in host.pmus().listed() {
         features.pmu_mappings.push((pmu.kind, pmu.name.clone()));
         match pmu.capabilities() {
             caps if caps.is_empty() => {}

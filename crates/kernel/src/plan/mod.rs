@@ -1,17 +1,14 @@
-//! Deciding how each event will be opened.
-//!
-//! Only defaults give way, each to a probe that isolates it. What the user named opens, or is an error.
+//! Deciding how each event will be sampled.
 
 mod negotiate;
-mod refusal;
 mod sampling;
-mod support;
 
 use std::os::fd::OwnedFd;
 
 pub use negotiate::Request;
+pub(crate) use sampling::DEFAULT_FREQUENCY;
 pub use sampling::{CallGraph, Mode, Rate, Sampling};
-use tachy_events::Tracepoint;
+use tachy_events::Event;
 use tachy_format::features::Group;
 use tachy_format::{Attr, AttrFlags};
 
@@ -26,8 +23,11 @@ pub struct PlannedEvent {
     pub attr: Attr,
     /// The CPUs to open it on.
     pub cpus: Vec<u32>,
-    /// The tracepoint that it is.
-    pub tracepoint: Option<Tracepoint>,
+    /// What was asked for; `None` for the dummy.
+    pub event: Option<Event>,
+    /// The place in the plan of the first event that the same name gave, on any kind of core.
+    pub(crate) first_copy: usize,
+    pub(crate) filter: Option<String>,
     /// It belongs to the group that the nearest earlier non-member leads.
     pub(crate) is_member: bool,
     pub(crate) cgroup: Option<OwnedFd>,
@@ -53,6 +53,10 @@ pub(crate) enum Start {
 pub struct Plan {
     pub(crate) target: Target,
     pub(crate) events: Vec<PlannedEvent>,
+    /// How many CPUs the target is watched on.
+    pub(crate) cpu_count: usize,
+    /// Its events may be more than can be on the counters at once.
+    pub(crate) may_multiplex: bool,
     groups: Vec<Group>,
     /// The probes stay open, since the last close of a tracepoint waits for every CPU and takes tens of milliseconds.
     probes: Vec<OwnedFd>,

@@ -1,48 +1,43 @@
 //! From the events that were asked for to those that open.
 
-use std::io;
-use std::os::fd::{AsFd, OwnedFd};
-
-use tachy_events::{Event, Group};
+use tachy_events::{Event, Group, Pace};
 use tachy_format::{Attr, AttrFlags as Flag, ReadFormat, SampleType as Field, features};
 
-use super::refusal::Refusal;
-use super::support::{Support, dummy};
 use super::{Plan, PlannedEvent, Sampling, Start};
-use crate::error::errno;
 use crate::mounts::open_cgroup;
-use crate::{Error, Host, Notice, Notify, Place, Scope, Subject, Target};
-
-/// The `config` of context switches, migrations and cgroup switches.
-const SCHEDULER_EVENTS: [u64; 3] = [3, 4, 11];
+use crate::opening::{Feature, Member, Opener, Spot, dummy, once_each};
+use crate::{Error, Host, Notice, Notify, Subject, Target};
 
 impl Plan {
     /// Finds how to open the events, by trying them switched off. Raises the limit on open files, so launch any
     /// command first.
     pub fn negotiate(host: &Host<'_>, request: Request<'_>, notify: Notify<'_>) -> Result<Self, Error> {
-        let Request { groups, default_cgroup, sampling, target, delayed } = request;
+        let Request { groups, default_cgroup, sampling, target, delayed, cycles_may_fall_back } = request;
         crate::session::raise_descriptor_limit();
-        let mut told = Vec::new();
-        let notify = &mut |notice: Notice| {
-            if !told.contains(&notice) {
-                told.push(notice.clone());
-                notify(notice);
-            }
-        };
-        let mut negotiation = Negotiation {
-            host,
-            sampling,
-            cpus: cpus_of(host, target)?,
-            support: Support::probe(host, target.is_cpu_wide())?,
-            frequency: sampling.frequency(notify)?,
-            starts_at_exec: target.subject == Subject::Command && !delayed,
-            plan: Self { target: target.clone(), events: Vec::new(), groups: Vec::new(), probes: Vec::new() },
-        };
+        let (opener, notify, cpus) = (Opener::new(host)?, &mut once_each(notify), host.cpus_of(target)?);
+        if target.is_cpu_wide() {
+            opener.support.require_whole_cpus()?;
+        }
+        let (events, probes, cpu_count) = (Vec::new(), Vec::new(), cpus.len());
+        let plan = Self { target: target.clone(), events, cpu_count, may_multiplex: false, groups: Vec::new(), probes };
+        let starts_at_exec = target.subject == Subject::Command && !delayed;
+        let mut negotiation = Negotiation { opener, sampling, cpus, starts_at_exec, plan };
         if groups.is_empty() {
             negotiation.add_default(default_cgroup, notify)?;
         }
-        for group in groups {
-            negotiation.add(group, notify).map_err(|failure| failure.error)?;
+        for copies in
+            groups.chunk_by(|first, next| first.events[0].is_copy_of(&next.events[0]) && first.cpus != next.cpus)
+        {
+            match &copies[0].events[..] {
+                [event]
+                    if cycles_may_fall_back
+                        && event.generic_name().as_deref() == Some("cycles")
+                        && event.attr.precise_ip() == 0 =>
+                {
+                    negotiation.add_or_time(copies.to_vec(), notify)?;
+                }
+                _ => negotiation.add_copies(copies.to_vec(), notify).map_err(|failure| failure.error)?,
+            }
         }
         Ok(negotiation.finish())
     }
@@ -61,18 +56,8 @@ pub struct Request<'a> {
     pub target: &'a Target,
     /// A command's events wait for [`Session::start`](crate::Session::start), not for its exec.
     pub delayed: bool,
-}
-
-fn cpus_of(host: &Host<'_>, target: &Target) -> Result<Vec<u32>, Error> {
-    let Subject::Cpus(Some(cpus)) = &target.subject else { return Ok(host.online_cpus.clone()) };
-    match cpus.iter().find(|cpu| !host.online_cpus.contains(cpu)) {
-        Some(cpu) => Err(Error::refused(
-            format!("watch CPU {cpu}"),
-            "it is offline or does not exist",
-            "choose from those in /sys/devices/system/cpu/online",
-        )),
-        None => Ok(cpus.clone()),
-    }
+    /// A lone `cycles` that names no precision becomes a timer where it cannot be sampled, as callers of perf expect.
+    pub cycles_may_fall_back: bool,
 }
 
 struct Failure {
@@ -81,105 +66,148 @@ struct Failure {
     is_absent: bool,
 }
 
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self { error, is_absent: false }
+impl<E: Into<Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self { error: error.into(), is_absent: false }
     }
 }
 
 struct Negotiation<'a> {
-    host: &'a Host<'a>,
+    opener: Opener<'a>,
     sampling: &'a Sampling,
-    support: Support,
     cpus: Vec<u32>,
-    frequency: u64,
     starts_at_exec: bool,
     plan: Plan,
 }
 
 impl Negotiation<'_> {
     fn add_default(&mut self, cgroup: Option<String>, notify: Notify<'_>) -> Result<(), Error> {
-        let named = |name| -> Result<Vec<Group>, Error> {
-            let mut groups = self.host.catalogue.resolve(name)?;
-            groups.iter_mut().for_each(|group| group.events[0].cgroup.clone_from(&cgroup));
-            Ok(groups)
-        };
-        let mut held_back = Vec::new();
-        let (cycles, timer) = (named("cycles:P")?, named("cpu-clock:P")?.remove(0));
-        match cycles.into_iter().try_for_each(|group| self.add(group, &mut |notice| held_back.push(notice))) {
-            Err(Failure { is_absent: true, .. }) => self.plan.events.clear(),
+        let mut cycles = self.opener.host.catalogue.resolve("cycles:P")?;
+        cycles.iter_mut().for_each(|group| group.events[0].cgroup.clone_from(&cgroup));
+        self.add_or_time(cycles, notify)
+    }
+
+    /// Adds `cycles` on each kind of core, or else a timer with its modifiers and terms.
+    fn add_or_time(&mut self, cycles: Vec<Group>, notify: Notify<'_>) -> Result<(), Error> {
+        let (first, mut held_back) = (self.plan.events.len(), Vec::new());
+        let timer = Group { events: vec![cycles[0].events[0].as_timer()], ..Group::default() };
+        match self.add_copies(cycles, &mut |notice| held_back.push(notice)) {
+            Err(Failure { is_absent: true, .. }) => self.plan.events.truncate(first),
             result => {
                 held_back.into_iter().for_each(notify);
                 return result.map_err(|failure| failure.error);
             }
         }
         notify(Notice::TimerInsteadOfCycles);
-        self.add(timer, notify).map_err(|failure| failure.error)?;
+        self.add_copies(vec![timer], notify).map_err(|failure| failure.error)?;
         // perf names its own stand-in after the attribute.
-        self.plan.events[0].name = self.plan.events[0].attr.generic_name();
+        self.plan.events[first].name = self.plan.events[first].attr.generic_name();
         Ok(())
     }
 
-    fn add(&mut self, group: Group, notify: Notify<'_>) -> Result<(), Failure> {
-        let mut cpus = self.cpus.clone();
-        cpus.retain(|cpu| group.cpus.as_ref().is_none_or(|own| own.contains(cpu)));
-        if cpus.is_empty() { Ok(()) } else { self.add_on(group, &cpus, notify) }
+    /// Adds the groups that one name gave, but for those of a kind of core that is not watched.
+    fn add_copies(&mut self, copies: Vec<Group>, notify: Notify<'_>) -> Result<(), Failure> {
+        let (name, before) = (copies[0].events[0].name(), self.plan.events.len());
+        for group in copies {
+            let mut cpus = self.cpus.clone();
+            cpus.retain(|cpu| group.cpus.as_ref().is_none_or(|own| own.contains(cpu)));
+            if !cpus.is_empty() {
+                for group in self.opener.arrange(group, self.sampling.fields.contains(Field::DATA_SRC), notify) {
+                    self.add(group, &cpus, notify)?;
+                }
+            }
+        }
+        if self.plan.events.len() == before {
+            let cause = "none of the CPUs that are watched has its PMU";
+            return Err(Error::refused(format!("sample {name}"), cause, "`tachy list --pmus` shows which do").into());
+        }
+        Ok(())
     }
 
-    fn add_on(&mut self, group: Group, cpus: &[u32], notify: Notify<'_>) -> Result<(), Failure> {
-        let (first, members) = (self.plan.events.len(), group.events.len());
-        let (first_probe, leader_reads) = (self.plan.probes.len(), group.events[0].modifiers.reads_counters());
+    fn add(&mut self, group: Group, cpus: &[u32], notify: Notify<'_>) -> Result<(), Failure> {
         let any_reads = group.events.iter().any(|event| event.modifiers.reads_counters());
-        let inherit = self.plan.target.inherits() && (!any_reads || self.support.inherited_counters);
-        if inherit != self.plan.target.inherits() {
+        let mut members = self.members(group.events, notify)?;
+        let target = &self.plan.target;
+        let tasks = match &target.subject {
+            Subject::Tasks { processes, threads } => [&processes[..], threads].concat(),
+            _ => Vec::new(),
+        };
+        let spot =
+            Spot { is_cpu_wide: target.is_cpu_wide(), is_roaming: target.has_thread_rings(), cpus, tasks: &tasks };
+        self.opener.settle(&mut members, spot, group.is_weak, notify)?;
+        let mut leader = 0;
+        for Member { event, mut attr, leads, probe } in members {
+            let probe =
+                probe.transpose().map_err(|refusal| Failure { error: refusal.into_error(), is_absent: true })?;
+            self.plan.probes.extend(probe.filter(|_| event.tracepoint.is_some()));
+            let index = self.plan.events.len();
+            match self.plan.groups.last_mut() {
+                _ if leads => leader = index as u32,
+                Some(last) if last.leader == leader => last.members += 1,
+                _ => {
+                    let name = group.name.clone().unwrap_or_else(|| "{anon_group}".into());
+                    self.plan.groups.push(features::Group { name, leader, members: 2 });
+                }
+            }
+            attr.flags.set(Flag::ENABLE_ON_EXEC, leads && self.starts_at_exec);
+            let is_copy = |other: &PlannedEvent| {
+                other.cpus != cpus && other.event.as_ref().is_some_and(|other| other.is_copy_of(&event))
+            };
+            self.plan.events.push(PlannedEvent {
+                name: event.name(),
+                start: self.choose_start(&mut attr, any_reads),
+                attr,
+                cpus: cpus.to_vec(),
+                first_copy: self.plan.events.iter().position(is_copy).unwrap_or(index),
+                filter: event.filter.clone(),
+                is_member: !leads,
+                cgroup: event.cgroup.as_deref().map(open_cgroup).transpose()?,
+                event: Some(event),
+            });
+        }
+        Ok(())
+    }
+
+    /// The attributes that a group is asked for with.
+    fn members(&self, mut events: Vec<Event>, notify: Notify<'_>) -> Result<Vec<Member>, Error> {
+        let (Opener { host, support, .. }, size) = (&self.opener, events.len());
+        // `slots` and `mem-loads-aux` have to lead, and yet it is the next event that takes the samples.
+        let sampler = usize::from(size > 1 && self.opener.is_helper(&events[0], &events));
+        events[..sampler].iter_mut().for_each(|helper| helper.terms.pace = Some(Pace::Period(0)));
+        let may_inherit = !self.plan.target.per_thread && !self.plan.target.is_cpu_wide();
+        let mut inherit =
+            events.iter().find_map(|event| event.terms.inherit).unwrap_or(self.plan.target.inherit) && may_inherit;
+        if inherit
+            && events.iter().any(|event| event.modifiers.reads_counters())
+            && !support.has(Feature::InheritedCounters)
+        {
+            inherit = false;
             notify(Notice::CountersNotInherited);
         }
-        for (index, mut event) in group.events.into_iter().enumerate() {
-            let mut attr = self.attr_of(&mut event, notify);
+        let mut members = Vec::new();
+        for mut event in events {
+            if self.sampling.only_mode.is_none() {
+                self.opener.fit_to_privileges(&mut event, notify);
+            }
+            let mut attr = self.sampling.attr(host, &event, support, notify)?;
+            attr.sample_type |= self.cpu_field();
             attr.flags.set(Flag::INHERIT, inherit);
-            attr.flags.set(Flag::DISABLED, index == 0);
-            attr.flags.set(Flag::ENABLE_ON_EXEC, index == 0 && self.starts_at_exec);
             if event.modifiers.reads_counters() {
                 attr.sample_type |= Field::READ;
-                attr.read_format.set(ReadFormat::GROUP, members > 1);
+                attr.read_format.set(ReadFormat::GROUP, size > 1);
             }
-            if leader_reads && index > 0 {
-                only_count(&mut attr, &self.plan.events[first].attr);
+            if attr.is_schedulers() && attr.flags.contains(Flag::EXCLUDE_KERNEL) {
+                notify(Notice::NeverInUserMode(event.name()));
             }
-            let place = Place {
-                scope: if self.plan.target.is_cpu_wide() { Scope::Everything } else { Scope::Thread(0) },
-                cpu: cpus.first().copied().filter(|_| !self.plan.target.has_thread_rings()),
-                leader: self.plan.probes.get(first_probe).map(AsFd::as_fd),
-            };
-            let probe = self.open_best(&event, &mut attr, place, notify).map_err(|error| {
-                let refusal = Refusal::isolate(self.host, &attr, place, error);
-                Failure { is_absent: refusal.is_absent(), error: refusal.explain(self.host, &event.name(), &attr) }
-            })?;
-            self.plan.probes.push(probe);
-            let (name, cgroup) = (event.name(), event.cgroup.as_deref().map(open_cgroup).transpose()?);
-            let (cpus, tracepoint, is_member) = (cpus.to_vec(), event.tracepoint, index > 0);
-            let start = self.choose_start(&mut attr, any_reads);
-            self.plan.events.push(PlannedEvent { name, attr, cpus, tracepoint, is_member, cgroup, start });
+            members.push(Member::new(event, attr));
         }
-        if members > 1 {
-            let name = group.name.unwrap_or_else(|| "{anon_group}".into());
-            self.plan.groups.push(features::Group { name, leader: first as u32, members: members as u32 });
+        let (reads, sampled) = (members[sampler].event.modifiers.reads_counters(), members[sampler].attr.clone());
+        for (_, member) in
+            members.iter_mut().enumerate().filter(|(index, _)| *index != sampler && (reads || *index < sampler))
+        {
+            only_count(&mut member.attr, &sampled, member.event.is_hardware());
         }
-        Ok(())
-    }
-
-    fn attr_of(&self, event: &mut Event, notify: Notify<'_>) -> Attr {
-        if !self.support.kernel_mode && !event.modifiers.names_modes() && self.sampling.only_mode.is_none() {
-            event.limit_to_user_mode();
-            notify(Notice::UserModeOnly);
-        }
-        let mut attr = self.sampling.attr(event, self.frequency, &self.support, notify);
-        attr.sample_type |= self.cpu_field();
-        let is_schedulers = attr.kind == Attr::SOFTWARE && SCHEDULER_EVENTS.contains(&attr.config);
-        if is_schedulers && attr.flags.contains(Flag::EXCLUDE_KERNEL) {
-            notify(Notice::NeverInUserMode(event.name()));
-        }
-        attr
+        Ok(members)
     }
 
     /// Takes an attribute that is off if it leads its group, as it was for its probe.
@@ -201,33 +229,23 @@ impl Negotiation<'_> {
         if self.plan.target.is_cpu_wide() { Field::CPU } else { Field::empty() }
     }
 
-    /// Settles the two things that the user left open: the level of `:P`, and whether guests are counted.
-    fn open_best(&self, event: &Event, attr: &mut Attr, place: Place<'_>, notify: Notify<'_>) -> io::Result<OwnedFd> {
-        let least = attr.precise_ip();
-        let open = |attr: &mut Attr| {
-            let most = if event.modifiers.wants_best_precision() && attr.sample_period != 0 { 3 } else { least };
-            for level in (least + 1..=most).rev() {
-                attr.set_precise_ip(level);
-                if let Ok(probe) = self.host.kernel.open(attr, place) {
-                    return Ok(probe);
-                }
-            }
-            attr.set_precise_ip(least);
-            self.host.kernel.open(attr, place)
+    /// Whether the events of some kind of core cannot all be on its counters at once, or may not.
+    fn may_multiplex(&self) -> bool {
+        let with_precision = |planned: &PlannedEvent| {
+            let mut event = planned.event.clone().filter(Event::is_hardware)?;
+            event.attr.set_precise_ip(planned.attr.precise_ip());
+            Some(event)
         };
-        let error = match open(attr) {
-            Err(error) if errno(&error) == libc::EOPNOTSUPP && !event.modifiers.names_machines() => error,
-            result => return result,
-        };
-        let mut host_only = Attr { flags: attr.flags | Flag::EXCLUDE_GUEST, ..attr.clone() };
-        let probe = open(&mut host_only).map_err(|_| error)?;
-        *attr = host_only;
-        notify(Notice::HostOnly(event.name()));
-        Ok(probe)
+        let mut events: Vec<Event> = self.plan.events.iter().filter_map(with_precision).collect();
+        events.sort_by_key(|event| event.pmu.clone());
+        events
+            .chunk_by(|a, b| a.pmu == b.pmu)
+            .any(|events| events.len() > 1 && self.opener.planner().fit(events).is_err())
     }
 
     /// Chooses the events that report tasks, mappings and switches.
     fn finish(mut self) -> Plan {
+        self.plan.may_multiplex = self.may_multiplex();
         let everywhere = |event: &PlannedEvent| {
             event.cpus == self.cpus && event.attr.flags.contains(Flag::INHERIT) == self.plan.target.inherits()
         };
@@ -237,7 +255,7 @@ impl Negotiation<'_> {
         }
         let last = self.plan.events.len() - 1;
         let tracker = if first_sees_all && self.starts_at_exec { 0 } else { last };
-        self.sampling.set_tracking(&mut self.plan.events[tracker].attr, &self.support);
+        self.sampling.set_tracking(&mut self.plan.events[tracker].attr, &self.opener.support);
         let switcher = &mut self.plan.events[if first_sees_all { 0 } else { last }];
         switcher.attr.flags.set(Flag::CONTEXT_SWITCH, self.sampling.switch_events);
         for PlannedEvent { attr, .. } in &mut self.plan.events {
@@ -251,20 +269,23 @@ impl Negotiation<'_> {
     /// An event that is on before the others and on every CPU, since a mapping made anywhere may be sampled later.
     fn tracker(&self) -> PlannedEvent {
         let mut attr = dummy();
-        self.sampling.set_common(&mut attr, &self.support);
+        self.sampling.set_common(&mut attr, &self.opener.support);
         attr.sample_type |= self.cpu_field();
         attr.flags.set(Flag::INHERIT, self.plan.target.inherits());
         attr.flags.set(Flag::DISABLED | Flag::ENABLE_ON_EXEC, self.plan.target.subject == Subject::Command);
-        let (name, cpus) = ("dummy:u".into(), self.host.online_cpus.clone());
-        PlannedEvent { name, attr, cpus, tracepoint: None, is_member: false, cgroup: None, start: Start::Nothing }
+        let (name, cpus) = ("dummy:u".into(), self.opener.host.online_cpus.clone());
+        let (first_copy, start) = (self.plan.events.len(), Start::Nothing);
+        PlannedEvent { name, attr, cpus, event: None, first_copy, filter: None, is_member: false, cgroup: None, start }
     }
 }
 
 /// Makes a member one whose value is read with its leader's samples, and that takes none itself.
-fn only_count(member: &mut Attr, leader: &Attr) {
+fn only_count(member: &mut Attr, leader: &Attr, is_hardware: bool) {
     member.sample_period = 0;
-    member.flags -= Flag::FREQ;
+    member.flags -= Flag::FREQ | Flag::PRECISE_IP;
     // perf shows each value as a sample of the member, and expects the leader's fields in it.
     member.sample_type = leader.sample_type;
-    member.branch_sample_type = leader.branch_sample_type;
+    member.read_format = leader.read_format;
+    member.sample_type.set(Field::BRANCH_STACK, is_hardware && !leader.branch_sample_type.is_empty());
+    member.branch_sample_type = if is_hardware { leader.branch_sample_type } else { Default::default() };
 }

@@ -1,20 +1,21 @@
 //! How often to sample and what each sample carries, and the attribute that says so.
 
-use tachy_events::Event;
+use tachy_events::{Event, Pace, Stacks};
 use tachy_format::{Attr, AttrFlags as Flag, BranchSampleType as Branches, ReadFormat, SampleType as Field};
 
-use super::support::Support;
-use crate::host::sysctl;
-use crate::{Error, Notice, Notify};
+use crate::opening::{Feature, Support};
+use crate::{Error, Host, Notice, Notify};
 
-const DEFAULT_FREQUENCY: u64 = 4000;
+/// PMUs that write a trace of their own, in place of samples.
+const TRACERS: [&str; 4] = ["intel_pt", "intel_bts", "arm_spe", "cs_etm"];
+pub(crate) const DEFAULT_FREQUENCY: u64 = 4000;
 /// The kernel's timers fire no more often, whatever period they are given.
 const SHORTEST_TIMER_PERIOD_NS: u64 = 10_000;
 
 /// How often to sample.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Rate {
-    /// Every hit of a tracepoint, and 4000 times a second otherwise.
+    /// Every hit of a tracepoint or watchpoint, an imported event's own period, and 4000 times a second otherwise.
     #[default]
     Default,
     /// This many times a second.
@@ -44,6 +45,13 @@ pub enum Mode {
     Kernel,
 }
 
+impl Mode {
+    pub(crate) fn apply(self, attr: &mut Attr) {
+        attr.flags.set(Flag::EXCLUDE_KERNEL, self == Self::User);
+        attr.flags.set(Flag::EXCLUDE_USER, self == Self::Kernel);
+    }
+}
+
 /// How often to sample and what to record, for all events alike.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sampling {
@@ -68,15 +76,10 @@ pub struct Sampling {
 }
 
 impl Sampling {
-    /// The frequency to use wherever one is, within the kernel's limit.
-    pub(super) fn frequency(&self, notify: Notify<'_>) -> Result<u64, Error> {
-        let limit = sysctl("perf_event_max_sample_rate").and_then(|limit| u64::try_from(limit).ok());
-        let wanted = match self.rate {
-            Rate::Period(_) => return Ok(0),
-            Rate::Default => DEFAULT_FREQUENCY,
-            Rate::Frequency(frequency) => frequency,
-            Rate::MaxFrequency => limit.unwrap_or(DEFAULT_FREQUENCY),
-        };
+    /// A frequency, or else the highest, within the kernel's limit.
+    fn frequency(&self, host: &Host<'_>, wanted: Option<u64>, notify: Notify<'_>) -> Result<u64, Error> {
+        let limit = host.sysctl("perf_event_max_sample_rate").and_then(|limit| u64::try_from(limit).ok());
+        let wanted = wanted.or(limit).unwrap_or(DEFAULT_FREQUENCY);
         let Some(limit) = limit.filter(|limit| wanted > *limit) else { return Ok(wanted) };
         if self.strict_frequency {
             let cause = format!("kernel.perf_event_max_sample_rate is {limit}");
@@ -87,30 +90,40 @@ impl Sampling {
     }
 
     /// The attribute that samples an event.
-    pub(super) fn attr(&self, event: &Event, frequency: u64, support: &Support, notify: Notify<'_>) -> Attr {
+    pub(super) fn attr(
+        &self,
+        host: &Host<'_>,
+        event: &Event,
+        support: &Support<'_>,
+        notify: Notify<'_>,
+    ) -> Result<Attr, Error> {
+        if let Some((cause, fix)) = unrecordable(event) {
+            return Err(Error::refused(format!("sample {}", event.name()), cause, fix));
+        }
         let mut attr = event.attr.clone();
         self.set_common(&mut attr, support);
         attr.sample_type |= self.fields;
         if self.fields.contains(Field::RAW) || event.tracepoint.is_some() {
             attr.sample_type |= Field::RAW | Field::CPU;
         }
-        if self.fields.contains(Field::WEIGHT) && support.weight_struct && cfg!(target_arch = "x86_64") {
+        if self.fields.contains(Field::WEIGHT) && support.has(Feature::WeightStruct) && cfg!(target_arch = "x86_64") {
             attr.sample_type = (attr.sample_type - Field::WEIGHT) | Field::WEIGHT_STRUCT;
         }
-        if let Some(mode) = self.only_mode {
-            attr.flags.set(Flag::EXCLUDE_KERNEL, mode == Mode::User);
-            attr.flags.set(Flag::EXCLUDE_USER, mode == Mode::Kernel);
+        if event.is_hardware() {
+            attr.read_format |= ReadFormat::TOTAL_TIME_ENABLED | ReadFormat::TOTAL_TIME_RUNNING;
         }
-        self.set_rate(event, &mut attr, frequency, notify);
+        self.only_mode.inspect(|mode| mode.apply(&mut attr));
+        self.set_rate(host, event, &mut attr, notify)?;
         self.set_stacks(event, &mut attr);
-        attr
+        Ok(attr)
     }
 
     /// What all events that share rings must agree on.
-    pub(super) fn set_common(&self, attr: &mut Attr, support: &Support) {
+    pub(super) fn set_common(&self, attr: &mut Attr, support: &Support<'_>) {
         attr.sample_type |= Field::IP | Field::TID | Field::TIME | (self.fields & Field::CPU);
         attr.flags |= Flag::SAMPLE_ID_ALL;
-        attr.read_format = if support.lost_count { ReadFormat::ID | ReadFormat::LOST } else { ReadFormat::ID };
+        attr.read_format =
+            if support.has(Feature::LostCount) { ReadFormat::ID | ReadFormat::LOST } else { ReadFormat::ID };
         if let Some(clock) = self.clock {
             attr.flags |= Flag::USE_CLOCKID;
             attr.clockid = clock;
@@ -118,22 +131,29 @@ impl Sampling {
     }
 
     /// Makes an event report the names, births and mappings that samples are read by.
-    pub(super) fn set_tracking(&self, attr: &mut Attr, support: &Support) {
+    pub(super) fn set_tracking(&self, attr: &mut Attr, support: &Support<'_>) {
         attr.flags |= Flag::MMAP | Flag::MMAP2 | Flag::COMM | Flag::COMM_EXEC | Flag::TASK;
         attr.flags.set(Flag::MMAP_DATA, self.fields.contains(Field::ADDR));
-        attr.flags.set(Flag::KSYMBOL, support.kernel_symbols);
-        attr.flags.set(Flag::BUILD_ID, support.build_ids && !self.omit_build_ids);
+        attr.flags.set(Flag::KSYMBOL, support.has(Feature::KernelSymbols));
+        attr.flags.set(Flag::BUILD_ID, !self.omit_build_ids && support.has(Feature::BuildIds));
     }
 
-    fn set_rate(&self, event: &Event, attr: &mut Attr, frequency: u64, notify: Notify<'_>) {
-        attr.sample_period = match self.rate {
-            Rate::Period(period) => period,
-            Rate::Default if event.tracepoint.is_some() => 1,
-            _ => {
+    fn set_rate(&self, host: &Host<'_>, event: &Event, attr: &mut Attr, notify: Notify<'_>) -> Result<(), Error> {
+        let every_hit = event.tracepoint.is_some() || attr.kind == Attr::BREAKPOINT;
+        let pace = match (event.terms.pace, self.rate) {
+            (Some(Pace::Period(period)), _) | (None, Rate::Period(period)) => Ok(period),
+            (Some(Pace::Frequency(rate)), _) | (None, Rate::Frequency(rate)) => Err(Some(rate)),
+            (None, Rate::MaxFrequency) => Err(None),
+            (None, Rate::Default) => event.terms.usual_period.or(every_hit.then_some(1)).ok_or(Some(DEFAULT_FREQUENCY)),
+        };
+        attr.sample_period = match pace {
+            Ok(0) => return Ok(()),
+            Ok(period) => period,
+            Err(frequency) => {
                 attr.flags |= Flag::FREQ;
                 attr.sample_type |= Field::PERIOD;
-                attr.sample_period = frequency;
-                return;
+                attr.sample_period = self.frequency(host, frequency, notify)?;
+                return Ok(());
             }
         };
         if attr.is_clock() {
@@ -147,11 +167,19 @@ impl Sampling {
         } else if !event.is_hardware() && attr.sample_type.contains(Field::PERIOD) {
             notify(Notice::PeriodIgnored(event.name()));
         }
+        Ok(())
     }
 
     fn set_stacks(&self, event: &Event, attr: &mut Attr) {
-        attr.branch_sample_type = self.branches;
-        if let Some(call_graph) = self.call_graph {
+        attr.branch_sample_type = event.terms.branches.unwrap_or(self.branches);
+        let call_graph = match (event.terms.stacks, self.call_graph) {
+            (Some(Stacks::None), _) => None,
+            (Some(Stacks::Lbr), _) => Some(CallGraph::Lbr),
+            (Some(_), Some(CallGraph::Lbr) | None) => Some(CallGraph::FramePointers(None)),
+            (None, None) if event.terms.max_stack.is_some() => Some(CallGraph::FramePointers(None)),
+            (_, call_graph) => call_graph,
+        };
+        if let Some(call_graph) = call_graph {
             attr.sample_type |= Field::CALLCHAIN;
             // Newer kernels refuse a normal user's call chains unless they say this themselves.
             attr.flags.set(Flag::EXCLUDE_CALLCHAIN_KERNEL, attr.flags.contains(Flag::EXCLUDE_KERNEL));
@@ -159,7 +187,7 @@ impl Sampling {
             let is_function_tracer = event.tracepoint.as_ref().is_some_and(|point| point.system == "ftrace");
             attr.flags.set(Flag::EXCLUDE_CALLCHAIN_USER, is_function_tracer);
             match call_graph {
-                CallGraph::FramePointers(depth) => attr.sample_max_stack = depth.unwrap_or(0),
+                CallGraph::FramePointers(depth) => attr.sample_max_stack = event.terms.max_stack.or(depth).unwrap_or(0),
                 CallGraph::Lbr => {
                     let brief = Branches::NO_CYCLES | Branches::NO_FLAGS;
                     attr.branch_sample_type = Branches::USER | Branches::CALL_STACK | Branches::HW_INDEX | brief;
@@ -168,4 +196,29 @@ impl Sampling {
         }
         attr.sample_type.set(Field::BRANCH_STACK, !attr.branch_sample_type.is_empty());
     }
+}
+
+/// Why an event, or one of its terms, cannot be recorded, and what to do instead.
+fn unrecordable(event: &Event) -> Option<(&'static str, &'static str)> {
+    let (terms, pmu) = (&event.terms, event.pmu.as_deref().unwrap_or_default());
+    let has_two_uses = terms.stacks == Some(Stacks::Lbr) && terms.branches.is_some_and(|kinds| !kinds.is_empty());
+    let cases = [
+        (event.tool.is_some(), "only `tachy stat` works it out", "sample time with -e cpu-clock"),
+        (
+            terms.uses_hardware_trace || TRACERS.iter().any(|tracer| pmu.starts_with(tracer)),
+            "hardware traces cannot be recorded",
+            "sample cycles instead",
+        ),
+        (
+            terms.stacks == Some(Stacks::Dwarf) || terms.stack_size.is_some(),
+            "stacks cannot be copied",
+            "use call-graph=fp",
+        ),
+        (has_two_uses, "call-graph=lbr and branch_type need the same hardware", "leave one out"),
+        (terms.overwrite == Some(true), "a recording is one file, from start to end", "leave out overwrite"),
+        (terms.time == Some(false), "samples are put in order by their times", "leave out time=0"),
+        (terms.max_events.is_some(), "nr is for tracers that print as they go", "leave it out"),
+        (terms.per_core, "percore is about counts", "leave it out, or use `tachy stat`"),
+    ];
+    cases.into_iter().find(|(applies, ..)| *applies).map(|(_, cause, fix)| (cause, fix))
 }

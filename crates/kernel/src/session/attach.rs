@@ -9,15 +9,15 @@ use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::time::Duration;
 
-use super::census::Census;
 use super::descriptor::Descriptor;
-use super::ring::Ring;
 use super::{Session, SharedRing};
+use crate::census::Census;
+use crate::diagnosis::Obstacle;
 use crate::error::{errno, is_denial};
 use crate::plan::Start;
-use crate::{Error, Host, Notice, Notify, Place, Plan, PlannedEvent, Scope, Subject, Task, page_size};
+use crate::ring::{DEFAULT_RING_SIZE, Ring};
+use crate::{Error, Host, Notice, Notify, Place, Plan, PlannedEvent, Scope, Subject, Task, linux, page_size};
 
-const DEFAULT_RING_SIZE: usize = 512 << 10;
 /// How often the target's tasks are listed, before and after the pause, in the hope of finding none that is new.
 const MAX_PASSES: usize = 12;
 /// Time for a fork that was under way, and so neither inherited events nor showed in `/proc`, to finish.
@@ -65,8 +65,11 @@ impl<'p> Session<'p> {
                     return Ok(attachment.session);
                 }
                 Err(Failure::NoRoom(_)) if ring_size.is_none() && size > page_size() => size /= 2,
-                Err(Failure::NoRoom(error)) => return Err(no_room(size, &error)),
-                Err(Failure::Open { event, tid, error }) => return Err(not_opened(&plan.events[event], tid, &error)),
+                Err(Failure::NoRoom(error)) => return Err(no_room(host, size, &error)),
+                Err(Failure::Open { event, tid, error }) => {
+                    let PlannedEvent { name, cgroup, .. } = &plan.events[event];
+                    return Err(not_opened(host, name, cgroup.is_some(), tid, &error));
+                }
                 Err(Failure::Other(error)) => return Err(error),
             }
         }
@@ -167,7 +170,8 @@ impl Attachment<'_, '_> {
             let whole_cpu = event.cgroup.as_ref().map_or(Scope::Everything, |folder| Scope::Cgroup(folder.as_fd()));
             let place =
                 Place { scope: tid.map_or(whole_cpu, Scope::Thread), cpu, leader: fds.first().map(AsFd::as_fd) };
-            match self.host.kernel.open(&event.attr, place) {
+            let filtered = |fd: OwnedFd| linux::set_filter(fd.as_fd(), event.filter.as_deref()).map(|()| fd);
+            match self.host.open(&event.attr, place).and_then(filtered) {
                 Ok(fd) => fds.push(fd),
                 // The kernel swaps events between a thread and its child when it switches from one to the other, and
                 // then finds the leader on another thread, or on one that has ended. The group is known to open.
@@ -208,37 +212,37 @@ impl Attachment<'_, '_> {
     }
 }
 
-fn no_room(size: usize, error: &io::Error) -> Error {
+fn no_room(host: &Host<'_>, size: usize, error: &io::Error) -> Error {
     let action = format!("map buffers of {} KiB", size >> 10);
     if errno(error) == libc::ENOMEM {
         return Error::refused(action, "the kernel has no memory for them", "ask for less with -m");
     }
-    let fix = "ask for less with -m, or raise `ulimit -l` or kernel.perf_event_mlock_kb";
-    Error::refused(action, "they are over the limit on locked memory", fix)
+    let Obstacle { cause, fix } = host.without_locked_memory(size);
+    Error::refused(action, format!("they {cause}"), format!("ask for less with -m, or {fix}"))
 }
 
-fn not_opened(event: &PlannedEvent, tid: Option<i32>, error: &io::Error) -> Error {
-    let action = format!("open {}", event.name);
+/// Why an event that opened on trial did not open on its target.
+pub(crate) fn not_opened(host: &Host<'_>, name: &str, has_cgroup: bool, tid: Option<i32>, error: &io::Error) -> Error {
+    let action = format!("open {name}");
     match (errno(error), tid) {
-        (libc::EMFILE | libc::ENFILE, _) => Error::refused(
-            action,
-            "each event needs a file descriptor for each thread and CPU, and there are too few",
-            "raise `ulimit -Hn`, or use --per-thread or -a",
-        ),
+        (libc::EMFILE | libc::ENFILE, _) => host.without_descriptors().to(action),
+        (libc::ENOSPC, _) => {
+            Error::refused(action, "all of the CPU's watchpoint registers are in use", "watch fewer addresses")
+        }
         (_, Some(tid)) if is_denial(error) => Error::refused(
             format!("attach to {tid}"),
             "it is another user's, or has raised its privileges",
             "run as root",
         ),
-        (libc::EINVAL, None) if event.is_member => {
+        (libc::EINVAL, None) if has_cgroup => {
             Error::refused(action, "its cgroup is not its group's", "give all events of a group the same cgroup")
         }
-        (libc::ENOENT, _) if event.cgroup.is_some() => Error::refused(
+        (libc::ENOENT, _) if has_cgroup => Error::refused(
             format!("{action} in its cgroup"),
             "the perf_event controller is not active there",
             "in version 2, switch any controller on in the root's cgroup.subtree_control, which brings it along",
         ),
-        _ if event.cgroup.is_some() => {
+        _ if has_cgroup => {
             Error::refused(format!("{action} in its cgroup"), error, "check that the kernel has CONFIG_CGROUP_PERF")
         }
         _ => Error::refused(action, error, "check that the target and its CPUs are still there"),

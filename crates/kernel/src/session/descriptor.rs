@@ -1,17 +1,15 @@
 //! One open event.
 
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
 
+use tachy_counts::Reading;
 use tachy_format::{Attr, ReadFormat};
 
-const KIND: u32 = b'$' as u32;
-const ENABLE: libc::Ioctl = libc::_IO(KIND, 0);
-const DISABLE: libc::Ioctl = libc::_IO(KIND, 1);
-const SET_OUTPUT: libc::Ioctl = libc::_IO(KIND, 5);
-const ID: libc::Ioctl = libc::_IOR::<*mut u64>(KIND, 7);
+use crate::{Linux, PerfEventOpen, linux};
+
 /// The kernel's limit on what reading a group returns.
-const MAX_READ_SIZE: usize = 16 << 10;
+const MAX_READ_WORDS: usize = 2048;
 
 /// An event that is open on one thread, one CPU, or both.
 pub(super) struct Descriptor {
@@ -23,28 +21,19 @@ pub(super) struct Descriptor {
     pub tid: Option<i32>,
 }
 
-fn checked(result: libc::c_int) -> io::Result<()> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
-}
-
 impl Descriptor {
     pub fn new(fd: OwnedFd, event: usize, cpu: Option<u32>, tid: Option<i32>) -> io::Result<Self> {
-        let mut id = 0u64;
-        // SAFETY: this request writes one u64 through the pointer.
-        checked(unsafe { libc::ioctl(fd.as_raw_fd(), ID, &raw mut id) })?;
-        Ok(Self { fd, event, id, cpu, tid })
+        Ok(Self { id: linux::event_id(fd.as_fd())?, fd, event, cpu, tid })
     }
 
     /// Switches the event, and every copy that a task has inherited, on or off.
     pub fn switch(&self, on: bool) -> io::Result<()> {
-        // SAFETY: these requests take flags, not a pointer.
-        checked(unsafe { libc::ioctl(self.fd.as_raw_fd(), if on { ENABLE } else { DISABLE }, 0) })
+        Linux.switch(self.fd.as_fd(), on)
     }
 
     /// Sends the event's records to the ring of another.
     pub fn share_ring_of(&self, owner: &Self) -> io::Result<()> {
-        // SAFETY: this request takes a descriptor, not a pointer.
-        checked(unsafe { libc::ioctl(self.fd.as_raw_fd(), SET_OUTPUT, owner.fd.as_raw_fd()) })
+        linux::share_ring(self.fd.as_fd(), owner.fd.as_fd())
     }
 
     /// How many of its records did not fit in the ring, if the kernel says.
@@ -52,10 +41,14 @@ impl Descriptor {
         if !attr.read_format.contains(ReadFormat::LOST) {
             return None;
         }
-        let mut bytes = [const { std::mem::MaybeUninit::uninit() }; MAX_READ_SIZE];
-        let (bytes, _) = rustix::io::read(&self.fd, &mut bytes).ok()?;
         // Each member's entry ends in its id and its losses, and the entries end the answer.
-        let mut entries = bytes.as_chunks::<8>().0.rchunks_exact(3);
-        entries.find(|entry| u64::from_ne_bytes(entry[1]) == self.id).map(|entry| u64::from_ne_bytes(entry[2]))
+        let words = Linux.read(self.fd.as_fd(), MAX_READ_WORDS).ok()?;
+        words.rchunks_exact(3).find(|entry| entry[1] == self.id).map(|entry| entry[2])
+    }
+
+    /// Its times, which its attribute must ask for; `None` for a pinned event that has lost its counter.
+    pub fn times(&self) -> Option<Reading> {
+        let words = Linux.read(self.fd.as_fd(), MAX_READ_WORDS).ok()?;
+        Some(Reading { value: 0, enabled: *words.get(1)?, running: *words.get(2)? })
     }
 }

@@ -1,15 +1,14 @@
 //! A plan's events, open on their target, and the rings that they write to.
 
 mod attach;
-mod census;
+mod contention;
 mod descriptor;
-mod ring;
 
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::Duration;
 
+pub(crate) use attach::not_opened;
 use descriptor::Descriptor;
-use ring::Ring;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{Resource, Rlimit};
 use tachy_format::Event;
@@ -17,6 +16,7 @@ use tachy_format::record::IdIndexEntry;
 
 use crate::host::sysctl;
 use crate::plan::Start;
+use crate::ring::Ring;
 use crate::{Error, Plan, Task};
 
 struct SharedRing {

@@ -1,7 +1,7 @@
 //! Records that only a dump shows, or that it shows more of than `script` does.
 
 use tachy_analysis::{Item, Resolver};
-use tachy_format::record::{Auxtrace, EventUpdate, TimeConv, misc};
+use tachy_format::record::{Auxtrace, EventUpdate, Stat, TimeConv, misc};
 use tachy_format::{Counters, Header, Record, SampleId};
 
 use super::sample::put_counters;
@@ -82,6 +82,20 @@ fn put_from_recorder<'a>(record: &Record<'_>, out: &'a mut Vec<u8>) -> &'a mut V
         }
         Record::CpuMap(cpus) => put_cpus(cpus, out.put(": ")),
         Record::EventUpdate { id, update } => put_update(update, out.format(format_args!("\n... id:    {id}\n... "))),
+        Record::StatConfig(settings) => {
+            for (tag, value) in settings {
+                let name = ["aggr_mode", "interval", "scale", "aggr_level"].get(*tag as usize);
+                let name = name.map_or_else(|| format!("tag {tag}"), |name| name.to_string());
+                out.format(format_args!("\n... {name:9} {value}"));
+            }
+        }
+        Record::Stat(Stat { id, cpu, thread, value, enabled, running }) => {
+            out.format(format_args!("\n... id {id}, cpu {cpu}, thread {thread}"));
+            out.format(format_args!("\n... value {value}, enabled {enabled}, running {running}"));
+        }
+        Record::StatRound { is_final, time } => {
+            out.format(format_args!("\n... time {time}, type {}", if *is_final { "FINAL" } else { "INTERVAL" }));
+        }
         Record::TimeConv(conversion) => put_time_conversion(conversion, out),
         _ => {}
     }

@@ -12,8 +12,10 @@ use crate::page_size;
 const HEAD: usize = 1024;
 const TAIL: usize = 1032;
 
+pub(crate) const DEFAULT_RING_SIZE: usize = 512 << 10;
+
 /// A control page followed by a power of two of data pages.
-pub(super) struct Ring {
+pub(crate) struct Ring {
     map: MmapRaw,
     size: usize,
 }

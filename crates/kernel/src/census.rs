@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use crate::{Error, Subject, Task, proc};
 
 /// The tasks of a target that have been seen so far.
-pub(super) struct Census {
+pub(crate) struct Census {
     user: Option<u32>,
     /// Processes whose every thread belongs.
     processes: BTreeSet<i32>,

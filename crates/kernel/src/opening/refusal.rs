@@ -1,0 +1,307 @@
+//! Finding out which part of an attribute the kernel refuses, and what the user can do about it.
+
+use std::io;
+
+use tachy_events::Event;
+use tachy_format::{Attr, AttrFlags as Flag, SampleType as Field};
+
+use super::Opener;
+use super::remedy::{IBS_OP, MODES};
+use crate::diagnosis::{Obstacle, Privilege};
+use crate::error::{errno, is_denial};
+use crate::{Error, Place, Scope};
+
+const EXCLUDES: Flag = MODES.union(Flag::EXCLUDE_GUEST).union(Flag::EXCLUDE_HOST).union(Flag::EXCLUDE_IDLE);
+/// A period that every PMU takes.
+pub(super) const PLAIN_PERIOD: u64 = 1 << 20;
+const USE_TIMER: &str = "sample time with -e cpu-clock instead";
+
+/// The parts of an attribute, in the order in which they are tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Part {
+    Event,
+    Sampling,
+    Modifiers,
+    Precision,
+    CallChain,
+    Branches,
+    Payload,
+    Source,
+    PhysicalAddress,
+    Clock,
+    Rest,
+    Group,
+    /// Those below are found by taking something away, not by adding it.
+    Excludes,
+    OneTask,
+    Counting,
+}
+
+impl Part {
+    const AFTER_SAMPLING: [Self; 9] = [
+        Self::Modifiers,
+        Self::Precision,
+        Self::CallChain,
+        Self::Branches,
+        Self::Payload,
+        Self::Source,
+        Self::PhysicalAddress,
+        Self::Clock,
+        Self::Rest,
+    ];
+
+    fn copy(self, from: &Attr, to: &mut Attr) {
+        let (mut flags, mut fields) = (Flag::empty(), Field::empty());
+        match self {
+            Self::Event => {
+                (to.kind, to.config, to.flags) = (from.kind, from.config, Flag::DISABLED);
+                (to.config1, to.config2, to.config3, to.config4) =
+                    (from.config1, from.config2, from.config3, from.config4);
+                (to.bp_type, flags) = (from.bp_type, EXCLUDES);
+            }
+            Self::Sampling => (to.sample_period, flags) = (from.sample_period, Flag::FREQ),
+            Self::Modifiers => flags = Flag::PINNED | Flag::EXCLUSIVE,
+            Self::Precision => flags = Flag::PRECISE_IP,
+            Self::CallChain => {
+                to.sample_max_stack = from.sample_max_stack;
+                (flags, fields) = (Flag::EXCLUDE_CALLCHAIN_KERNEL | Flag::EXCLUDE_CALLCHAIN_USER, Field::CALLCHAIN);
+            }
+            Self::Branches => (to.branch_sample_type, fields) = (from.branch_sample_type, Field::BRANCH_STACK),
+            Self::Payload => fields = Field::RAW,
+            Self::Source => fields = Field::ADDR | Field::DATA_SRC | Field::WEIGHT | Field::WEIGHT_STRUCT,
+            Self::PhysicalAddress => fields = Field::PHYS_ADDR,
+            Self::Clock => (to.clockid, flags) = (from.clockid, Flag::USE_CLOCKID),
+            _ => *to = Attr { flags: (from.flags | Flag::DISABLED) - Flag::INHERIT, ..from.clone() },
+        }
+        to.flags |= from.flags & flags;
+        to.sample_type |= from.sample_type & fields;
+    }
+}
+
+/// Why an event does not open.
+#[derive(Clone, Debug)]
+pub(crate) struct Refusal {
+    part: Part,
+    /// The machine has no way to do this with the event, so a command that has others may go on without it.
+    is_absent: bool,
+    action: String,
+    obstacle: Obstacle,
+}
+
+impl Refusal {
+    pub(super) fn absent(event: &Event, attr: &Attr, cause: String) -> Self {
+        let obstacle = Obstacle::new(cause, "`tachy list` marks the events that cannot be opened here");
+        Self { part: Part::Event, is_absent: true, action: action(Part::Event, &event.name(), attr), obstacle }
+    }
+
+    pub(super) fn of_filter(event: &Event) -> Self {
+        let cause = format!("the kernel does not accept {:?}", event.filter.as_deref().unwrap_or_default());
+        let file = event.tracepoint.as_ref().map(|point| format!("events/{}/{}/format", point.system, point.name));
+        let fix =
+            format!("compare fields with values, as in pid == 1; tracefs lists them in {}", file.unwrap_or_default());
+        Self {
+            part: Part::Rest,
+            is_absent: false,
+            action: format!("filter {}", event.name()),
+            obstacle: Obstacle::new(cause, fix),
+        }
+    }
+
+    pub fn is_absent(&self) -> bool {
+        self.is_absent
+    }
+
+    pub(super) fn is_of_group(&self) -> bool {
+        self.part == Part::Group
+    }
+
+    pub fn obstacle(&self) -> &Obstacle {
+        &self.obstacle
+    }
+
+    /// The cause, and then the fix.
+    pub fn reason(&self) -> String {
+        format!("{}; {}", self.obstacle.cause, self.obstacle.fix)
+    }
+
+    pub fn into_error(self) -> Error {
+        self.obstacle.to(self.action)
+    }
+}
+
+impl Opener<'_> {
+    /// Finds which part of an attribute made it fail with `error`.
+    pub(super) fn isolate(&self, event: &Event, attr: &Attr, place: Place<'_>, error: io::Error) -> Refusal {
+        let (part, error) = match self.first_refused(event, attr, place) {
+            Some((part, partial, error)) => (self.hidden_cause(event, &partial, place, &error).unwrap_or(part), error),
+            None => (if place.leader.is_some() { Part::Group } else { Part::Rest }, error),
+        };
+        let is_lacking = matches!(errno(&error), libc::ENOENT | libc::ENODEV | libc::ENXIO | libc::EOPNOTSUPP);
+        let is_absent = match part {
+            Part::Event => is_lacking || errno(&error) == libc::EINVAL && event.attr.kind != Attr::BREAKPOINT,
+            Part::Sampling => is_lacking,
+            Part::Excludes => !event.modifiers.names_modes() && attr.flags & (EXCLUDES - MODES) == Flag::empty(),
+            Part::Counting => true,
+            _ => false,
+        };
+        let obstacle = self.obstacle(part, event, attr, &error);
+        Refusal { part, is_absent, action: action(part, &event.name(), attr), obstacle }
+    }
+
+    /// Builds the attribute up a part at a time, outside its group unless it needs its leader, until it fails.
+    fn first_refused(&self, event: &Event, attr: &Attr, place: Place<'_>) -> Option<(Part, Attr, io::Error)> {
+        let needs_leader = event.is_hardware()
+            && self.planner().leader_for(event, attr.sample_type.contains(Field::DATA_SRC)).is_some();
+        let place = Place { leader: place.leader.filter(|_| needs_leader), ..place };
+        let mut partial = Attr::default();
+        Part::Event.copy(attr, &mut partial);
+        let counted = self.host.open(&partial, place).err();
+        // Some PMUs only sample, so the bare event is at fault only if it fails with its period too.
+        Part::Sampling.copy(attr, &mut partial);
+        if let Err(error) = self.host.open(&partial, place) {
+            return Some((if counted.is_some() { Part::Event } else { Part::Sampling }, partial, error));
+        }
+        Part::AFTER_SAMPLING.into_iter().find_map(|part| {
+            part.copy(attr, &mut partial);
+            self.host.open(&partial, place).err().map(|error| (part, partial.clone(), error))
+        })
+    }
+
+    /// What makes a refused attribute open when it is changed, though it was there from the first.
+    fn hidden_cause(&self, event: &Event, attr: &Attr, place: Place<'_>, error: &io::Error) -> Option<Part> {
+        if !matches!(errno(error), libc::EINVAL | libc::EOPNOTSUPP | libc::ENOENT) {
+            return None;
+        }
+        let (place, is_task) = (Place { leader: None, ..place }, matches!(place.scope, Scope::Thread(_)));
+        let anywhere = Place::whole_cpu(place.cpu.unwrap_or(self.host.online_cpus[0]));
+        let everything = Attr { flags: attr.flags - EXCLUDES, ..attr.clone() };
+        let is_listed =
+            event.pmu.as_deref().and_then(|name| self.host.pmus().named(name)).is_some_and(|pmu| pmu.is_listed());
+        // A normal user may not try the alternative. Outside the cores' own PMUs, it is nearly always the cause.
+        let is_special = is_listed && !event.is_hardware()
+            || attr.precise_ip() > 0 && attr.precise_ip() < 3 && self.goes_to_ibs(event);
+        let would_open = |attr: &Attr, place| {
+            self.host.open(attr, place).map_or_else(|error| is_denial(&error) && is_special, |_| true)
+        };
+        if attr.flags.intersects(EXCLUDES) && would_open(&everything, place) {
+            Some(Part::Excludes)
+        } else if is_task && (event.is_uncore() || is_listed && self.host.open(&everything, anywhere).is_ok()) {
+            Some(Part::OneTask)
+        } else {
+            let sampled = Attr { sample_period: PLAIN_PERIOD, ..attr.clone() };
+            (attr.sample_period == 0 && attr.precise_ip() == 0 && self.host.open(&sampled, place).is_ok())
+                .then_some(Part::Counting)
+        }
+    }
+
+    fn obstacle(&self, part: Part, event: &Event, attr: &Attr, error: &io::Error) -> Obstacle {
+        if is_denial(error) {
+            let privilege = match part {
+                Part::Payload | Part::Rest if attr.kind == Attr::TRACEPOINT => Privilege::TracepointFields,
+                _ if matches!(event.pmu.as_deref(), Some("kprobe" | "uprobe")) => Privilege::Probes,
+                _ => Privilege::Kernel,
+            };
+            return self.host.obstacle(privilege, error);
+        }
+        let (has_counters, is_sampled) = (self.host.pmus().has_counters(), attr.sample_period != 0);
+        let pmu = event.pmu.as_deref().unwrap_or("its PMU");
+        let lacks_pmu = self.host.pmus().named(pmu).is_some_and(|pmu| !pmu.is_listed());
+        let other_stacks = if attr.has_branch_call_stack() { "use --call-graph fp" } else { "leave out -b and -j" };
+        let no_counters = |instead: &str| {
+            let Obstacle { cause, fix } = self.host.without_counters();
+            Obstacle::new(cause, if instead.is_empty() { fix } else { instead.into() })
+        };
+        let (cause, fix): (String, &str) = match (part, errno(error)) {
+            (_, libc::EMFILE | libc::ENFILE) => return self.host.without_descriptors(),
+            (_, libc::EBUSY) => ("another program has the PMU to itself".into(), "stop that program"),
+            (_, libc::ENOSPC) if attr.kind == Attr::BREAKPOINT => {
+                ("all of the CPU's watchpoint registers, usually four, are in use".into(), "watch fewer addresses")
+            }
+            (Part::Event, _) if attr.kind == Attr::BREAKPOINT => (
+                "the CPU cannot watch that".into(),
+                "use a length of 1, 2, 4 or 8 at an address that is a multiple of it; on x86, use rw for r",
+            ),
+            (Part::Event, _) if (event.is_hardware() || lacks_pmu) && !has_counters => {
+                return no_counters(if is_sampled { USE_TIMER } else { "" });
+            }
+            (Part::Event, _) if lacks_pmu => {
+                (format!("this kernel has no {pmu} PMU"), "`tachy list --pmus` shows those it has")
+            }
+            (Part::Event, libc::ENOENT | libc::EINVAL | libc::EOPNOTSUPP) if event.is_hardware() => {
+                ("this CPU has no such event".into(), "`tachy list` shows those it has, such as cycles")
+            }
+            (Part::Event, _) => {
+                (format!("{pmu} refuses its encoding: {error}"), "check its terms with `tachy explain`")
+            }
+            (Part::Excludes, _) => return self.about_excludes(event, attr),
+            (Part::OneTask, _) => {
+                let pmu = if event.is_hardware() { IBS_OP } else { pmu };
+                (format!("{pmu} watches only whole CPUs here"), "add -a")
+            }
+            (Part::Counting, _) => (format!("{pmu} only samples"), "use it with `tachy record`"),
+            (Part::Sampling, libc::EOPNOTSUPP) if event.is_hardware() => {
+                ("its counter cannot interrupt".into(), USE_TIMER)
+            }
+            (Part::Sampling, _) if !event.is_hardware() && attr.kind > Attr::BREAKPOINT && !pmu.starts_with("ibs_") => {
+                (
+                    format!("{pmu} only counts"),
+                    "use `tachy stat`, or read it with each sample of a timer, as in -e '{cpu-clock,EVENT}:S'",
+                )
+            }
+            (Part::Sampling, _) if event.is_hardware() && self.planner().leader_for(event, false).is_some() => {
+                ("a top-down share is only counted".into(), "read it with each sample, as in -e '{cycles,EVENT}:S'")
+            }
+            (Part::Sampling, _) => ("the kernel refuses that rate".into(), "choose another with -F or -c"),
+            (Part::Modifiers, _) => (format!("{pmu} refuses the modifier D or e"), "leave it out"),
+            (Part::Precision, _) if !is_sampled => {
+                ("precision belongs to samples, and counting takes none".into(), "leave out p")
+            }
+            (Part::Precision, _) => ("its PMU does not have it".into(), "use :P for the best that there is"),
+            (Part::CallChain, libc::EOVERFLOW) => {
+                let limit = self.host.sysctl("perf_event_max_stack").unwrap_or_default();
+                (format!("kernel.perf_event_max_stack is {limit}"), "raise that, or ask for less depth")
+            }
+            (Part::Branches, _) if !has_counters => return no_counters(other_stacks),
+            (Part::Branches, _) if !event.is_hardware() => ("only hardware events have them".into(), "use -e cycles"),
+            (Part::Branches, _) => ("this CPU does not record that kind of branch".into(), other_stacks),
+            (Part::Source, libc::ENODATA) => ("it needs mem-loads-aux before it in its group".into(), "add that"),
+            (Part::Clock, _) => ("the kernel does not offer it for this event".into(), "use -k monotonic"),
+            (Part::Group, _) => (
+                "the kernel cannot have them on the counters together".into(),
+                "split the group, or add :W after its braces to have it split",
+            ),
+            _ => (error.to_string(), "try with fewer options"),
+        };
+        Obstacle::new(cause, fix)
+    }
+
+    fn about_excludes(&self, event: &Event, attr: &Attr) -> Obstacle {
+        let pmu = if attr.precise_ip() > 0 && self.goes_to_ibs(event) { Some(IBS_OP) } else { event.pmu.as_deref() };
+        let pmu = pmu.unwrap_or("its PMU");
+        if attr.flags.intersects(MODES) && !self.support.has(super::Feature::KernelMode) {
+            let Obstacle { cause, fix } =
+                self.host.obstacle(Privilege::Kernel, &io::Error::from_raw_os_error(libc::EACCES));
+            return Obstacle::new(format!("{pmu} cannot leave out the kernel, as it must while {cause}"), fix);
+        }
+        Obstacle::new(
+            format!("{pmu} cannot leave out a mode, guests or idle time"),
+            "leave out the modifiers u, k, h, G, H and I",
+        )
+    }
+}
+
+fn action(part: Part, name: &str, attr: &Attr) -> String {
+    let verb = if attr.sample_period == 0 { "count" } else { "sample" };
+    match part {
+        Part::Precision => format!("{verb} {name} at that precision"),
+        Part::CallChain => format!("record call chains for {name}"),
+        Part::Branches if attr.has_branch_call_stack() => format!("record LBR call stacks for {name}"),
+        Part::Branches => format!("record branches for {name}"),
+        Part::Payload => format!("record the fields of {name}"),
+        Part::Source => format!("record data sources for {name}"),
+        Part::PhysicalAddress => "record physical addresses".into(),
+        Part::Clock => format!("time {name} by clock {}", attr.clockid),
+        Part::Group => format!("add {name} to its group"),
+        _ => format!("{verb} {name}"),
+    }
+}
