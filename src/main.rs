@@ -5,6 +5,7 @@ mod exit;
 mod flags;
 mod input;
 mod notice;
+mod tag_flags;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -12,7 +12,7 @@ use tachy_render::screen::screen;
 
 use super::record;
 use crate::exit::Exit;
-use crate::flags::{self, Usage, UsageError, table};
+use crate::flags::{Usage, UsageError};
 use crate::input::{Input, SymbolOptions, output_failure, standard_output};
 
 pub(crate) const USAGE: Usage =
@@ -23,9 +23,7 @@ const DEFAULT_WIDTH: usize = 100;
 const LEAST_WIDTH: usize = 60;
 
 pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
-    let mut options = record::Options::default();
-    let command = flags::parse(&USAGE, args, &mut [table(record::FLAGS, &mut options)])?;
-    options.command = command;
+    let mut options = record::Options::parse(&USAGE, args)?;
     if options.command.is_empty() && !options.has_target() {
         return Err(
             UsageError("name a program to run, as in `tachy profile ./app`, or a process with -p".into()).into()

@@ -5,6 +5,7 @@
 //! [`Host`], in which a test can stand in another machine.
 
 mod census;
+mod configuration;
 mod counting;
 mod diagnosis;
 mod error;
@@ -22,6 +23,7 @@ mod signals;
 mod target;
 mod workload;
 
+pub use configuration::{Configuration, NoticeLog, Opened, Tagging};
 pub use counting::{CountPlan, CountRequest, Counters};
 pub use diagnosis::{Finding, Verdict, examine};
 pub use error::Error;

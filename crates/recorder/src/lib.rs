@@ -27,4 +27,4 @@ pub use error::Error;
 pub use output::Output;
 pub use run::record;
 pub use settings::Settings;
-pub use summary::{Ending, Summary};
+pub use summary::{COMMAND_ESCAPED, Ending, Summary};

@@ -2,13 +2,17 @@
 
 use tachy_events::{Group, Tracefs};
 use tachy_format::Features;
-use tachy_kernel::{Host, Notify, Plan, Request, find_or_mount_tracefs, machine, page_size};
+use tachy_kernel::{Configuration, Host, Notify, Plan, Rate, Request, find_or_mount_tracefs, machine, page_size};
 use tachy_tracepoint::TracefsTexts;
 
 use crate::{Error, Settings};
 
 /// Resolves and negotiates the events, and describes them and the machine.
-pub(crate) fn plan(host: &Host<'_>, settings: &Settings, notify: Notify<'_>) -> Result<(Plan, Features), Error> {
+pub(crate) fn plan(
+    host: &Host<'_>,
+    settings: &Settings,
+    notify: Notify<'_>,
+) -> Result<(Plan, Features, Configuration), Error> {
     let mut catalogue = host.catalogue().clone();
     let mut groups = settings.events.resolve(&mut catalogue, || find_or_mount_tracefs(notify))?;
     let default_cgroup = assign_cgroups(&mut groups, &settings.cgroups)?;
@@ -16,8 +20,8 @@ pub(crate) fn plan(host: &Host<'_>, settings: &Settings, notify: Notify<'_>) -> 
     let request =
         Request { groups, default_cgroup, sampling, target, delayed: !settings.delay.is_zero(), cycles_may_fall_back };
     // The first event on an idle machine waits for every CPU, which leaves time to read about the machine.
-    let (plan, mut features) = std::thread::scope(|scope| {
-        let features = scope.spawn(|| machine::describe(host));
+    let (plan, (mut features, configuration)) = std::thread::scope(|scope| {
+        let features = scope.spawn(|| (machine::describe(host), configuration(host, settings)));
         let plan = Plan::negotiate(host, request, notify);
         (plan, features.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
@@ -31,7 +35,23 @@ pub(crate) fn plan(host: &Host<'_>, settings: &Settings, notify: Notify<'_>) -> 
         .any(|event| !event.attr.branch_sample_type.is_empty() && !event.attr.has_branch_call_stack());
     (features.clock, features.clock_resolution_ns) = sampling.clock.and_then(machine::clock_reference).unzip();
     features.tracing_data = catalogue.tracefs.map(|tracefs| tracing_data(&tracefs, &plan)).transpose()?;
-    Ok((plan, features))
+    Ok((plan, features, configuration))
+}
+
+fn configuration(host: &Host<'_>, settings: &Settings) -> Configuration {
+    let mut configuration = Configuration::read(host, &settings.tagging, &settings.target)
+        .with_request(&settings.events, &settings.command);
+    let rate = match settings.sampling.rate {
+        Rate::Default => "the default".into(),
+        Rate::Frequency(frequency) => format!("{frequency} Hz"),
+        Rate::MaxFrequency => "the highest".into(),
+        Rate::Period(period) => format!("every {period}"),
+    };
+    configuration.add_request("rate", rate);
+    if !settings.delay.is_zero() {
+        configuration.add_request("delay_ms", settings.delay.as_millis().to_string());
+    }
+    configuration
 }
 
 /// Pairs events with cgroups, and returns the one for the default event.

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 use tachy_format::Header;
-use tachy_kernel::{Host, Notify, Plan, Session, Signals, Subject, Workload, machine, proc};
+use tachy_kernel::{Host, NoticeLog, Notify, Plan, Session, Signals, Subject, Workload, machine, proc};
 
 use crate::build_ids::BuildIds;
 use crate::preamble::Preamble;
 use crate::stream::Stream;
-use crate::{Ending, Error, Output, Settings, Summary, prepare};
+use crate::{COMMAND_ESCAPED, Ending, Error, Output, Settings, Summary, prepare};
 
 /// The longest that records wait in a ring: a pipe's reader sees them soon, and files are read before they change.
 const LONGEST_WAIT: Duration = Duration::from_millis(200);
@@ -31,7 +31,9 @@ pub fn record(
         None => Workload::hold(program, arguments, output.is_stdout()),
     };
     let mut workload = settings.command.split_first().map(hold).transpose()?;
-    let (plan, mut features) = prepare::plan(host, settings, notify)?;
+    let notices = NoticeLog::default();
+    let notify = &mut notices.keeping(notify);
+    let (plan, mut features, configuration) = prepare::plan(host, settings, notify)?;
     let mut session = Session::open(host, &plan, workload.as_ref().map(Workload::pid), settings.ring_size, notify)?;
 
     let name = output.name().to_owned();
@@ -40,6 +42,7 @@ pub fn record(
     let preamble = preamble(host, settings, &plan, &session, &modules, notify).map_err(not_written)?;
     let build_ids = (!settings.sampling.omit_build_ids).then(|| BuildIds::of_machine(&modules));
     features.build_ids = build_ids.as_ref().map(BuildIds::list).unwrap_or_default();
+    configuration.describe(host, &plan.opened(), &notices, &mut features);
     let header = Header::new(session.events(), features);
     let (writer, undo) = output.start(&header, settings.compression)?;
     let mut stream = Stream::new(writer, header, build_ids, &session);
@@ -66,6 +69,10 @@ pub fn record(
     let duration = schedule.start.elapsed();
     stream.write_round(&mut session).map_err(not_written)?;
     session.contention().into_iter().for_each(&mut *notify);
+    if command_escaped {
+        notices.add_caveat(COMMAND_ESCAPED);
+    }
+    configuration.conclude(host, &notices, stream.tags());
     let summary = stream.finish(&session).map_err(not_written)?;
     watch.end_workload()?;
     Ok(Summary { duration, ending, command_escaped, ..summary })

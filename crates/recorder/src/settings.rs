@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tachy_events::EventList;
-use tachy_kernel::{Sampling, Target};
+use tachy_kernel::{Sampling, Tagging, Target};
 
 /// What to record.
 #[derive(Clone, Debug, Default)]
@@ -33,4 +33,6 @@ pub struct Settings {
     pub compression: Option<i32>,
     /// The recorder's own arguments, for the header.
     pub command_line: Vec<String>,
+    /// What to store of the configuration.
+    pub tagging: Tagging,
 }

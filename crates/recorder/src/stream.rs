@@ -3,7 +3,7 @@
 use std::io;
 
 use tachy_format::record::{FileIdentity, MmapDetails};
-use tachy_format::{ByteOrder, Header, RawRecord, Record, RecordKind as Kind, SampleId, Writer};
+use tachy_format::{ByteOrder, Header, RawRecord, Record, RecordKind as Kind, SampleId, Tags, Writer};
 use tachy_kernel::Session;
 
 use crate::Summary;
@@ -109,6 +109,11 @@ impl Stream {
         }
     }
 
+    /// The tags that the recording will end with.
+    pub fn tags(&mut self) -> &mut Tags {
+        &mut self.header.features.tags
+    }
+
     /// Writes what each id lost, and the features.
     pub fn finish(mut self, session: &Session<'_>) -> io::Result<Summary> {
         let losses = session.losses();
@@ -129,6 +134,7 @@ impl Stream {
         let (before, after) = self.writer.compressed_sizes().unwrap_or_default();
         self.summary.data_size = self.writer.data_size();
         self.summary.uncompressed_size = self.summary.data_size - after + before;
+        self.summary.changes = self.header.features.tags.changes().collect();
         self.writer.finish(&self.header)?;
         Ok(self.summary)
     }

@@ -5,6 +5,7 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use tachy_format::Event;
+use tachy_format::configuration::Change;
 
 /// Why recording ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,6 +18,10 @@ pub enum Ending {
     /// This signal asked for it.
     Signal(i32),
 }
+
+/// What [`Summary::command_escaped`] means to the user.
+pub const COMMAND_ESCAPED: &str = "the kernel stopped sampling the command when it ran a setuid or unreadable program; \
+                                   use -a, or run that program directly as root";
 
 /// What was recorded.
 #[derive(Clone, Debug, Default)]
@@ -36,6 +41,8 @@ pub struct Summary {
     pub unidentified_files: Vec<PathBuf>,
     /// The kernel took the events away from the command while it ran, as it does at a setuid exec.
     pub command_escaped: bool,
+    /// The settings that changed during the run.
+    pub changes: Vec<Change>,
     /// How long sampling lasted.
     pub duration: Duration,
     /// The bytes of records written.

@@ -11,12 +11,12 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-pub(crate) use options::{FLAGS, Options};
+pub(crate) use options::Options;
 use tachy_kernel::{Host, Signals};
 use tachy_recorder::{Ending, Output, Summary};
 
 use crate::exit::Exit;
-use crate::flags::{self, Usage, UsageError};
+use crate::flags::{Usage, UsageError};
 use crate::notice::{notice, warning};
 
 pub(crate) const USAGE: Usage =
@@ -34,9 +34,7 @@ pub(crate) struct Outcome {
 }
 
 pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
-    let mut options = Options::default();
-    let command = flags::parse(&USAGE, args, &mut [flags::table(FLAGS, &mut options)])?;
-    options.command = command;
+    let options = Options::parse(&USAGE, args)?;
     let quiet = options.quiet;
     let finish = |outcome: Outcome| {
         if !quiet {

@@ -11,7 +11,8 @@ use tachy_recorder::Settings;
 
 use super::values;
 use crate::flags::Action::{Attached, Path, Refused, Switch, Toggle, Value};
-use crate::flags::{Flag, flag};
+use crate::flags::{self, Flag, Usage, flag, table};
+use crate::tag_flags::{TAG_FLAGS, TagOptions};
 
 /// What the flags said, before it is checked as a whole.
 #[derive(Default)]
@@ -37,7 +38,7 @@ pub(crate) struct Options {
 }
 
 #[rustfmt::skip]
-pub(crate) const FLAGS: &[Flag<Options>] = &[
+const FLAGS: &[Flag<Options>] = &[
     flag("e event", Value("EVENTS", |o, v| { o.settings.events.push(v); Ok(()) }), "what to sample (default: cycles, or else a timer)"),
     flag("filter", Value("FILTER", |o, v| Ok(o.settings.events.filter(v)?)), "keep only these hits of the last -e's tracepoints"),
     flag("F freq", Value("HZ|max", |o, v| set(&mut o.frequency, values::frequency(v))), "samples a second (default: 4000)"),
@@ -94,6 +95,14 @@ fn append<'a>(list: &mut Vec<String>, texts: impl IntoIterator<Item = &'a str>) 
 }
 
 impl Options {
+    /// Reads the command line of a command that records.
+    pub fn parse(usage: &Usage, args: Vec<OsString>) -> Result<Self> {
+        let (mut options, mut tags) = (Self::default(), TagOptions::default());
+        let command = flags::parse(usage, args, &mut [table(FLAGS, &mut options), table(TAG_FLAGS, &mut tags)])?;
+        (options.command, options.settings.tagging) = (command, tags.into_tagging()?);
+        Ok(options)
+    }
+
     /// Whether a flag says what to watch.
     pub fn has_target(&self) -> bool {
         let lists = self.processes.len() + self.threads.len() + self.settings.cgroups.len();

@@ -4,7 +4,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 
 use tachy_format::{AttrFlags, Event};
-use tachy_recorder::{Ending, Summary};
+use tachy_recorder::{COMMAND_ESCAPED, Ending, Summary};
 
 use super::{Outcome, STDOUT};
 
@@ -53,9 +53,9 @@ pub(super) fn warnings(summary: &Summary) -> Vec<String> {
         ));
     }
     if summary.command_escaped {
-        let cause = "the kernel stopped sampling the command when it ran a setuid or unreadable program";
-        warnings.push(format!("{cause}; use -a, or run that program directly as root"));
+        warnings.push(COMMAND_ESCAPED.into());
     }
+    warnings.extend(summary.changes.iter().map(ToString::to_string));
     if let Ending::Command(status) = summary.ending
         && status.signal().is_some()
     {

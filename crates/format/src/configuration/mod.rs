@@ -15,6 +15,8 @@ use crate::{Header, ReadError, Recording, Tags};
 pub const HAS_SETTINGS: &str = "recorder.settings";
 /// The key that is written last, with whatever changed during the run.
 pub const DURATION: &str = "run.seconds";
+/// The section of the notices that bear on reading the results.
+pub const CAVEATS: &str = "notice.caveat";
 
 /// A setting that was not the same at the end of a run as at its start.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,6 +49,11 @@ impl Tags {
     /// What the recorder said of the defaults that it changed.
     pub fn notices(&self) -> impl Iterator<Item = &str> {
         self.section("notice").map(|(_, text)| text)
+    }
+
+    /// What a reader of the results must know: the notices that bear on them, then the settings that changed.
+    pub fn caveats(&self) -> impl Iterator<Item = String> {
+        self.section(CAVEATS).map(|(_, text)| text.into()).chain(self.changes().map(|change| change.to_string()))
     }
 }
 
