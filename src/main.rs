@@ -6,6 +6,7 @@ mod flags;
 mod input;
 mod notice;
 mod tag_flags;
+mod terminal;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

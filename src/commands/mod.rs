@@ -1,7 +1,11 @@
 //! The commands, and choosing one.
 
 mod buildid_list;
+mod doctor;
+mod events;
 mod evlist;
+mod explain;
+mod list;
 mod profile;
 mod record;
 mod report;
@@ -21,6 +25,10 @@ const COMMANDS: &[Command] = &[
     (&record::USAGE, record::run),
     (&report::USAGE, report::run),
     (&script::USAGE, script::run),
+    (&list::USAGE, list::run),
+    (&explain::USAGE, explain::run),
+    (&doctor::USAGE, doctor::run),
+    (&events::USAGE, events::run),
     (&evlist::USAGE, evlist::run),
     (&buildid_list::USAGE, buildid_list::run),
 ];

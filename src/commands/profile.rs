@@ -1,7 +1,6 @@
 //! `tachy profile`.
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -13,14 +12,11 @@ use tachy_render::screen::screen;
 use super::record;
 use crate::exit::Exit;
 use crate::flags::{Usage, UsageError};
-use crate::input::{Input, SymbolOptions, output_failure, standard_output};
+use crate::input::{Input, SymbolOptions};
+use crate::terminal;
 
 pub(crate) const USAGE: Usage =
     Usage { name: "profile", operands: "COMMAND...", summary: "Run a program and show where its time goes" };
-
-/// The width of the screen when it does not go to a terminal.
-const DEFAULT_WIDTH: usize = 100;
-const LEAST_WIDTH: usize = 60;
 
 pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     let mut options = record::Options::parse(&USAGE, args)?;
@@ -58,11 +54,10 @@ fn show(path: PathBuf, quiet: bool, verbose: bool) -> Result<Exit> {
         .map_err(|error| input.failure(error))?;
     profile.sort(&[SortBy::Measure(MeasureKind::Total)]);
 
-    let terminal = rustix::termios::tcgetwinsize(std::io::stdout()).ok().filter(|size| size.ws_col > 0);
-    let width = terminal.map_or(DEFAULT_WIDTH, |size| usize::from(size.ws_col).max(LEAST_WIDTH));
     let name = printable(&input.name()).into_owned();
     let flag = if name == "perf.data" { String::new() } else { format!(" -i {}", shlex::try_quote(&name)?) };
-    let text = format!("{}Saved in {name}; `tachy report{flag}` shows all of it.\n", screen(&profile, width));
-    standard_output().and_then(|mut out| out.write_all(text.as_bytes())).map_err(output_failure)?;
+    let text =
+        format!("{}Saved in {name}; `tachy report{flag}` shows all of it.\n", screen(&profile, terminal::width()));
+    terminal::print(&text)?;
     Ok(input.conclude(&summary, profile.shortfalls(&summary)))
 }

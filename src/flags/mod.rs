@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow};
-pub(crate) use parse::parse;
+pub(crate) use parse::{parse, parse_anywhere};
 
 /// What a command is, for its help.
 pub(crate) struct Usage {

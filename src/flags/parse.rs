@@ -28,6 +28,21 @@ pub(crate) fn parse(usage: &Usage, args: Vec<OsString>, tables: &mut [Box<dyn Ta
     }
 }
 
+/// Like [`parse`], for a command whose flags may also follow its operands.
+pub(crate) fn parse_anywhere(
+    usage: &Usage,
+    mut args: Vec<OsString>,
+    tables: &mut [Box<dyn Table + '_>],
+) -> Result<Vec<OsString>> {
+    let last = args.iter().position(|arg| arg == "--").map(|at| args.drain(at..).skip(1).collect::<Vec<_>>());
+    let mut operands = Vec::new();
+    while !args.is_empty() {
+        args = parse(usage, args, tables)?;
+        operands.extend(args.drain(..args.len().min(1)));
+    }
+    Ok([operands, last.unwrap_or_default()].concat())
+}
+
 fn spellings(tables: &[Vec<Description>]) -> Vec<Spelling> {
     let mut all = Vec::new();
     for (table, flags) in tables.iter().enumerate() {

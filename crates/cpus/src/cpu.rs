@@ -60,6 +60,11 @@ impl Cpu {
         described.map(|section| Core::new(section.name, None)).collect()
     }
 
+    /// A recent and common core of each vendor, to compare others with.
+    pub fn typical_cores() -> Vec<Core> {
+        MODELS.layers("typical").entries().map(|(_, section)| Core::new(section, None)).collect()
+    }
+
     /// Its kinds of core, the biggest first. There is always at least one.
     pub fn cores(&self) -> &[Core] {
         &self.cores

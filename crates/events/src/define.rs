@@ -5,7 +5,6 @@ use tachy_format::Attr;
 use tachy_tables::TableEvent;
 
 use crate::event::PMU_TYPE_SHIFT;
-use crate::syntax::Word;
 use crate::{Alias, Catalogue, Event, Origin, Pmu, generic};
 
 /// Arm's common events, which sysfs lists if and only if the core has them.
@@ -163,8 +162,7 @@ impl Catalogue {
     }
 
     fn code_in_sysfs(&self, pmu: &Pmu, name: &str) -> Option<Code> {
-        let head = Word { text: name, source: name, start: 0 };
-        let attr = self.start_from(&Alias::in_sysfs(pmu, name)?, head, &[]).ok()?.attr;
+        let attr = self.event_of(&Alias::in_sysfs(pmu, name)?).ok()?.attr;
         Some(Code { config: attr.config, config1: attr.config1 })
     }
 

@@ -49,6 +49,12 @@ impl Catalogue {
         Ok(event)
     }
 
+    /// The event that an alias stands for. It fails if the alias needs a value from the user.
+    pub fn event_of(&self, alias: &Alias<'_>) -> Result<Event, Error> {
+        let event = self.start_from(alias, Word { text: &alias.name, source: &alias.name, start: 0 }, &[])?;
+        Ok(Event { base_name: format!("{}/{}/", alias.pmu.name, alias.name), ..event })
+    }
+
     /// A generic or raw event on one PMU.
     fn nameless_on(&self, pmu: &Pmu, name: &str) -> Option<Event> {
         let attr = generic::find(name).filter(|attr| pmu.is_core() && attr.kind != Attr::SOFTWARE);

@@ -31,8 +31,17 @@ impl Format {
         Some(Self { name: WORDS[word].into(), word, mask: u64::MAX })
     }
 
+    /// Its word, and its lowest bit there.
+    pub(crate) fn position(&self) -> (usize, u32) {
+        (self.word, self.mask.trailing_zeros())
+    }
+
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        self.word == other.word && self.mask & other.mask != 0
+    }
+
     /// Its value in an attribute.
-    pub fn value(&self, attr: &Attr) -> u64 {
+    pub(crate) fn value(&self, attr: &Attr) -> u64 {
         let word = *self.word(&mut attr.clone());
         let bits = (0..u64::BITS).filter(|bit| self.mask >> bit & 1 == 1);
         bits.enumerate().fold(0, |value, (to, from)| value | (word >> from & 1) << to)

@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use tachy_cpus::Core;
 use tachy_format::Attr;
 
+use crate::format::WORDS;
 use crate::{Format, parse_cpu_list};
 
 /// The type of the first PMU that is only stood in. No kernel has this many, so opening it fails.
@@ -84,7 +85,7 @@ impl Pmu {
     }
 
     /// The names of the events that sysfs lists for it, in order.
-    pub(crate) fn alias_names(&self) -> &[String] {
+    pub fn alias_names(&self) -> &[String] {
         let is_alias = |name: &String| !COMPANIONS.iter().any(|end| name.ends_with(end));
         self.aliases.get_or_init(|| self.names_in("events").into_iter().filter(is_alias).collect())
     }
@@ -110,6 +111,30 @@ impl Pmu {
         };
         after(&self.short_name().to_ascii_lowercase())
             .is_some_and(|suffix| is_number(&suffix) && !is_in_number(&suffix))
+    }
+
+    /// Its name without the number that tells the copies of a device apart.
+    pub fn family(&self) -> &str {
+        let numbered = self.name.rsplit_once('_').filter(|(_, number)| !self.is_core && number.parse::<u32>().is_ok());
+        numbered.map_or(&self.name, |(family, _)| family)
+    }
+
+    /// The terms that give an attribute's encoding, such as `event=0x2e,umask=0x41`.
+    pub fn terms_of(&self, attr: &Attr) -> String {
+        let (mut left, mut terms) = (attr.clone(), Vec::new());
+        let words: Vec<_> = WORDS.iter().filter_map(|word| Format::whole_word(word)).collect();
+        let mut formats: Vec<_> = self.formats().iter().collect();
+        formats.sort_by_key(|format| format.position());
+        for format in formats.iter().copied().chain(&words) {
+            // Terms that share bits, as the off-core filter and the load latency do, cannot be told apart.
+            let is_shared = formats.iter().any(|other| other.name != format.name && other.overlaps(format));
+            let value = format.value(&left);
+            if value != 0 && (!is_shared || words.contains(format)) {
+                terms.push(format!("{}={value:#x}", format.name));
+                format.replace(&mut left, 0);
+            }
+        }
+        terms.join(",")
     }
 
     pub(crate) fn short_name(&self) -> &str {

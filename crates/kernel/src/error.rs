@@ -39,7 +39,7 @@ impl Error {
     }
 
     /// The cause and the fix, without the action.
-    pub(crate) fn cause_and_fix(self) -> (String, String) {
+    pub fn cause_and_fix(self) -> (String, String) {
         match self {
             Self::Refused { cause, fix, .. } => (cause, fix),
             other => {

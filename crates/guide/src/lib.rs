@@ -1,0 +1,13 @@
+//! Explaining events, PMUs and the machine, as text and JSON: `explain`, `list` and `doctor`.
+
+pub mod doctor;
+pub mod explain;
+pub mod list;
+mod manual;
+mod page;
+pub mod pmus;
+
+pub use manual::manual;
+
+/// The version of the JSON objects. Keys are added without changing it.
+pub const SCHEMA: u32 = 1;

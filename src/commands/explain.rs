@@ -1,0 +1,89 @@
+//! `tachy explain`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::json;
+use tachy_counters::{Conditions, Planner};
+use tachy_events::{Catalogue, Event, EventList, Sources};
+use tachy_guide::explain::{self, Explainer, Explanation};
+use tachy_kernel::{Host, Prober, find_or_mount_tracefs};
+
+use crate::exit::Exit;
+use crate::flags::Action::{Path, Switch};
+use crate::flags::{self, Flag, Usage, UsageError, flag, table};
+use crate::input::Input;
+use crate::notice::{notice, warning};
+use crate::terminal;
+
+pub(crate) const USAGE: Usage =
+    Usage { name: "explain", operands: "EVENT...", summary: "Say exactly what an event counts" };
+
+#[derive(Default)]
+struct Options {
+    recording: Option<PathBuf>,
+    json: bool,
+}
+
+const FLAGS: &[Flag<Options>] = &[
+    flag(
+        "i input",
+        Path("FILE", |o, path| o.recording = Some(path)),
+        "For this recording's CPU; with no EVENT, its own events",
+    ),
+    flag("j json", Switch(|o| o.json = true), "Print JSON"),
+];
+
+pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
+    let mut options = Options::default();
+    let operands = flags::parse_anywhere(&USAGE, args, &mut [table(FLAGS, &mut options)])?;
+    let names: Vec<String> = operands.iter().map(|name| name.to_string_lossy().into()).collect();
+    let explanations = match options.recording {
+        Some(path) => in_recording(Input::at(path), &names)?,
+        None if names.is_empty() => {
+            return Err(
+                UsageError("name an event, as in `tachy explain cache-misses`, or a recording with -i".into()).into()
+            );
+        }
+        None => on_this_machine(&names)?,
+    };
+    terminal::print(&match options.json {
+        true => format!("{:#}\n", json!({ "schema": tachy_guide::SCHEMA, "events": explanations })),
+        false => explain::text(&explanations, terminal::width()),
+    })?;
+    Ok(Exit::SUCCESS)
+}
+
+fn on_this_machine(names: &[String]) -> Result<Vec<Explanation>> {
+    let (host, sources) = (Host::running()?, Sources::from_environment());
+    let mut catalogue = host.catalogue().clone();
+    let groups = EventList::from_iter(names).resolve(&mut catalogue, || find_or_mount_tracefs(&mut notice))?;
+    let events: Vec<Event> = groups.into_iter().flat_map(|group| group.events).collect();
+    // This kernel can say nothing of a machine that is only stood in.
+    let is_real = sources.cpuid.is_none() && sources.sysfs.is_none();
+    let planner = Planner::new(&catalogue, if is_real { host.conditions() } else { Conditions::default() });
+    let prober = is_real.then(|| Prober::new(&host).map_err(tachy_kernel::Error::cause_and_fix));
+    Ok(Explainer { catalogue: &catalogue, planner, prober }.explain(&events))
+}
+
+fn in_recording(mut input: Input, names: &[String]) -> Result<Vec<Explanation>> {
+    let recording = input.open()?;
+    let (header, tables) = (recording.header(), Sources::from_environment().tables);
+    let cpu = explain::recorded_cpu(header);
+    if cpu.is_none() {
+        warning(format_args!("{} does not say which CPU it was made on", input.name()));
+    }
+    let catalogue = Catalogue::of_cpu(cpu.as_ref(), tables);
+    let recorded = explain::recorded_events(header, &catalogue);
+    let mut events = if names.is_empty() { recorded.clone() } else { Vec::new() };
+    for name in names {
+        let is_named = |event: &&Event| event.name() == *name || event.generic_name().as_ref() == Some(name);
+        match recorded.iter().filter(is_named).cloned().collect::<Vec<_>>() {
+            own if own.is_empty() => events.extend(catalogue.resolve(name)?.into_iter().flat_map(|group| group.events)),
+            own => events.extend(own),
+        }
+    }
+    let planner = Planner::new(&catalogue, Conditions::default());
+    Ok(Explainer { catalogue: &catalogue, planner, prober: None }.explain(&events))
+}

@@ -1,0 +1,126 @@
+//! `tachy list`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde_json::Value as Json;
+use tachy_events::{Catalogue, Event};
+use tachy_guide::list::{self, Filter, Style};
+use tachy_guide::pmus;
+use tachy_kernel::{Host, Prober, find_or_mount_tracefs, find_tracefs};
+
+use crate::exit::Exit;
+use crate::flags::Action::{Path, Refused, Switch, Toggle, Value};
+use crate::flags::{self, Flag, Usage, UsageError, flag, table};
+use crate::notice::{notice, warning};
+use crate::terminal;
+
+pub(crate) const USAGE: Usage = Usage {
+    name: "list",
+    operands: "[hw|sw|cache|pmu|tracepoint|GLOB]...",
+    summary: "List the events that can be named, and what each counts",
+};
+
+struct Options {
+    filter: Filter,
+    style: Style,
+    output: Option<PathBuf>,
+    json: bool,
+    names_only: bool,
+    pmus: bool,
+}
+
+#[rustfmt::skip]
+const FLAGS: &[Flag<Options>] = &[
+    flag("d desc", Toggle(|o, on| o.style.summary = on), "Show a line of definition (default; --no-desc does not)"),
+    flag("v long-desc", Switch(|o| o.style.detail = true), "Show the rest of each definition"),
+    flag("details", Switch(|o| o.style.encoding = true), "Show each encoding"),
+    flag("deprecated", Switch(|o| o.filter.deprecated = true), "Show deprecated events too"),
+    flag("unit", Value("PMU", |o, pmu| { o.filter.pmu = Some(pmu.into()); Ok(()) }), "Only this PMU"),
+    flag("pmus", Switch(|o| o.pmus = true), "Show what each PMU can do, and how that was learned"),
+    flag("raw-dump", Switch(|o| o.names_only = true), "Print only the names of the events that open"),
+    flag("j json", Switch(|o| o.json = true), "Print JSON"),
+    flag("o output", Path("FILE", |o, path| o.output = Some(path)), "Write here"),
+    flag("debug", Refused, "use --details, or --pmus"),
+];
+
+pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
+    let style = Style { summary: true, detail: false, encoding: false };
+    let mut options =
+        Options { filter: Filter::default(), style, output: None, json: false, names_only: false, pmus: false };
+    let words = flags::parse_anywhere(&USAGE, args, &mut [table(FLAGS, &mut options)])?;
+    if options.names_only && (options.json || options.pmus) {
+        return Err(UsageError("--raw-dump prints only names, so it cannot go with --json or --pmus".into()).into());
+    }
+    for word in &words {
+        options.filter.add(&word.to_string_lossy()).map_err(UsageError)?;
+    }
+    let host = Host::running()?;
+    let (catalogue, prober) =
+        (with_tracepoints(&host, &options)?, Prober::new(&host).map_err(tachy_kernel::Error::cause_and_fix));
+    let text = if options.pmus {
+        of_pmus(&catalogue, &prober, &words, &options)
+    } else {
+        of_events(&catalogue, &prober, &options)?
+    };
+    match options.output {
+        Some(path) => std::fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?,
+        None => terminal::print(&text)?,
+    }
+    Ok(Exit::SUCCESS)
+}
+
+/// A way to try events, or the cause and the fix of there being none.
+type Probing<'a> = Result<Prober<'a>, (String, String)>;
+
+/// tracefs is mounted only for those who ask for tracepoints.
+fn with_tracepoints(host: &Host<'_>, options: &Options) -> Result<Catalogue> {
+    let mut catalogue = host.catalogue().clone();
+    if options.filter.asks_for_tracepoints() && !options.pmus {
+        catalogue.tracefs = Some(find_or_mount_tracefs(&mut notice)?);
+        return Ok(catalogue);
+    }
+    match find_tracefs().and_then(|tracefs| Ok(tracefs.read("events/header_page").map(|_| tracefs)?)) {
+        Ok(tracefs) => catalogue.tracefs = Some(tracefs),
+        Err(error)
+            if options.filter.is_open() && options.filter.pmu.is_none() && !options.pmus && !options.names_only =>
+        {
+            let (cause, fix) = error.cause_and_fix();
+            notice(format_args!("tracepoints are left out: {cause}; {fix}"));
+        }
+        Err(_) => {}
+    }
+    Ok(catalogue)
+}
+
+fn of_events(catalogue: &Catalogue, prober: &Probing<'_>, options: &Options) -> Result<String> {
+    let obstacle = |event: &Event| match prober {
+        Ok(prober) => prober.obstacle(event),
+        Err(obstacle) => Some(obstacle.clone()),
+    };
+    let entries = list::entries(catalogue, &options.filter, &obstacle)?;
+    if entries.is_empty() && !options.names_only {
+        notice("no event matches; `tachy list` shows them all");
+    }
+    Ok(match options {
+        Options { json: true, .. } => format!("{:#}\n", Json::from(list::json(&entries))),
+        Options { names_only: true, .. } => list::names(&entries),
+        _ => list::text(&entries, options.style),
+    })
+}
+
+fn of_pmus(catalogue: &Catalogue, prober: &Probing<'_>, words: &[OsString], options: &Options) -> String {
+    if let Err((cause, fix)) = prober {
+        warning(format_args!("nothing can be probed: {cause}; {fix}"));
+    }
+    let is_named =
+        |name: &str| words.is_empty() || options.filter.matches(name) || words.iter().any(|word| word == name);
+    let is_wanted = |name: &str| is_named(name) && options.filter.pmu.as_ref().is_none_or(|pmu| name.contains(pmu));
+    let descriptions = pmus::describe(catalogue, prober.as_ref().ok(), is_wanted);
+    if options.json {
+        format!("{:#}\n", pmus::json(&descriptions))
+    } else {
+        pmus::text(&descriptions, terminal::width())
+    }
+}

@@ -1,0 +1,21 @@
+//! Standard output, for commands that print one text.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use crate::input::{output_failure, standard_output};
+
+/// The width of text that does not go to a terminal.
+const DEFAULT_WIDTH: usize = 100;
+const LEAST_WIDTH: usize = 60;
+
+/// The columns to lay text out in.
+pub(crate) fn width() -> usize {
+    let terminal = rustix::termios::tcgetwinsize(std::io::stdout()).ok().filter(|size| size.ws_col > 0);
+    terminal.map_or(DEFAULT_WIDTH, |size| usize::from(size.ws_col).max(LEAST_WIDTH))
+}
+
+pub(crate) fn print(text: &str) -> Result<()> {
+    standard_output().and_then(|mut out| out.write_all(text.as_bytes())).map_err(output_failure)
+}
