@@ -10,6 +10,7 @@ mod profile;
 mod record;
 mod report;
 mod script;
+mod stat;
 
 use std::ffi::OsString;
 
@@ -22,6 +23,7 @@ type Command = (&'static Usage, fn(Vec<OsString>) -> Result<Exit>);
 
 const COMMANDS: &[Command] = &[
     (&profile::USAGE, profile::run),
+    (&stat::USAGE, stat::run),
     (&record::USAGE, record::run),
     (&report::USAGE, report::run),
     (&script::USAGE, script::run),

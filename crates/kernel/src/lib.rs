@@ -24,12 +24,12 @@ mod target;
 mod workload;
 
 pub use configuration::{Configuration, NoticeLog, Opened, Tagging};
-pub use counting::{CountPlan, CountRequest, Counters};
+pub use counting::{Control, CountPlan, CountRequest, CountRun, Counters, Progress, Schedule, Stop};
 pub use diagnosis::{Finding, Verdict, examine};
 pub use error::Error;
 pub use host::{Host, PerfEventOpen, Place, Scope, page_size};
 pub use linux::Linux;
-pub use mounts::{find_or_mount_tracefs, find_tracefs};
+pub use mounts::{find_cgroups, find_or_mount_tracefs, find_tracefs};
 pub use notice::{Notice, Notify};
 pub use opening::{Ability, Evidence, Prober};
 pub use plan::{CallGraph, Mode, Plan, PlannedEvent, Rate, Request, Sampling};

@@ -59,13 +59,17 @@ fn cgroup_root(mounts: &str) -> Option<PathBuf> {
     mount_point(mounts, "cgroup", Some("perf_event")).or_else(|| mount_point(mounts, "cgroup2", None))
 }
 
+/// The folder that cgroups are named from.
+pub fn find_cgroups() -> Result<PathBuf, Error> {
+    let fix = "mount one with `sudo mount -t cgroup2 none /sys/fs/cgroup`";
+    cgroup_root(&mounts())
+        .ok_or_else(|| Error::refused("watch a cgroup", "no cgroup hierarchy for perf events is mounted", fix))
+}
+
 /// Opens a cgroup's folder, named from the hierarchy's root or by its whole path.
 pub(crate) fn open_cgroup(name: &str) -> Result<OwnedFd, Error> {
     let action = format!("watch the cgroup {name:?}");
-    let Some(root) = cgroup_root(&mounts()) else {
-        let fix = "mount one with `sudo mount -t cgroup2 none /sys/fs/cgroup`";
-        return Err(Error::refused(action, "no cgroup hierarchy for perf events is mounted", fix));
-    };
+    let root = find_cgroups()?;
     let path = if Path::new(name).starts_with(&root) { name.into() } else { root.join(name.trim_start_matches('/')) };
     match File::options().read(true).custom_flags(libc::O_DIRECTORY).open(&path) {
         Ok(folder) => Ok(folder.into()),

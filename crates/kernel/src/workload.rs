@@ -8,9 +8,11 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::ptr;
+use std::time::Duration;
 
 use rustix::fs::{Access, AtFlags, CWD};
 use rustix::process::{Pid, PidfdFlags, Signal, WaitOptions};
+use tachy_counts::Usage;
 
 use crate::Error;
 use crate::signals::{is_ignored, set_of};
@@ -41,6 +43,7 @@ pub struct Workload {
     /// Until the exec: the pipe that lets it happen, and the one that brings back its error.
     gate: Option<(PipeWriter, PipeReader)>,
     status: Option<ExitStatus>,
+    usage: Option<Usage>,
 }
 
 impl Workload {
@@ -88,7 +91,7 @@ impl Workload {
         };
         let pid = Pid::from_raw(pid.max(0)).ok_or_else(io::Error::last_os_error)?;
         let pidfd = rustix::process::pidfd_open(pid, PidfdFlags::empty()).ok();
-        Ok(Self { program: program.into(), pid, pidfd, gate: Some((go, failure)), status: None })
+        Ok(Self { program: program.into(), pid, pidfd, gate: Some((go, failure)), status: None, usage: None })
     }
 
     /// Its process id.
@@ -122,6 +125,20 @@ impl Workload {
         self.reap(WaitOptions::NOHANG).map_err(Error::system("wait for the command"))
     }
 
+    /// Waits for the process to end.
+    pub fn wait(&mut self) -> Result<ExitStatus, Error> {
+        loop {
+            if let Some(status) = self.reap(WaitOptions::empty()).map_err(Error::system("wait for the command"))? {
+                return Ok(status);
+            }
+        }
+    }
+
+    /// What the process and the children that it waited for used, once [`status`](Self::status) has seen it end.
+    pub fn usage(&self) -> Option<Usage> {
+        self.usage
+    }
+
     /// Sends SIGTERM, unless the process has ended.
     pub fn terminate(&self) {
         if self.status.is_none() {
@@ -130,9 +147,23 @@ impl Workload {
     }
 
     fn reap(&mut self, options: WaitOptions) -> io::Result<Option<ExitStatus>> {
-        if self.status.is_none() {
-            let ended = rustix::io::retry_on_intr(|| rustix::process::waitpid(Some(self.pid), options))?;
-            self.status = ended.map(|(_, status)| ExitStatus::from_raw(status.as_raw()));
+        let time = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
+        while self.status.is_none() {
+            // SAFETY: the usage is plain data, and the call writes only to the two locals.
+            let (ended, status, used) = unsafe {
+                let (mut status, mut used) = (0, std::mem::zeroed::<libc::rusage>());
+                (libc::wait4(self.pid(), &raw mut status, options.bits() as i32, &raw mut used), status, used)
+            };
+            match ended {
+                0 => break,
+                1.. => {
+                    let peak_memory = (used.ru_maxrss as u64) << 10;
+                    self.usage = Some(Usage { user: time(used.ru_utime), system: time(used.ru_stime), peak_memory });
+                    self.status = Some(ExitStatus::from_raw(status));
+                }
+                _ if io::Error::last_os_error().kind() == io::ErrorKind::Interrupted => {}
+                _ => return Err(io::Error::last_os_error()),
+            }
         }
         Ok(self.status)
     }

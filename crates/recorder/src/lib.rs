@@ -24,7 +24,7 @@ mod stream;
 mod summary;
 
 pub use error::Error;
-pub use output::Output;
+pub use output::{Output, Undo};
 pub use run::record;
 pub use settings::Settings;
 pub use summary::{COMMAND_ESCAPED, Ending, Summary};

@@ -52,7 +52,7 @@ impl Output {
     }
 
     /// Whether what a command prints would end up in the recording.
-    pub(crate) fn is_stdout(&self) -> bool {
+    pub fn is_stdout(&self) -> bool {
         let Place::Stream(stream) = &self.place else { return false };
         let identity = |file: &File| {
             let metadata = file.metadata().ok().filter(|metadata| !metadata.file_type().is_char_device())?;
@@ -62,7 +62,7 @@ impl Output {
     }
 
     /// Writes the start of the recording.
-    pub(crate) fn start(self, header: &Header, zstd_level: Option<i32>) -> Result<(Writer, Undo), Error> {
+    pub fn start(self, header: &Header, zstd_level: Option<i32>) -> Result<(Writer, Undo), Error> {
         let Self { name, place } = self;
         let mut undo = Undo::default();
         let writer = match place {
@@ -113,7 +113,7 @@ fn is_in_system_folder(path: &Path) -> bool {
 
 /// Puts the earlier recording back when dropped, unless the new one is [kept](Self::keep).
 #[derive(Default)]
-pub(crate) struct Undo {
+pub struct Undo {
     created: Option<PathBuf>,
     /// Where the earlier recording is, and where it was.
     moved: Option<(PathBuf, PathBuf)>,
@@ -139,6 +139,7 @@ impl Undo {
         Ok(file)
     }
 
+    /// Lets the new recording stay.
     pub fn keep(mut self) {
         (self.created, self.moved) = (None, None);
     }

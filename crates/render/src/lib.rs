@@ -6,5 +6,6 @@ mod printable;
 pub mod report;
 pub mod screen;
 pub mod script;
+pub mod stat;
 
 pub use printable::printable;

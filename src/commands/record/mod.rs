@@ -2,7 +2,7 @@
 
 mod options;
 mod summary;
-mod values;
+pub(super) mod values;
 
 use std::ffi::OsString;
 use std::fs;
@@ -70,12 +70,12 @@ pub(crate) fn exit_if_not_started(error: anyhow::Error) -> Result<Exit> {
     Ok(Exit::Code(failure.exit_code()))
 }
 
-fn default_output() -> PathBuf {
+pub(super) fn default_output() -> PathBuf {
     let is_pipe = fs::metadata("/proc/self/fd/1").is_ok_and(|stdout| stdout.file_type().is_fifo());
     if is_pipe { STDOUT } else { "perf.data" }.into()
 }
 
-fn exit_of(ending: Ending) -> Exit {
+pub(super) fn exit_of(ending: Ending) -> Exit {
     match ending {
         Ending::TargetEnded => Exit::SUCCESS,
         Ending::Signal(signal) => Exit::Signal(signal),

@@ -82,7 +82,7 @@ fn named<T: Copy>(what: &str, typed: &str, known: &[(impl AsRef<str>, T)]) -> Re
     Ok(known[index].1)
 }
 
-pub(super) fn task_ids(text: &str) -> Result<Vec<i32>> {
+pub(crate) fn task_ids(text: &str) -> Result<Vec<i32>> {
     // pgrep and pidof separate with line ends and spaces.
     let words = text.split([',', ' ', '\n']).filter(|word| !word.is_empty());
     let ids = words.map(number).collect::<Result<Vec<i32>>>()?;
@@ -94,7 +94,7 @@ pub(super) fn user(text: &str) -> Result<u32> {
     tachy_kernel::user_id(text).with_context(|| format!("there is no user `{text}`"))
 }
 
-pub(super) fn cpus(text: &str) -> Result<Vec<u32>> {
+pub(crate) fn cpus(text: &str) -> Result<Vec<u32>> {
     let cpus = tachy_events::parse_cpu_list(text).filter(|cpus| !cpus.is_empty());
     cpus.with_context(|| format!("`{text}` is not a list of CPUs such as 0,2-3"))
 }

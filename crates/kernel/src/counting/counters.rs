@@ -31,8 +31,8 @@ struct OpenGroup {
 
 /// A plan's events, open on their target.
 pub struct Counters<'a> {
-    host: &'a Host<'a>,
-    plan: &'a CountPlan,
+    pub(super) host: &'a Host<'a>,
+    pub(super) plan: &'a CountPlan,
     setup: Setup,
     tasks: Vec<Task>,
     open: Vec<OpenGroup>,
@@ -43,7 +43,8 @@ pub struct Counters<'a> {
 impl<'a> Counters<'a> {
     /// Opens the events, switched off. Those of a held `command` start at its exec, unless the plan is delayed.
     ///
-    /// With [`Subject::Command`], 0 stands for the calling thread.
+    /// With [`Subject::Command`], 0 stands for the calling thread. [`Subject::Tasks`] that names none stands for every
+    /// thread of the machine.
     pub fn open(
         host: &'a Host<'a>,
         plan: &'a CountPlan,
@@ -54,6 +55,9 @@ impl<'a> Counters<'a> {
             (Subject::Cpus(_), _) => Self::on_tasks(host, plan, Vec::new()),
             (Subject::Command, Some(pid)) => Self::on_tasks(host, plan, vec![Task { pid, tid: pid }]),
             (Subject::Command, None) => Err(Error::refused("count", "there is nothing to measure", "give a command")),
+            (Subject::Tasks { processes, threads }, _) if processes.is_empty() && threads.is_empty() => {
+                Self::on_tasks(host, plan, proc::processes().into_iter().flat_map(proc::threads).collect())
+            }
             (subject, _) => {
                 // A thread that starts meanwhile may or may not inherit events, and so be counted twice or not at all.
                 let mut attaches = 1;

@@ -1,7 +1,13 @@
 //! Counting events, without samples.
 
+mod control;
 mod counters;
+mod escape;
 mod plan;
+mod run;
+mod tools;
 
+pub use control::Control;
 pub use counters::Counters;
 pub use plan::{CountPlan, CountRequest};
+pub use run::{CountRun, Progress, Schedule, Stop};

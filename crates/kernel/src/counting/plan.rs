@@ -83,6 +83,11 @@ impl CountPlan {
         &self.events
     }
 
+    /// Whether every CPU can count this counter.
+    pub(super) fn runs_anywhere(&self, counter: usize) -> bool {
+        self.groups.iter().any(|group| group.members.contains(&counter) && group.cpus == self.cpus)
+    }
+
     fn add(
         &mut self,
         opener: &Opener<'_>,

@@ -9,6 +9,7 @@ use std::io::{BufRead, BufReader};
 pub use kernel_code::{KernelText, Module, kernel_text, modules};
 use tachy_format::Features;
 use tachy_format::features::{ClockReference, PmuCaps};
+pub use topology::clusters;
 
 use crate::Host;
 use crate::host::{field, read_line};

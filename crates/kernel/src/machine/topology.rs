@@ -1,6 +1,6 @@
 //! Sockets, cores, caches and NUMA nodes.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use tachy_events::parse_cpu_list;
@@ -34,6 +34,12 @@ pub(super) fn describe(host: &Host<'_>, features: &mut Features) {
     });
     features.caches = caches(&folder, online);
     features.numa_nodes = numa_nodes(&host.sysfs.join("devices/system/node"));
+}
+
+/// The cluster of each CPU that has one, which no header feature holds.
+pub fn clusters(host: &Host<'_>) -> BTreeMap<u32, i32> {
+    let id = |cpu| read_line(host.sysfs.join(format!("devices/system/cpu/cpu{cpu}/topology/cluster_id")))?.parse().ok();
+    host.online_cpus.iter().filter_map(|cpu| Some((*cpu, id(cpu)?))).collect()
 }
 
 /// The first CPU and the list of each set of CPUs that share something, asking only one CPU of each set.

@@ -1,0 +1,172 @@
+//! Printing rounds as they come, from the kernel or from a file.
+
+use std::fs::File;
+use std::io::Write;
+use std::time::Duration;
+
+use anyhow::Result;
+use tachy_counts::{Absence, Aggregation, Repeats, Round, Runs, Settings, Setup, Tally, Total, Usage};
+use tachy_render::printable;
+use tachy_render::stat::{Frame, Layout, Printer, Stamp, remarks};
+
+use super::metrics;
+use super::view::View;
+use crate::input::output_failure;
+use crate::notice::{notice, warning};
+
+/// A table's heading is repeated after this many intervals.
+const HEADING_EVERY: u64 = 25;
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
+
+/// Prints intervals at once, and the means of runs when [flushed](Self::flush).
+pub(super) struct Display<'a> {
+    view: &'a View,
+    layout: Layout,
+    out: File,
+    settings: &'a Settings,
+    tally: Tally,
+    /// The events are defaults, so those that the machine lacks need no rows in a table.
+    pub hides_unsupported: bool,
+    /// Every thread of the machine is followed, and most do nothing.
+    pub hides_zeros: bool,
+    intervals: u64,
+    joiner: Runs,
+    pending: Pending,
+}
+
+/// The runs that are not printed yet.
+#[derive(Default)]
+struct Pending {
+    repeats: Repeats,
+    durations: Vec<Duration>,
+    usages: Vec<Usage>,
+    partial: Option<String>,
+}
+
+impl<'a> Display<'a> {
+    pub fn new(view: &'a View, settings: &'a Settings) -> Result<Self> {
+        let Settings { aggregation, scale, .. } = *settings;
+        Ok(Self {
+            view,
+            layout: view.layout()?,
+            out: view.open()?,
+            settings,
+            tally: Tally { aggregation, merge: view.merge, scale, topology: settings.topology.clone() },
+            hides_unsupported: false,
+            hides_zeros: false,
+            intervals: 0,
+            joiner: Runs::default(),
+            pending: Pending::default(),
+        })
+    }
+
+    /// Takes the next interval or run.
+    pub fn add(&mut self, setup: &Setup, round: &Round) -> Result<()> {
+        if self.view.verbose > 0 {
+            _ = std::io::stderr().write_all(raw_readings(setup, round).as_bytes());
+        }
+        if self.settings.interval.is_some() {
+            let (printer, totals) = (self.printer(setup), self.tally.totals(setup, round));
+            let mut text = String::from(if self.view.clears { CLEAR_SCREEN } else { "" });
+            if self.view.clears || self.intervals.is_multiple_of(HEADING_EVERY) {
+                text += &printer.interval_heading();
+            }
+            text += &printer.rows(&self.rows(setup, &totals, round.duration), Stamp::Time(round.time));
+            self.intervals += 1;
+            self.print(&text)?;
+        }
+        if let Some(run) = self.joiner.add(setup, round) {
+            self.add_run(setup, run);
+        }
+        Ok(())
+    }
+
+    fn add_run(&mut self, setup: &Setup, run: Round) {
+        self.pending.repeats.add(self.tally.totals(setup, &run));
+        self.pending.durations.push(run.duration);
+        self.pending.usages.extend(run.usage);
+        self.pending.partial = self.pending.partial.take().or(run.partial);
+    }
+
+    /// Prints the runs so far, and what is wrong with their counts.
+    pub fn flush(&mut self, setup: &Setup) -> Result<()> {
+        if let Some(run) = self.joiner.rest() {
+            self.add_run(setup, run);
+        }
+        let Pending { repeats, durations, usages, partial } = std::mem::take(&mut self.pending);
+        let Some(duration) = mean(durations.iter().copied()) else { return Ok(()) };
+        let (totals, has_intervals) = (repeats.means(), self.settings.interval.is_some());
+        let mut text = String::new();
+        if !has_intervals || self.view.summary {
+            let frame = Frame {
+                title: self.settings.title.as_deref().unwrap_or_default(),
+                durations: &durations,
+                usage: mean_usage(&usages),
+                is_partial: partial.is_some(),
+                lists_runs: self.view.lists_runs,
+            };
+            let stamp = if has_intervals && !self.view.unmarked_summary { Stamp::Summary } else { Stamp::None };
+            text = self.printer(setup).runs(&self.rows(setup, &totals, duration), stamp, &frame);
+        }
+        let is_shown = |total: &Total| !self.hides_zeros || total.value != Err(Absence::Idle);
+        let remarks = remarks(setup, &totals.into_iter().filter(is_shown).collect::<Vec<_>>(), self.tally.scale);
+        if self.is_table() {
+            text.extend(remarks.iter().map(|remark| format!("# {}\n", printable(remark))));
+        }
+        self.print(&text)?;
+        if !self.is_table() && self.may_remark() {
+            remarks.iter().for_each(notice);
+        }
+        partial.inspect(|reason| warning(format_args!("the counts are partial: {reason}")));
+        Ok(())
+    }
+
+    /// Whether there is room for what the rows' own marks say too. Parsers of standard error expect only rows.
+    pub fn may_remark(&self) -> bool {
+        !self.view.quiet && (self.is_table() || !self.view.shares_stderr() || self.view.verbose > 0)
+    }
+
+    fn is_table(&self) -> bool {
+        matches!(self.layout, Layout::Table { .. })
+    }
+
+    fn printer<'p>(&'p self, setup: &'p Setup) -> Printer<'p> {
+        Printer { setup, aggregation: self.tally.aggregation, layout: &self.layout }
+    }
+
+    fn rows(&self, setup: &Setup, totals: &[Total], duration: Duration) -> Vec<tachy_render::stat::Row> {
+        let mut rows = metrics::rows(setup, self.settings, totals, duration);
+        rows.retain(|row| match row.total.value {
+            Err(Absence::Unsupported) => !(self.hides_unsupported && self.is_table() && row.shows_count),
+            Ok(0.0) | Err(Absence::Idle) => !(self.hides_zeros && self.tally.aggregation == Aggregation::Thread),
+            _ => true,
+        });
+        rows
+    }
+
+    fn print(&mut self, text: &str) -> Result<()> {
+        if self.view.quiet { Ok(()) } else { self.out.write_all(text.as_bytes()).map_err(output_failure) }
+    }
+}
+
+fn mean(times: impl ExactSizeIterator<Item = Duration>) -> Option<Duration> {
+    let count = u32::try_from(times.len()).ok()?;
+    times.fold(Duration::ZERO, Duration::saturating_add).checked_div(count)
+}
+
+fn mean_usage(usages: &[Usage]) -> Option<Usage> {
+    Some(Usage {
+        user: mean(usages.iter().map(|usage| usage.user))?,
+        system: mean(usages.iter().map(|usage| usage.system))?,
+        peak_memory: usages.iter().map(|usage| usage.peak_memory).max()?,
+    })
+}
+
+/// Each reading's count, enabled time and running time.
+fn raw_readings(setup: &Setup, round: &Round) -> String {
+    let lines = round.readings.iter().map(|(place, reading)| {
+        let (name, cpu) = (printable(&setup.counters[place.counter].name), place.cpu.map(|cpu| format!(" {cpu}:")));
+        format!("{name}:{} {} {} {}\n", cpu.unwrap_or_default(), reading.value, reading.enabled, reading.running)
+    });
+    lines.collect()
+}
