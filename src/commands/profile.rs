@@ -56,8 +56,10 @@ fn show(path: PathBuf, quiet: bool, verbose: bool) -> Result<Exit> {
 
     let name = printable(&input.name()).into_owned();
     let flag = if name == "perf.data" { String::new() } else { format!(" -i {}", shlex::try_quote(&name)?) };
-    let text =
-        format!("{}Saved in {name}; `tachy report{flag}` shows all of it.\n", screen(&profile, terminal::width()));
+    let text = format!(
+        "{}Saved in {name}; `tachy report{flag}` shows all of it.\n",
+        screen(&profile, &summary.tally, terminal::width())
+    );
     terminal::print(&text)?;
     Ok(input.conclude(&summary, profile.shortfalls(&summary)))
 }

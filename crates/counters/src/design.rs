@@ -26,6 +26,7 @@ pub(crate) struct Design {
     limits: Vec<Limit>,
     pub registers: Vec<Register>,
     pub precision: Option<u8>,
+    pub precise_only: Option<Events>,
     pub ignores_precision: bool,
     pub forwarded: Events,
     pub pairs: Events,

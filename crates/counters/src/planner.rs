@@ -97,6 +97,7 @@ impl<'a> Planner<'a> {
             _ if design.ignores_precision => Precision::Ignored,
             _ if design.forwarded.contains(code) => Precision::ThroughIbs,
             _ if design.slot_shares.contains(code) => Precision::UpTo(0),
+            _ if design.precise_only.as_ref().is_some_and(|events| !events.contains(code)) => Precision::UpTo(0),
             Some(highest) => Precision::UpTo((1..=highest).rfind(has_counter).unwrap_or(0)),
             None => Precision::Unknown,
         }

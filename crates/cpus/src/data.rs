@@ -70,6 +70,16 @@ impl Layers {
         self.entries().filter(move |(name, _)| *name == key).map(|(_, value)| value)
     }
 
+    /// The values of a key in the first section that has it.
+    pub fn nearest(&self, key: &str) -> impl Iterator<Item = &'static str> {
+        let section = self.0.iter().find(|section| section.get(key).is_some());
+        section
+            .into_iter()
+            .flat_map(|section| section.entries())
+            .filter(move |(name, _)| *name == key)
+            .map(|(_, value)| value)
+    }
+
     pub fn get(&self, key: &str) -> Option<&'static str> {
         self.all(key).next()
     }

@@ -65,13 +65,16 @@ impl Core {
     /// The hardware events that a name can stand for: the usual one, then those that a core without it, or another
     /// kernel, may use.
     pub fn choices(&self, name: &str) -> Vec<Mapping> {
-        self.data.all(name).filter_map(|value| self.mapping(name, value)).collect()
+        self.data.nearest(name).filter_map(|value| self.mapping(name, value)).collect()
     }
 
     /// The definition of a raw code, with the names that count the same on this core.
     pub fn identify(&self, code: Code) -> Option<(Definition, Vec<String>)> {
         let events = self.events().into_iter().filter(|event| event.code == Some(code));
-        let additions = self.additions().into_iter().filter(|addition| addition.config() == Some(code.config));
+        let additions = self
+            .additions()
+            .into_iter()
+            .filter(|addition| addition.config() == Some(code.config) && addition.scale.is_none());
         let additions = additions.map(|addition| (addition.name.into(), addition.definition()));
         let (names, definitions): (Vec<_>, Vec<_>) =
             events.map(|event| (event.name, event.definition)).chain(additions).unzip();

@@ -99,7 +99,12 @@ impl Catalogue {
         }
         match event.attr.kind {
             Attr::SOFTWARE => Definition::common(SOFTWARE_EVENTS.get(usize::try_from(event.attr.config).ok()?)?),
-            Attr::TRACEPOINT => Definition::common("tracepoint"),
+            Attr::TRACEPOINT => {
+                let common = Definition::common("tracepoint")?;
+                let own =
+                    self.tracefs.as_ref().zip(event.tracepoint.as_ref()).map(|(tracefs, point)| tracefs.summary(point));
+                Some(Definition { summary: own.unwrap_or(common.summary), ..common })
+            }
             Attr::BREAKPOINT => Definition::common("watchpoint"),
             Attr::HARDWARE | Attr::HW_CACHE => self.define_generic(event),
             _ => self.define_coded(event),

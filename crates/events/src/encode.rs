@@ -92,7 +92,7 @@ impl Catalogue {
         if let Some(imported) = &alias.imported {
             (event.counters, event.precise_counters) = (imported.counters.clone(), imported.precise_counters.clone());
         }
-        Ok(Event { alias: Some(name.clone()), unit: alias.unit.clone(), ..event })
+        Ok(Event { alias: Some(name.clone()), alias_terms: Some(terms.clone()), unit: alias.unit.clone(), ..event })
     }
 
     fn format(&self, pmu: &Pmu, name: &str) -> Option<Format> {

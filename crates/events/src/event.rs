@@ -68,6 +68,8 @@ pub struct Event {
     pub(crate) is_renamed: bool,
     /// The alias that its encoding started from.
     pub(crate) alias: Option<String>,
+    /// That alias's terms.
+    pub(crate) alias_terms: Option<String>,
     /// A term changed the alias's code.
     pub(crate) is_altered: bool,
     pub(crate) origin: Origin,
@@ -128,6 +130,11 @@ impl Event {
     /// The PMU's name for it, if it was named by one.
     pub fn alias(&self) -> Option<&str> {
         self.alias.as_deref()
+    }
+
+    /// The terms that its alias stands for, if the user's own changed none of them.
+    pub fn alias_terms(&self) -> Option<&str> {
+        self.alias_terms.as_deref().filter(|_| self.origin != Origin::Written)
     }
 
     /// Where its attribute came from.

@@ -49,6 +49,19 @@ impl Tracefs {
         self.read(&format!("events/{system}/{name}/format"))
     }
 
+    /// One line on a tracepoint. The kernel gives its fields, and no description.
+    pub fn summary(&self, tracepoint: &Tracepoint) -> String {
+        let format = self.format(tracepoint).unwrap_or_default();
+        let declarations = format.lines().filter_map(|line| line.trim().strip_prefix("field:")?.split(';').next());
+        let names = declarations.filter_map(|declaration| {
+            declaration.rsplit([' ', '*']).find(|word| !word.ends_with(']') || word.contains('['))?.split('[').next()
+        });
+        match &Vec::from_iter(names.filter(|name| !name.starts_with("common_")))[..] {
+            [] => "Hits of this tracepoint".into(),
+            fields => format!("Hits of this tracepoint, each with {}", fields.join(", ")),
+        }
+    }
+
     pub(crate) fn id(&self, Tracepoint { system, name }: &Tracepoint) -> Result<u64, Error> {
         let file = format!("events/{system}/{name}/id");
         let id = self.read(&file)?.trim().parse();

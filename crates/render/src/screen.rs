@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::fmt::Write;
 
+use tachy_analysis::Tally;
 use tachy_analysis::profile::{Cell, Direction, EventTotals, Key, Profile, Row, Table, Threshold};
 use tachy_format::{AttrFlags, CpuMode, Event};
 
@@ -22,14 +23,15 @@ const MAX_FILE_WIDTH: usize = 24;
 
 /// The hottest functions and call paths of each event, and what was sampled, in lines of at most `width` characters.
 /// The query must have [`Key::Symbol`] as its first key, and ask for children and trees.
-pub fn screen(profile: &Profile, width: usize) -> String {
+pub fn screen(profile: &Profile, tally: &Tally, width: usize) -> String {
     debug_assert_eq!(profile.query().keys.first(), Some(&Key::Symbol));
     let mut text = String::new();
     for table in profile.tables() {
         for totals in &table.events {
             let Some(event) = profile.events().header().events().get(totals.event) else { continue };
+            let exact = tally.events.get(totals.event).and_then(|own| own.exact_percent(&event.attr));
             // Writing to a string cannot fail.
-            let _ = Section { out: &mut text, profile, table, totals, event, width }.write();
+            let _ = Section { out: &mut text, profile, table, totals, event, exact, width }.write();
         }
     }
     text
@@ -41,6 +43,8 @@ struct Section<'a> {
     table: &'a Table,
     totals: &'a EventTotals,
     event: &'a Event,
+    /// The percentage of samples whose address is exact.
+    exact: Option<f64>,
     width: usize,
 }
 
@@ -106,9 +110,10 @@ impl Section<'_> {
             true => "the kernel is not included".to_string(),
             false => format!("{:.0}% in the kernel", 100.0 * kernel as f64 / all.period.max(1) as f64),
         };
+        let exact = self.exact.map(|percent| format!("; {percent:.0}% with exact addresses")).unwrap_or_default();
         let name = self.profile.events().name(self.event);
         self.write_wrapped(&format!(
-            "{} samples of {} ({rate}): {amount}; {modes}. Waiting is not sampled.",
+            "{} samples of {} ({rate}): {amount}; {modes}{exact}. Waiting is not sampled.",
             all.samples,
             printable(&name)
         ))

@@ -118,7 +118,7 @@ impl Output {
         self.tally.late += u64::from(entry.time != 0 && entry.time < self.latest);
         self.latest = self.latest.max(entry.time);
         match entry.role {
-            Role::Sample { in_user_mode } => self.deliver_sample(entry, chunk, in_user_mode),
+            Role::Sample { in_user_mode, .. } => self.deliver_sample(entry, chunk, in_user_mode),
             _ => self.deliver_other(entry, chunk),
         }
     }
@@ -131,7 +131,7 @@ impl Output {
         if has_counters && !self.delivery.as_written {
             return self.deliver_counters(entry, chunk, in_user_mode);
         }
-        self.tally.event(entry.event).samples += 1;
+        self.tally.note_sample(entry.event, entry.role);
         self.push(entry, chunk, in_user_mode, None);
     }
 
@@ -158,7 +158,7 @@ impl Output {
             match (event, NonZeroU64::new(period)) {
                 (None, _) => self.tally.stray_samples += 1,
                 (Some(event), Some(period)) => {
-                    self.tally.event(event as u32).samples += 1;
+                    self.tally.note_sample(event as u32, entry.role);
                     self.push(&Entry { event: event as u32, ..*entry }, chunk, in_user_mode, Some(period));
                 }
                 (Some(_), None) => {}

@@ -3,6 +3,7 @@
 use std::io;
 use std::sync::mpsc::SyncSender;
 
+use tachy_format::record::misc;
 use tachy_format::{Chunk, Damage, Header, RawRecord, RecordKind, Recording};
 
 /// What a record is to the later stages.
@@ -10,6 +11,7 @@ use tachy_format::{Chunk, Damage, Header, RawRecord, RecordKind, Recording};
 pub(super) enum Role {
     Sample {
         in_user_mode: bool,
+        is_exact: bool,
     },
     /// A sample whose id is no event's.
     Stray,
@@ -83,7 +85,12 @@ fn describe(record: RawRecord<'_>, header: &Header, offset: u32) -> Entry {
             let Some(event) = header.event_of(record) else { return bare(Role::Stray) };
             let in_user_mode = tachy_format::CpuMode::of(record.misc()) == tachy_format::CpuMode::User;
             match header.sample_prefix(event, record) {
-                Ok((task, time)) => entry(Role::Sample { in_user_mode }, event, task, time),
+                Ok((task, time)) => entry(
+                    Role::Sample { in_user_mode, is_exact: record.misc() & misc::EXACT_IP != 0 },
+                    event,
+                    task,
+                    time,
+                ),
                 Err(_) => bare(Role::Malformed),
             }
         }

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use tachy_format::record::misc;
-use tachy_format::{RawRecord, Record, RecordKind};
+use tachy_format::{Attr, RawRecord, Record, RecordKind};
+
+use super::scan::Role;
 
 const AUX_TRUNCATED: u64 = 1;
 
@@ -37,10 +39,20 @@ pub struct Tally {
 pub struct EventTally {
     /// Its samples; each member of a sampled group has its own.
     pub samples: u64,
+    /// Those whose address the hardware vouches for.
+    pub exact_samples: u64,
     /// What its LOST_SAMPLES records say was lost.
     pub lost_samples: u64,
     /// Samples that a BPF filter dropped on purpose.
     pub filtered_samples: u64,
+}
+
+impl EventTally {
+    /// The percentage of samples whose address is exact, if the event is one of which that can be asked.
+    pub fn exact_percent(&self, attr: &Attr) -> Option<f64> {
+        let is_hardware = !matches!(attr.kind, Attr::SOFTWARE | Attr::TRACEPOINT | Attr::BREAKPOINT);
+        (is_hardware && self.samples > 0).then(|| 100.0 * self.exact_samples as f64 / self.samples as f64)
+    }
 }
 
 impl Tally {
@@ -61,6 +73,13 @@ impl Tally {
             self.events.resize(index + 1, EventTally::default());
         }
         &mut self.events[index]
+    }
+
+    #[inline]
+    pub(super) fn note_sample(&mut self, event: u32, role: Role) {
+        let event = self.event(event);
+        event.samples += 1;
+        event.exact_samples += u64::from(matches!(role, Role::Sample { is_exact: true, .. }));
     }
 
     #[inline]

@@ -183,7 +183,9 @@ impl Explainer<'_> {
             config1: format!("{:#x}", attr.config1),
             config2: format!("{:#x}", attr.config2),
             raw: programmed.as_ref().map(|attr| format!("{:#x}", attr.config)),
-            terms: programmed.zip(pmu).map(|(attr, pmu)| format!("{}/{}/", pmu.name, pmu.terms_of(&attr))),
+            terms: programmed.zip(pmu).map(|(attr, pmu)| {
+                format!("{}/{}/", pmu.name, event.alias_terms().map_or_else(|| pmu.terms_of(&attr), Into::into))
+            }),
             source,
         }
     }

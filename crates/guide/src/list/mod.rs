@@ -104,11 +104,15 @@ pub fn entries(catalogue: &Catalogue, filter: &Filter, obstacles: Obstacles<'_>)
     add(Entry { definition: Some(raw), ..Entry::new(Kind::Raw, "rNNN".into()) }, None);
     let watchpoint = Entry::new(Kind::Watchpoint, "mem:<addr>[/len][:access]".into());
     add(Entry { definition: Definition::common("watchpoint"), ..watchpoint }, None);
-    for tracepoint in catalogue.tracefs.as_ref().map(|tracefs| tracefs.all()).transpose()?.unwrap_or_default() {
-        let summary =
-            format!("Times that the kernel passes its tracepoint {} in {}", tracepoint.name, tracepoint.system);
-        let (definition, pmu) = (Some(Definition { summary, ..Definition::default() }), Some("tracepoint".into()));
-        add(Entry { definition, pmu, ..Entry::new(Kind::Tracepoint, tracepoint.to_string()) }, None);
+    if let Some(tracefs) = &catalogue.tracefs {
+        for tracepoint in tracefs.all()? {
+            let entry =
+                Entry { pmu: Some("tracepoint".into()), ..Entry::new(Kind::Tracepoint, tracepoint.to_string()) };
+            if filter.admits(&entry) {
+                let definition = Some(Definition { summary: tracefs.summary(&tracepoint), ..Definition::default() });
+                all.push(Entry { definition, ..entry });
+            }
+        }
     }
     all.sort_by_key(|entry| entry.kind);
     Ok(all)

@@ -58,6 +58,9 @@ impl Opener<'_> {
         let least = attr.precise_ip();
         // The kernel gives no precision to an event that only counts.
         let wants_best = event.modifiers.wants_best_precision() && attr.sample_period != 0;
+        // Before Ice Lake it opens any event as a precise one, though only some then give samples.
+        let wants_best =
+            wants_best && !(event.is_hardware() && self.planner().precision_of(event) == Precision::UpTo(0));
         for level in (least + 1..=if wants_best { MAX_PRECISION } else { least }).rev() {
             attr.set_precise_ip(level);
             if let Ok(probe) = self.open_with_fewest_changes(event, attr, place, notify) {

@@ -33,7 +33,7 @@ pub fn write_json(
     let events = profile.tables().iter().flat_map(|table| table.events.iter().map(move |totals| (table, totals)));
     for (index, (table, totals)) in events.enumerate() {
         out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
-        open_list(out, &event_head(profile, table, totals), "rows")?;
+        open_list(out, &event_head(profile, table, totals, &summary.tally), "rows")?;
         let rows = layout.shown_rows(profile, table, std::slice::from_ref(totals));
         parallel::write_rows(out, profile, &rows, layout.threads, |text, index, row| {
             text.push_str(if index == 0 { "\n" } else { ",\n" });
@@ -51,13 +51,14 @@ fn open_list(out: &mut dyn Write, object: &Value, name: &str) -> io::Result<()> 
     write!(out, "{},\"{name}\":[", &text[..text.len() - 1])
 }
 
-fn event_head(profile: &Profile, table: &Table, totals: &EventTotals) -> Value {
+fn event_head(profile: &Profile, table: &Table, totals: &EventTotals, tally: &tachy_analysis::Tally) -> Value {
     let events = profile.events();
     json!({
         "name": events.header().events().get(totals.event).map(|event| events.name(event)),
         "group": table.group,
         "samples": totals.all.samples,
         "period": totals.all.period,
+        "exact_samples": tally.events.get(totals.event).map_or(0, |event| event.exact_samples),
         "matched_samples": totals.matched.samples,
         "matched_period": totals.matched.period,
     })

@@ -38,7 +38,7 @@ pub fn write_text(out: &mut dyn Write, profile: &Profile, tally: &Tally, layout:
         let rows = layout.shown_rows(profile, table, &table.events);
         let columns = columns(profile, table, &rows, layout);
         if !layout.quiet {
-            out.write_all(title(profile, table, layout).as_bytes())?;
+            out.write_all(title(profile, table, tally, layout).as_bytes())?;
             out.write_all(headings(profile, &columns, layout).as_bytes())?;
         }
         parallel::write_rows(out, profile, &rows, layout.threads, |text, _, row| {
@@ -58,7 +58,7 @@ pub fn write_text(out: &mut dyn Write, profile: &Profile, tally: &Tally, layout:
     Ok(())
 }
 
-fn title(profile: &Profile, table: &Table, layout: &Layout) -> String {
+fn title(profile: &Profile, table: &Table, tally: &Tally, layout: &Layout) -> String {
     let events = profile.events();
     let name = |event: usize| {
         events.header().events().get(event).map_or_else(|| format!("event {event}"), |event| events.name(event))
@@ -74,7 +74,13 @@ fn title(profile: &Profile, table: &Table, layout: &Layout) -> String {
     let (size, unit) = units.into_iter().find(|(size, _)| whole.samples > *size).unwrap_or((1, ' '));
     let slices = layout.time_slices.as_ref().map(|time| format!(" (time slices: {time})")).unwrap_or_default();
     let first = format!("# Samples: {}{unit} of event{plural} '{names}'{slices}", whole.samples / size);
-    format!("{}\n# Event count (approx.): {}\n#\n", printable(&first), whole.period)
+    let exact = |event: usize| {
+        let percent = tally.events.get(event)?.exact_percent(&events.header().events().get(event)?.attr)?;
+        let of_event = if table.events.len() > 1 { format!(" of {}", printable(&name(event))) } else { String::new() };
+        Some(format!("# Exact addresses: {percent:.2}% of samples{of_event}\n"))
+    };
+    let exact: String = table.events.iter().filter_map(|totals| exact(totals.event)).collect();
+    format!("{}\n# Event count (approx.): {}\n{exact}#\n", printable(&first), whole.period)
 }
 
 fn columns(profile: &Profile, table: &Table, rows: &[Row], layout: &Layout) -> Vec<Column> {
