@@ -24,7 +24,10 @@ mod target;
 mod workload;
 
 pub use configuration::{Configuration, NoticeLog, Opened, Tagging};
-pub use counting::{Control, CountPlan, CountRequest, CountRun, Counters, Progress, Schedule, Stop};
+pub use counting::{
+    Control, CountPlan, CountRequest, CountRun, Counters, Progress, RegionCount, RegionCounters, RegionStart, Schedule,
+    Stop,
+};
 pub use diagnosis::{Finding, Verdict, examine};
 pub use error::Error;
 pub use host::{Host, PerfEventOpen, Place, Scope, page_size};

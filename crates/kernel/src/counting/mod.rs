@@ -4,10 +4,12 @@ mod control;
 mod counters;
 mod escape;
 mod plan;
+mod region;
 mod run;
 mod tools;
 
 pub use control::Control;
 pub use counters::Counters;
 pub use plan::{CountPlan, CountRequest};
+pub use region::{RegionCount, RegionCounters, RegionStart};
 pub use run::{CountRun, Progress, Schedule, Stop};

@@ -51,8 +51,17 @@ impl CountPlan {
     /// Finds how to open the events, by trying them switched off. One that the machine lacks stays in the plan, with
     /// the reason. Raises the limit on open files, so launch any command first.
     pub fn negotiate(host: &Host<'_>, request: CountRequest<'_>, notify: Notify<'_>) -> Result<Self, Error> {
-        let CountRequest { groups, target, delayed, only_mode } = request;
         crate::session::raise_descriptor_limit();
+        Self::negotiate_within_limits(host, request, notify)
+    }
+
+    /// The same in a process that is not ours to change.
+    pub(super) fn negotiate_within_limits(
+        host: &Host<'_>,
+        request: CountRequest<'_>,
+        notify: Notify<'_>,
+    ) -> Result<Self, Error> {
+        let CountRequest { groups, target, delayed, only_mode } = request;
         let (opener, notify) = (Opener::new(host)?, &mut once_each(notify));
         if target.is_cpu_wide() || groups.iter().flat_map(|group| &group.events).any(Event::is_uncore) {
             opener.support.require_whole_cpus()?;
