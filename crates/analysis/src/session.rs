@@ -93,6 +93,11 @@ impl Session {
         &self.recording
     }
 
+    /// The recording, for a reader of something other than samples.
+    pub fn into_recording(self) -> Recording {
+        self.recording
+    }
+
     /// The events' names and formats.
     pub fn events(&self) -> &Arc<Events> {
         &self.events

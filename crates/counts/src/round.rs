@@ -73,6 +73,9 @@ pub struct Usage {
     pub system: Duration,
     /// The most bytes that any one of the processes had in memory.
     pub peak_memory: u64,
+    /// The command stayed below what its process held before the exec, so the peak is only an upper limit.
+    #[serde(default)]
+    pub peak_is_limit: bool,
 }
 
 /// What was counted in one interval or run.

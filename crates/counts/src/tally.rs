@@ -107,8 +107,9 @@ impl Tally {
         }
         let mut totals: Vec<_> = self.rows(setup).iter().flat_map(|parts| totals_of(setup, parts, &sums)).collect();
         if self.aggregation.needs_cpus() && self.aggregation != Aggregation::Cpu {
-            let first_in = |cgroup| setup.counters.iter().position(|counter| counter.cgroup == cgroup);
-            totals.sort_by_cached_key(|total| (first_in(setup.counters[total.counter].cgroup.clone()), total.site));
+            let first_in: HashMap<_, _> =
+                setup.counters.iter().enumerate().rev().map(|(index, own)| (&own.cgroup, index)).collect();
+            totals.sort_by_cached_key(|total| (first_in[&setup.counters[total.counter].cgroup], total.site));
         }
         totals
     }

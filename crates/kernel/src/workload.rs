@@ -19,6 +19,8 @@ use crate::signals::{is_ignored, set_of};
 
 const DEFAULT_PATH: &str = "/bin:/usr/bin";
 const LAST_SIGNAL: i32 = 64;
+/// The most that calling exec brings into memory, and that the kernel's count of pages lags.
+const MEMORY_OF_EXEC: u64 = 1 << 20;
 
 /// A command could not be started.
 #[derive(Debug, thiserror::Error)]
@@ -40,10 +42,12 @@ pub struct Workload {
     program: OsString,
     pid: Pid,
     pidfd: Option<OwnedFd>,
-    /// Until the exec: the pipe that lets it happen, and the one that brings back its error.
+    /// Until the exec: the pipe that lets it happen, and the one that brings back its memory and any error.
     gate: Option<(PipeWriter, PipeReader)>,
     status: Option<ExitStatus>,
     usage: Option<Usage>,
+    /// The bytes that the process had in memory as a copy of this one, which the kernel counts towards its peak.
+    inherited_memory: Option<u64>,
 }
 
 impl Workload {
@@ -91,7 +95,15 @@ impl Workload {
         };
         let pid = Pid::from_raw(pid.max(0)).ok_or_else(io::Error::last_os_error)?;
         let pidfd = rustix::process::pidfd_open(pid, PidfdFlags::empty()).ok();
-        Ok(Self { program: program.into(), pid, pidfd, gate: Some((go, failure)), status: None, usage: None })
+        Ok(Self {
+            program: program.into(),
+            pid,
+            pidfd,
+            gate: Some((go, failure)),
+            status: None,
+            usage: None,
+            inherited_memory: None,
+        })
     }
 
     /// Its process id.
@@ -99,8 +111,19 @@ impl Workload {
         self.pid.as_raw_pid()
     }
 
+    /// Waits until the process has nothing left to do but its exec, so that timing it can begin.
+    pub fn await_readiness(&mut self) {
+        if let (Some((_, answers)), None) = (&mut self.gate, self.inherited_memory) {
+            let mut memory = [0; 8];
+            // A process that was killed says nothing, and its status tells the rest.
+            _ = answers.read_exact(&mut memory);
+            self.inherited_memory = Some(u64::from_ne_bytes(memory));
+        }
+    }
+
     /// Lets the exec happen, and waits to hear that it did.
     pub fn release(&mut self) -> Result<(), StartError> {
+        self.await_readiness();
         let Some((mut go, mut failure)) = self.gate.take() else { return Ok(()) };
         let mut errno = [0; 4];
         // If the process was killed while it was held, both calls fail and its status tells the rest.
@@ -158,7 +181,9 @@ impl Workload {
                 0 => break,
                 1.. => {
                     let peak_memory = (used.ru_maxrss as u64) << 10;
-                    self.usage = Some(Usage { user: time(used.ru_utime), system: time(used.ru_stime), peak_memory });
+                    let peak_is_limit = peak_memory <= self.inherited_memory.unwrap_or(0) + MEMORY_OF_EXEC;
+                    let (user, system) = (time(used.ru_utime), time(used.ru_stime));
+                    self.usage = Some(Usage { user, system, peak_memory, peak_is_limit });
                     self.status = Some(ExitStatus::from_raw(status));
                 }
                 _ if io::Error::last_os_error().kind() == io::ErrorKind::Interrupted => {}
@@ -223,7 +248,10 @@ unsafe fn exec_when_told(
         for signal in (1..=LAST_SIGNAL).filter(|signal| *signal != libc::SIGHUP) {
             libc::signal(signal, libc::SIG_DFL);
         }
-        let mut go = 0u8;
+        let (mut go, mut used) = (0u8, std::mem::zeroed::<libc::rusage>());
+        libc::getrusage(libc::RUSAGE_SELF, &raw mut used);
+        let memory = (used.ru_maxrss as u64) << 10;
+        libc::write(fail, (&raw const memory).cast(), size_of_val(&memory));
         if libc::read(wait, (&raw mut go).cast(), 1) == 1 {
             libc::sigprocmask(libc::SIG_SETMASK, &set_of([]), ptr::null_mut());
             libc::execvp(path.as_ptr(), argv.as_ptr());

@@ -51,6 +51,11 @@ impl Output {
         &self.name
     }
 
+    /// Whether the recording will have the pipe form.
+    pub fn is_stream(&self) -> bool {
+        matches!(self.place, Place::Stream(_))
+    }
+
     /// Whether what a command prints would end up in the recording.
     pub fn is_stdout(&self) -> bool {
         let Place::Stream(stream) = &self.place else { return false };

@@ -5,9 +5,10 @@ mod flags;
 use std::ffi::OsString;
 use std::io::{BufWriter, Write};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use flags::{DUMP_FLAGS, Dump, FLAGS, REFUSED_FLAGS, Request};
 use tachy_analysis::{Filter, Session};
+use tachy_counts::StatFile;
 use tachy_format::Header;
 use tachy_render::dump::{write_dump, write_unsorted_dump};
 use tachy_render::script::{DEFAULT_MAX_STACK, Options, Script, Times};
@@ -57,6 +58,15 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         let write = if dump == Dump::Sorted { write_dump } else { write_unsorted_dump };
         let summary = write(session, standard_output()?).map_err(|error| input.failure(error))?;
         return Ok(input.conclude(&summary, []));
+    }
+    if StatFile::has_counts(session.header()) {
+        let has_filter = filters.time.is_some() || filters.filter != Filter::default();
+        if has_filter || !request.times.is_empty() || request.options != Options::default() {
+            let name = input.name();
+            bail!("{name} has counts, which are printed whole and in one form; leave out the flags for samples");
+        }
+        write_header(&input, &session, &request)?;
+        return super::stat::script(&input, session.into_recording());
     }
     let options = Options {
         filter: filter(&filters, session.header(), times)?,

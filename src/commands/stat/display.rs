@@ -25,6 +25,8 @@ pub(super) struct Display<'a> {
     out: File,
     settings: &'a Settings,
     tally: Tally,
+    /// No counts are printed.
+    pub is_silent: bool,
     /// The events are defaults, so those that the machine lacks need no rows in a table.
     pub hides_unsupported: bool,
     /// Every thread of the machine is followed, and most do nothing.
@@ -52,6 +54,7 @@ impl<'a> Display<'a> {
             out: view.open()?,
             settings,
             tally: Tally { aggregation, merge: view.merge, scale, topology: settings.topology.clone() },
+            is_silent: view.quiet,
             hides_unsupported: false,
             hides_zeros: false,
             intervals: 0,
@@ -145,7 +148,7 @@ impl<'a> Display<'a> {
     }
 
     fn print(&mut self, text: &str) -> Result<()> {
-        if self.view.quiet { Ok(()) } else { self.out.write_all(text.as_bytes()).map_err(output_failure) }
+        if self.is_silent { Ok(()) } else { self.out.write_all(text.as_bytes()).map_err(output_failure) }
     }
 }
 
@@ -155,10 +158,11 @@ fn mean(times: impl ExactSizeIterator<Item = Duration>) -> Option<Duration> {
 }
 
 fn mean_usage(usages: &[Usage]) -> Option<Usage> {
+    let largest = usages.iter().max_by_key(|usage| usage.peak_memory)?;
     Some(Usage {
         user: mean(usages.iter().map(|usage| usage.user))?,
         system: mean(usages.iter().map(|usage| usage.system))?,
-        peak_memory: usages.iter().map(|usage| usage.peak_memory).max()?,
+        ..*largest
     })
 }
 

@@ -105,6 +105,10 @@ impl View {
             && self.descriptor.is_none_or(|number| number == libc::STDERR_FILENO)
     }
 
+    pub fn uses_stdout(&self) -> bool {
+        self.descriptor == Some(libc::STDOUT_FILENO)
+    }
+
     /// Where counts go.
     pub fn open(&self) -> Result<File> {
         if let Some(number) = self.descriptor {

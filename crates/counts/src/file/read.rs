@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tachy_format::record::{EventUpdate, Stat};
-use tachy_format::{Chunk, Damage, Header, RawRecord, ReadError, Record, RecordKind, Recording};
+use tachy_format::{Chunk, Damage, Event, Header, RawRecord, ReadError, Record, RecordKind, Recording, SampleType};
 
 use super::notes::{self, CounterNote, Note};
 use super::{Settings, config, foreign};
@@ -57,6 +57,13 @@ struct Contents {
 }
 
 impl StatFile {
+    /// Whether a recording is of counts. perf's pipes do not say so, but their events have no period.
+    pub fn has_counts(header: &Header) -> bool {
+        let is_counted =
+            |event: &Event| SampleType::IDENTIFIER.contains(event.attr.sample_type) && event.attr.sample_period == 0;
+        header.features.stat || !header.events().is_empty() && header.events().iter().all(is_counted)
+    }
+
     /// Reads up to the end of the first round.
     pub fn open(recording: Recording) -> Result<Self, FileError> {
         let setup = Setup { counters: foreign::counters(recording.header()), ..Setup::default() };
@@ -95,14 +102,9 @@ impl StatFile {
         [self.recording.damage(), &self.contents.unusable].concat()
     }
 
-    /// The next interval or run, exactly as it was recorded.
-    pub fn next_recorded_round(&mut self) -> Result<Option<Round>, FileError> {
-        self.ahead.take().map_or_else(|| self.read_round(), |round| Ok(Some(round)))
-    }
-
     /// The next interval or run, ready to be scaled.
     pub fn next_round(&mut self) -> Result<Option<Round>, FileError> {
-        let mut round = self.next_recorded_round()?;
+        let mut round = self.ahead.take().map_or_else(|| self.read_round(), |round| Ok(Some(round)))?;
         if let (Some(round), false) = (&mut round, self.contents.has_notes) {
             foreign::discount_other_cores(&self.contents.setup, round);
         }
@@ -127,7 +129,12 @@ impl StatFile {
                 if self.position.is_some() {
                     continue;
                 }
-                if !std::mem::take(&mut self.contents.round).readings.is_empty() && self.damage().is_empty() {
+                // perf reads its counters once more after the last interval, and leaves that round open.
+                let is_spare = !self.contents.has_notes && self.contents.settings.interval.is_some();
+                if !std::mem::take(&mut self.contents.round).readings.is_empty()
+                    && !is_spare
+                    && self.damage().is_empty()
+                {
                     self.contents.note_unusable(RecordKind::STAT_ROUND);
                 }
                 return Ok(None);

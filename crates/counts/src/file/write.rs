@@ -41,7 +41,16 @@ fn cpu_map(cpus: &[u32]) -> Vec<i32> {
 
 impl StatWriter {
     /// The header for the counts of a setup on the machine that `features` describe.
-    pub fn header(setup: &Setup, mut features: Features) -> Header {
+    pub fn header(setup: &Setup, features: Features) -> Header {
+        Self::header_with(setup, features, SampleType::IDENTIFIER)
+    }
+
+    /// The same for the pipe form, in which `perf script` takes events that have any field for sampled ones.
+    pub fn pipe_header(setup: &Setup, features: Features) -> Header {
+        Self::header_with(setup, features, SampleType::empty())
+    }
+
+    fn header_with(setup: &Setup, mut features: Features, sample_type: SampleType) -> Header {
         features.stat = true;
         let mut leader = 0;
         for group in setup.counters.chunk_by(|_, next| next.is_member) {
@@ -50,7 +59,7 @@ impl StatWriter {
             leader += members;
         }
         let event = |(index, counter): (usize, &Counter)| {
-            let mut attr = Attr { sample_type: SampleType::IDENTIFIER, ..counter.attr.clone() };
+            let mut attr = Attr { sample_type, ..counter.attr.clone() };
             if counter.tool.is_some() {
                 (attr.kind, attr.config) = (Attr::SOFTWARE, DUMMY);
             }

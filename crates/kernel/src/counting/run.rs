@@ -78,7 +78,7 @@ impl<'a> CountRun<'a> {
     /// Starts counting, unless it is delayed, and lets the held command run.
     pub fn start<E: From<Error> + From<StartError>>(
         counters: &'a Counters<'a>,
-        workload: Option<Workload>,
+        mut workload: Option<Workload>,
         schedule: Schedule,
         signals: &'a Signals,
         control: Option<&'a mut Control>,
@@ -86,6 +86,7 @@ impl<'a> CountRun<'a> {
         let measured = workload.as_ref().filter(|_| counters.plan.target.subject == Subject::Command);
         let escape = measured.and_then(|workload| EscapeWatch::new(counters.host, workload.pid()));
         let (mut tools, is_prompt) = (Tools::default(), schedule.delay.is_zero());
+        workload.iter_mut().for_each(Workload::await_readiness);
         if is_prompt {
             counters.start()?;
         }

@@ -131,7 +131,7 @@ pub enum FieldError {
 }
 
 /// What was chosen for one type of event.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Chosen {
     pub fields: Fields,
     /// Named for all types. The samples must have these.
@@ -143,7 +143,7 @@ pub(super) struct Chosen {
 }
 
 /// The fields of each type of event.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct FieldChoice([Chosen; EventType::ALL.len()]);
 
 impl Default for FieldChoice {

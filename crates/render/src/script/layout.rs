@@ -57,7 +57,9 @@ pub enum LayoutError {
     #[error("the field `tod` needs the wall clock, which is not in the recording; record with -k CLOCK_MONOTONIC")]
     NoClock,
     /// There are counts in place of samples.
-    #[error("the recording is from `stat record`, and has counts in place of samples; read it with `perf stat report`")]
+    #[error(
+        "the recording is from `stat record`, and has counts in place of samples; read it with `tachy stat report`"
+    )]
     Counts,
 }
 

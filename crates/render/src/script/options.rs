@@ -6,7 +6,7 @@ use tachy_format::RecordKind;
 use super::FieldChoice;
 
 /// How to print a recording. The default is perf's.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
     /// The fields of each type of event.
     pub fields: FieldChoice,

@@ -20,7 +20,7 @@ pub(super) fn line(printer: &Printer<'_>, line: &Line<'_>, separator: &str) -> S
         fields.push(text(&printer.label(line.at.site)));
     }
     fields.extend(printer.shows_places().then(|| line.at.places.to_string()));
-    let cgroup = printer.cgroup(line.at).map(text);
+    let cgroup = line.cgroup.map(text);
     match line.count {
         Some(total) => {
             fields.extend([printer.figure(total), text(printer.unit(total)), name(&total.name)]);

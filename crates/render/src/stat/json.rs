@@ -17,7 +17,7 @@ pub(super) fn line(printer: &Printer<'_>, line: &Line<'_>) -> String {
         site => fields.push((site_kind(printer.aggregation), string(&printer.label(site)))),
     }
     fields.extend(printer.shows_places().then(|| ("aggregate-number", line.at.places.to_string())));
-    let cgroup = printer.cgroup(line.at).map(|name| ("cgroup", string(name)));
+    let cgroup = line.cgroup.map(|name| ("cgroup", string(name)));
     if let Some(total) = line.count {
         let value = total.value.map_or_else(|absence| absence.to_string(), |value| format!("{value:.6}"));
         fields.extend([

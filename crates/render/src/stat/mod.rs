@@ -2,11 +2,13 @@
 
 mod csv;
 mod json;
+mod readings;
 mod remarks;
 mod table;
 
 use std::time::Duration;
 
+pub use readings::{READINGS_HEADING, readings};
 pub use remarks::remarks;
 use tachy_counts::{Aggregation, Setup, Site, Total, Usage};
 
@@ -121,9 +123,12 @@ impl Printer<'_> {
 
     /// The lines of some rows.
     pub fn rows(&self, rows: &[Row], stamp: Stamp) -> String {
+        let (counters, unit_width) = (&self.setup.counters, table::unit_width(self));
+        let has_cgroups = counters.iter().any(|counter| counter.cgroup.is_some());
         let lines = rows.iter().flat_map(|row| row.lines().map(move |(count, note)| (row, count, note)));
         let line = |(row, count, note): (&Row, _, _)| {
-            let line = Line { at: &row.total, count, note, stamp };
+            let cgroup = has_cgroups.then(|| counters[row.total.counter].cgroup.as_deref().unwrap_or_default());
+            let line = Line { at: &row.total, count, note, stamp, cgroup, unit_width };
             match self.layout {
                 Layout::Table { groups_digits } => table::line(self, &line, *groups_digits),
                 Layout::Csv(separator) => csv::line(self, &line, separator),
@@ -160,15 +165,6 @@ impl Printer<'_> {
         self.aggregation.needs_cpus() && self.aggregation != Aggregation::Cpu
     }
 
-    /// The cgroup of a total, if there is a column for it.
-    fn cgroup(&self, total: &Total) -> Option<&str> {
-        let counters = &self.setup.counters;
-        counters
-            .iter()
-            .any(|counter| counter.cgroup.is_some())
-            .then(|| counters[total.counter].cgroup.as_deref().unwrap_or(""))
-    }
-
     fn unit(&self, total: &Total) -> &str {
         &self.setup.counters[total.counter].unit.name
     }
@@ -186,6 +182,9 @@ struct Line<'a> {
     count: Option<&'a Total>,
     note: Option<&'a Note>,
     stamp: Stamp,
+    /// Its cgroup, if there is a column for that.
+    cgroup: Option<&'a str>,
+    unit_width: usize,
 }
 
 /// The word for a kind of site, in a heading or as a JSON key.

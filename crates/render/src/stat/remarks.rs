@@ -34,6 +34,7 @@ fn reason<'a>(setup: &'a Setup, total: &Total, is_scaled: bool) -> Option<(&'sta
             "not supported",
             counter.unsupported.as_deref().unwrap_or("one of its PMUs cannot count it; -A shows each"),
         ),
+        Err(Absence::Idle) if counter.tool.is_some() => ("not counted", "the run gave no figure for it"),
         Err(Absence::Idle) if counter.family.as_ref().is_some_and(|family| family.is_hybrid) && !total.is_sum => {
             ("not counted", "nothing that is measured ran on that kind of core")
         }

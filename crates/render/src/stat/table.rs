@@ -25,7 +25,7 @@ fn site_width(aggregation: Aggregation) -> usize {
     }
 }
 
-fn unit_width(printer: &Printer<'_>) -> usize {
+pub(super) fn unit_width(printer: &Printer<'_>) -> usize {
     printer.setup.counters.iter().map(|counter| counter.unit.name.chars().count()).max().unwrap_or(0).min(NAME_WIDTH)
 }
 
@@ -37,7 +37,7 @@ pub(super) fn interval_heading(printer: &Printer<'_>) -> String {
         Aggregation::Thread => format!(" {:>16}-{:7}", "comm", "pid"),
         _ => format!(" {kind:width$} cpus"),
     };
-    format!("#{:>15}{site} {:>COUNT_WIDTH$} {:>2$} events\n", "time", "counts", unit_width(printer))
+    format!("#{:>15}{site} {:>COUNT_WIDTH$} {:>3$} events\n", "time", "counts", "unit", unit_width(printer))
 }
 
 pub(super) fn line(printer: &Printer<'_>, line: &Line<'_>, groups_digits: bool) -> String {
@@ -58,10 +58,10 @@ pub(super) fn line(printer: &Printer<'_>, line: &Line<'_>, groups_digits: bool) 
     };
     let (figure, unit, name) =
         line.count.map_or_else(Default::default, |total| (printer.figure(total), printer.unit(total), &total.name[..]));
-    let (figure, unit_width) = (grouped(figure, groups_digits), unit_width(printer));
+    let (figure, unit_width) = (grouped(figure, groups_digits), line.unit_width);
     // Writing to a string cannot fail.
     _ = write!(text, "{figure:>COUNT_WIDTH$} {:unit_width$} {:NAME_WIDTH$}", printable(unit), printable(name));
-    printer.cgroup(line.at).inspect(|cgroup| _ = write!(text, " {:CGROUP_WIDTH$}", printable(cgroup)));
+    line.cgroup.inspect(|cgroup| _ = write!(text, " {:CGROUP_WIDTH$}", printable(cgroup)));
     _ = write!(text, "{:NOTE_WIDTH$}", line.note.map(note).unwrap_or_default());
     if let Some(total) = line.count {
         text += &spread(total.spread.unwrap_or(0.0));
@@ -99,6 +99,7 @@ pub(super) fn framed(rows: &str, frame: &Frame<'_>, groups_digits: bool) -> Stri
     }
     if let Some(usage) = frame.usage {
         let peak = grouped((usage.peak_memory >> 10).to_string(), groups_digits);
+        let peak = if usage.peak_is_limit { format!("<= {peak}") } else { peak };
         let (user, system) = (seconds(usage.user), seconds(usage.system));
         _ = write!(text, "\n {user:>17} seconds user\n {system:>17} seconds sys\n {peak:>17} KiB peak memory\n");
     }
