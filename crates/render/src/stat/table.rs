@@ -8,6 +8,7 @@ use super::{Frame, Line, Note, Printer, Stamp, percent_running, seconds, site_ki
 use crate::printable;
 
 const COUNT_WIDTH: usize = 18;
+const UNIT_WIDTH: usize = 4;
 const NAME_WIDTH: usize = 32;
 const CGROUP_WIDTH: usize = 16;
 const NOTE_WIDTH: usize = 38;
@@ -26,7 +27,14 @@ fn site_width(aggregation: Aggregation) -> usize {
 }
 
 pub(super) fn unit_width(printer: &Printer<'_>) -> usize {
-    printer.setup.counters.iter().map(|counter| counter.unit.name.chars().count()).max().unwrap_or(0).min(NAME_WIDTH)
+    printer
+        .setup
+        .counters
+        .iter()
+        .map(|counter| counter.unit.name.chars().count())
+        .max()
+        .unwrap_or(0)
+        .clamp(UNIT_WIDTH, NAME_WIDTH)
 }
 
 pub(super) fn interval_heading(printer: &Printer<'_>) -> String {
