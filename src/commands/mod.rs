@@ -1,6 +1,7 @@
 //! The commands, and choosing one.
 
 mod buildid_list;
+mod compare;
 mod doctor;
 mod events;
 mod evlist;
@@ -31,6 +32,7 @@ const COMMANDS: &[Command] = &[
     (&explain::USAGE, explain::run),
     (&doctor::USAGE, doctor::run),
     (&events::USAGE, events::run),
+    (&compare::USAGE, compare::run),
     (&evlist::USAGE, evlist::run),
     (&buildid_list::USAGE, buildid_list::run),
 ];

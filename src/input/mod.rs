@@ -112,8 +112,13 @@ impl Input {
 
     pub fn session(&mut self, symbols: &SymbolOptions) -> Result<Session> {
         let (settings, recording) = (symbols.settings()?, self.open()?);
+        Ok(self.session_of(recording, settings))
+    }
+
+    /// A session for the recording that [`open`](Self::open) gave.
+    pub fn session_of(&self, recording: Recording, settings: tachy_symbols::Settings) -> Session {
         let cpus = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN).min(MAX_DEFAULT_JOBS);
-        Ok(Session::new(recording, settings, self.jobs.unwrap_or_else(cpus)))
+        Session::new(recording, settings, self.jobs.unwrap_or_else(cpus))
     }
 
     /// The error for a pass that ended early.

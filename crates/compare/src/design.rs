@@ -6,7 +6,7 @@ use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, Normal};
 use statrs::function::factorial::ln_binomial;
 
 /// The most runs a side may have in a [`Design::Separate`], where every run is compared with every other.
-pub const MAX_SEPARATE_RUNS: usize = 5000;
+pub const MAX_SEPARATE_RUNS: usize = 1000;
 
 /// Up to this many pairs, the orderings of two sides can be counted in 128 bits.
 const MAX_EXACT_PAIRS: usize = 2500;

@@ -1,5 +1,6 @@
 //! Text and JSON views of recordings.
 
+pub mod compare;
 pub mod dump;
 pub mod inspect;
 mod printable;

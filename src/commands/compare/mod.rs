@@ -1,0 +1,87 @@
+//! `tachy compare`.
+
+mod counting;
+mod functions;
+mod launch;
+mod live;
+mod measures;
+mod operands;
+mod options;
+mod progress;
+mod saved;
+
+use std::ffi::OsString;
+use std::io::{ErrorKind, Write};
+
+use anyhow::Result;
+use launch::CommandFailed;
+use operands::Operands;
+use options::{Format, Options};
+use tachy_compare::Gate;
+use tachy_render::compare::{Report, json, markdown, text};
+
+use crate::exit::Exit;
+use crate::flags::Usage;
+use crate::input::{output_failure, standard_output};
+use crate::notice::notice;
+
+pub(crate) const USAGE: Usage = Usage {
+    name: "compare",
+    operands: "'COMMAND' 'COMMAND'... | FILE FILE...",
+    summary: "Tell whether commands or saved runs differ, and by how much",
+};
+
+/// The limit of `--fail-above` is established to be passed. Nothing else gives this status.
+const SLOWER: Exit = Exit::Code(1);
+const NO_ANSWER: Exit = Exit::Code(2);
+const COMMAND_FAILED: Exit = Exit::Code(4);
+
+/// A report, and how to end if its runs were cut short or damaged.
+struct Outcome {
+    report: Report,
+    trouble: Option<Exit>,
+}
+
+pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
+    compare(args).or_else(|error| {
+        if let Some(failure) = error.downcast_ref::<CommandFailed>() {
+            notice(failure);
+            failure.last_words.iter().for_each(|line| notice(format_args!("  {line}")));
+            return Ok(COMMAND_FAILED);
+        }
+        let exit = crate::explain(error);
+        Ok(if exit == SLOWER { NO_ANSWER } else { exit })
+    })
+}
+
+fn compare(args: Vec<OsString>) -> Result<Exit> {
+    let (options, operands) = Options::parse(args)?;
+    let Outcome { report, trouble } = match Operands::classify(operands)? {
+        Operands::Commands(commands) => live::compare(&options, &commands)?,
+        Operands::Saved(sides) => saved::compare(&options, &sides)?,
+    };
+    let width = rustix::termios::tcgetwinsize(std::io::stdout()).ok().map(|size| size.ws_col.into());
+    let output = match options.format {
+        Format::Text => text(&report, width.filter(|width| *width > 0)),
+        Format::Json => json(&report),
+        Format::Markdown => markdown(&report),
+    };
+    match standard_output().and_then(|mut out| out.write_all(output.as_bytes())) {
+        // A reader that has gone must not turn a slowdown into a pass.
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => return Err(output_failure(error)),
+        _ => {}
+    }
+    Ok(trouble.unwrap_or_else(|| match report.comparison.gate() {
+        Some(Gate::Above) => SLOWER,
+        Some(Gate::TooFewRuns) => {
+            notice("--fail-above: there are too few runs for any slowdown to be established, so nothing was checked");
+            NO_ANSWER
+        }
+        Some(Gate::Below | Gate::Undecided) | None => Exit::SUCCESS,
+    }))
+}
+
+/// A message as one of a report's notes. Its first word may be a name, so it stays as it is.
+fn sentence(message: impl std::fmt::Display) -> String {
+    format!("Note: {message}.")
+}
