@@ -8,6 +8,7 @@ use serde_json::json;
 use tachy_counters::{Conditions, Planner};
 use tachy_events::{Catalogue, Event, EventList, Sources};
 use tachy_guide::explain::{self, Explainer, Explanation};
+use tachy_guide::metrics;
 use tachy_kernel::{Host, Prober, find_or_mount_tracefs};
 
 use crate::exit::Exit;
@@ -17,8 +18,11 @@ use crate::input::Input;
 use crate::notice::{notice, warning};
 use crate::terminal;
 
-pub(crate) const USAGE: Usage =
-    Usage { name: "explain", operands: "EVENT...", summary: "Say exactly what an event counts" };
+pub(crate) const USAGE: Usage = Usage {
+    name: "explain",
+    operands: "EVENT|METRIC...",
+    summary: "Say exactly what an event counts, or a metric measures",
+};
 
 #[derive(Default)]
 struct Options {
@@ -39,7 +43,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     let mut options = Options::default();
     let operands = flags::parse_anywhere(&USAGE, args, &mut [table(FLAGS, &mut options)])?;
     let names: Vec<String> = operands.iter().map(|name| name.to_string_lossy().into()).collect();
-    let explanations = match options.recording {
+    let (explanations, metrics) = match options.recording {
         Some(path) => in_recording(Input::at(path), &names)?,
         None if names.is_empty() => {
             return Err(
@@ -49,25 +53,35 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         None => on_this_machine(&names)?,
     };
     terminal::print(&match options.json {
-        true => format!("{:#}\n", json!({ "schema": tachy_guide::SCHEMA, "events": explanations })),
-        false => explain::text(&explanations, terminal::width()),
+        true => format!("{:#}\n", json!({ "schema": tachy_guide::SCHEMA, "events": explanations, "metrics": metrics })),
+        false => {
+            let mut texts = vec![explain::text(&explanations, terminal::width())];
+            texts.push(metrics::explanations_text(&metrics, terminal::width()));
+            texts.retain(|text| !text.is_empty());
+            texts.join("\n")
+        }
     })?;
     Ok(Exit::SUCCESS)
 }
 
-fn on_this_machine(names: &[String]) -> Result<Vec<Explanation>> {
+type Explanations = (Vec<Explanation>, Vec<metrics::Explanation>);
+
+fn on_this_machine(names: &[String]) -> Result<Explanations> {
     let (host, sources) = (Host::running()?, Sources::from_environment());
     let mut catalogue = host.catalogue().clone();
+    let (metric_names, names) = metrics::part_names(host.catalogue(), names)?;
     let groups = EventList::from_iter(names).resolve(&mut catalogue, || find_or_mount_tracefs(&mut notice))?;
     let events: Vec<Event> = groups.into_iter().flat_map(|group| group.events).collect();
     // This kernel can say nothing of a machine that is only stood in.
     let is_real = sources.cpuid.is_none() && sources.sysfs.is_none();
-    let planner = Planner::new(&catalogue, if is_real { host.conditions() } else { Conditions::default() });
+    let conditions = if is_real { host.conditions() } else { Conditions::default() };
+    let planner = Planner::new(&catalogue, conditions.clone());
     let prober = is_real.then(|| Prober::new(&host).map_err(tachy_kernel::Error::cause_and_fix));
-    Ok(Explainer { catalogue: &catalogue, planner, prober }.explain(&events))
+    let explainer = Explainer { catalogue: &catalogue, planner, prober };
+    Ok((explainer.explain(&events), explainer.explain_metrics(&metric_names, Some(sources.sysfs_root()), &conditions)?))
 }
 
-fn in_recording(mut input: Input, names: &[String]) -> Result<Vec<Explanation>> {
+fn in_recording(mut input: Input, names: &[String]) -> Result<Explanations> {
     let recording = input.open()?;
     let (header, tables) = (recording.header(), Sources::from_environment().tables);
     let cpu = explain::recorded_cpu(header);
@@ -77,6 +91,7 @@ fn in_recording(mut input: Input, names: &[String]) -> Result<Vec<Explanation>> 
     let catalogue = Catalogue::of_cpu(cpu.as_ref(), tables);
     let recorded = explain::recorded_events(header, &catalogue);
     let mut events = if names.is_empty() { recorded.clone() } else { Vec::new() };
+    let (metric_names, names) = metrics::part_names(&catalogue, names)?;
     for name in names {
         let is_named = |event: &&Event| event.name() == *name || event.generic_name().as_ref() == Some(name);
         match recorded.iter().filter(is_named).cloned().collect::<Vec<_>>() {
@@ -85,5 +100,6 @@ fn in_recording(mut input: Input, names: &[String]) -> Result<Vec<Explanation>> 
         }
     }
     let planner = Planner::new(&catalogue, Conditions::default());
-    Ok(Explainer { catalogue: &catalogue, planner, prober: None }.explain(&events))
+    let explainer = Explainer { catalogue: &catalogue, planner, prober: None };
+    Ok((explainer.explain(&events), explainer.explain_metrics(&metric_names, None, &Conditions::default())?))
 }

@@ -7,8 +7,10 @@ use anyhow::{Context, Result};
 use serde_json::Value as Json;
 use tachy_events::{Catalogue, Event};
 use tachy_guide::list::{self, Filter, Style};
+use tachy_guide::metrics::Listing;
 use tachy_guide::pmus;
 use tachy_kernel::{Host, Prober, find_or_mount_tracefs, find_tracefs};
+use tachy_metrics::Library;
 
 use crate::exit::Exit;
 use crate::flags::Action::{Path, Refused, Switch, Toggle, Value};
@@ -18,7 +20,7 @@ use crate::terminal;
 
 pub(crate) const USAGE: Usage = Usage {
     name: "list",
-    operands: "[hw|sw|cache|pmu|tracepoint|GLOB]...",
+    operands: "[hw|sw|cache|pmu|tracepoint|metric|metricgroup|GLOB]...",
     summary: "List the events that can be named, and what each counts",
 };
 
@@ -99,14 +101,20 @@ fn of_events(catalogue: &Catalogue, prober: &Probing<'_>, options: &Options) -> 
         Ok(prober) => prober.obstacle(event),
         Err(obstacle) => Some(obstacle.clone()),
     };
-    let entries = list::entries(catalogue, &options.filter, &obstacle)?;
-    if entries.is_empty() && !options.names_only {
+    let (library, only_metrics) = (Library::new(catalogue)?, options.filter.is_only_for_metrics());
+    let metrics = Listing::new(&library, &options.filter);
+    let entries = if only_metrics { Vec::new() } else { list::entries(catalogue, &options.filter, &obstacle)? };
+    if entries.is_empty() && metrics.is_empty() && !options.names_only {
         notice("no event matches; `tachy list` shows them all");
     }
     Ok(match options {
-        Options { json: true, .. } => format!("{:#}\n", Json::from(list::json(&entries))),
+        Options { json: true, .. } => format!("{:#}\n", Json::from([list::json(&entries), metrics.json()].concat())),
+        Options { names_only: true, .. } if only_metrics => metrics.names(),
         Options { names_only: true, .. } => list::names(&entries),
-        _ => list::text(&entries, options.style),
+        _ if entries.is_empty() || metrics.is_empty() => {
+            list::text(&entries, options.style) + &metrics.text(options.style)
+        }
+        _ => list::text(&entries, options.style) + "\n" + &metrics.text(options.style),
     })
 }
 

@@ -4,6 +4,7 @@ pub mod doctor;
 pub mod explain;
 pub mod list;
 mod manual;
+pub mod metrics;
 mod page;
 pub mod pmus;
 

@@ -38,6 +38,11 @@ impl Chosen {
         self.0.is_empty()
     }
 
+    /// Whether some are for one kind of core, and so need its counts apart from the others'.
+    pub fn is_by_kind_of_core(&self) -> bool {
+        self.0.iter().any(|recipe| recipe.core.is_some())
+    }
+
     /// Drops the metrics that need a counter which the kernel refused, and says why of each.
     pub fn drop_unsupported(&mut self, counters: &[Counter]) -> Vec<Error> {
         let refused: BTreeMap<_, _> = counters

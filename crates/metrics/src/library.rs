@@ -46,6 +46,11 @@ impl<'a> Library<'a> {
         Ok(Self { catalogue, metrics, places, resolved: RefCell::default() })
     }
 
+    /// The events that the metrics are made of.
+    pub fn catalogue(&self) -> &'a Catalogue {
+        self.catalogue
+    }
+
     /// Every metric, the built-in ones first.
     pub fn metrics(&self) -> &[Metric] {
         &self.metrics
@@ -96,15 +101,20 @@ impl<'a> Library<'a> {
         self.catalogue.tables().is_ok_and(|tables| tables.name().is_some())
     }
 
-    fn unknown(&self, name: &str) -> Error {
+    /// The metric or group whose name is most like this one, if any is near.
+    pub fn nearest(&self, name: &str) -> Option<&str> {
         let wanted = name.to_lowercase();
         let reach = wanted.len().div_ceil(3);
         let known = self.metrics.iter().flat_map(|metric| metric.groups.iter().chain([&metric.name]));
         let alike = known.filter(|known| known.len().abs_diff(wanted.len()) <= reach);
-        let nearest = alike.map(|known| (strsim::osa_distance(&wanted, &known.to_lowercase()), known)).min();
-        let advice = match nearest.filter(|(distance, _)| *distance <= reach) {
+        let distances = alike.map(|known| (strsim::osa_distance(&wanted, &known.to_lowercase()), known));
+        distances.min().filter(|(distance, _)| *distance <= reach).map(|(_, known)| &known[..])
+    }
+
+    fn unknown(&self, name: &str) -> Error {
+        let advice = match self.nearest(name) {
             _ if self.catalogue.resolve(name).is_ok() => "it is an event, so give it to -e".into(),
-            Some((_, nearest)) => format!("did you mean {nearest}?"),
+            Some(nearest) => format!("did you mean {nearest}?"),
             None if self.has_tables() => "`tachy list metricgroup` shows this CPU's".into(),
             None => "`tachy list metricgroup` shows this CPU's, and `tachy events import` adds the vendor's".into(),
         };

@@ -8,8 +8,8 @@ use tachy_events::{Catalogue, parse_cpu_list};
 /// The machine that metrics are measured on. A fact is read when a formula names it.
 #[derive(Clone, Debug)]
 pub struct Machine {
-    /// Where sysfs is.
-    pub sysfs: PathBuf,
+    /// Where sysfs is; `None` for a machine that is somewhere else, of which nothing is known.
+    pub sysfs: Option<PathBuf>,
     /// The CPUs on which everything is counted; none when tasks are followed.
     pub watched_cpus: Vec<u32>,
 }
@@ -22,6 +22,7 @@ impl Machine {
             Some(lists?.len() as f64)
         };
         let value = match name {
+            _ if self.sysfs.is_none() => None,
             "#smt_on" => Some(f64::from(self.has_smt())),
             "#core_wide" => Some(f64::from(self.watches_whole_cores())),
             "#num_cpus" => self.cpus("present").and_then(|cpus| Some(f64::from(*cpus.last()?) + 1.0)),
@@ -29,7 +30,7 @@ impl Machine {
             "#num_cores" => distinct("thread_siblings_list"),
             "#num_dies" => distinct("die_cpus_list").or_else(|| distinct("core_siblings_list")),
             "#num_packages" => distinct("core_siblings_list"),
-            "#has_pmem" => Some(f64::from(self.sysfs.join("firmware/acpi/tables/NFIT").exists())),
+            "#has_pmem" => self.sysfs.as_ref().map(|root| root.join("firmware/acpi/tables/NFIT").exists().into()),
             "#slots" => slots(catalogue),
             "#system_tsc_freq" => self.tsc_frequency(),
             _ => return Err(format!("its formula has {name}, which is no fact that tachy knows")),
@@ -38,7 +39,7 @@ impl Machine {
     }
 
     fn read(&self, file: &str) -> Option<String> {
-        line(&self.sysfs.join("devices/system/cpu").join(file))
+        line(&self.sysfs.as_ref()?.join("devices/system/cpu").join(file))
     }
 
     fn cpus(&self, file: &str) -> Option<Vec<u32>> {

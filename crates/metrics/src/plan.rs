@@ -12,7 +12,7 @@ use crate::metric::Grouping;
 use crate::{Chosen, Error, Expansion, Library, Machine, Metric};
 
 /// Which events share a group.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Sharing {
     /// Each metric's events are in one group, and metrics share groups and events where they fit.
     #[default]

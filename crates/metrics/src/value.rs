@@ -19,12 +19,16 @@ pub struct Value {
     pub is_percent: bool,
     /// It was asked for, and is not one of the rates that go with any count.
     pub is_chosen: bool,
+    /// It is a built-in count for each second, or the CPUs utilized.
+    pub is_of_time: bool,
     /// It rests on a multiplexed count.
     pub is_estimate: bool,
     /// That count and another of its events were in different groups, and so saw different parts of the run.
     pub was_counted_apart: bool,
     /// It has passed the threshold at which its vendor suggests a closer look.
     pub is_over_threshold: bool,
+    /// It would mean nothing on this CPU.
+    pub is_withheld: bool,
     /// Why it is withheld, or only a rough guide, on this CPU.
     pub caveat: Option<String>,
 }

@@ -6,10 +6,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use tachy_counts::{Absence, Aggregation, Repeats, Round, Runs, Settings, Setup, Tally, Total, Usage};
+use tachy_cpus::Cpu;
+use tachy_metrics::Value;
 use tachy_render::printable;
 use tachy_render::stat::{Frame, Layout, Printer, Stamp, remarks};
 
-use super::metrics;
+use super::figures::{self, Figures};
 use super::view::View;
 use crate::input::output_failure;
 use crate::notice::{notice, warning};
@@ -25,6 +27,9 @@ pub(super) struct Display<'a> {
     out: File,
     settings: &'a Settings,
     tally: Tally,
+    figures: Figures,
+    /// Metrics are shown without their counts.
+    pub only_metrics: bool,
     /// No counts are printed.
     pub is_silent: bool,
     /// The events are defaults, so those that the machine lacks need no rows in a table.
@@ -46,10 +51,12 @@ struct Pending {
 }
 
 impl<'a> Display<'a> {
-    pub fn new(view: &'a View, settings: &'a Settings) -> Result<Self> {
+    pub fn new(view: &'a View, settings: &'a Settings, cpu: Cpu) -> Result<Self> {
         let Settings { aggregation, scale, .. } = *settings;
         Ok(Self {
             view,
+            figures: Figures::new(settings, view.merge, cpu)?,
+            only_metrics: view.metric_only == Some(true),
             layout: view.layout()?,
             out: view.open()?,
             settings,
@@ -71,10 +78,15 @@ impl<'a> Display<'a> {
         if self.settings.interval.is_some() {
             let (printer, totals) = (self.printer(setup), self.tally.totals(setup, round));
             let mut text = String::from(if self.view.clears { CLEAR_SCREEN } else { "" });
-            if self.view.clears || self.intervals.is_multiple_of(HEADING_EVERY) {
-                text += &printer.interval_heading();
+            let (values, stamp) = (self.figures.values(setup, &totals, round.duration), Stamp::Time(round.time));
+            let has_heading = self.view.clears || self.intervals.is_multiple_of(HEADING_EVERY);
+            if self.only_metrics {
+                let has_heading = self.intervals == 0 || has_heading && self.is_table();
+                text += &printer.columns(&self.cells(&totals, &values), stamp, has_heading);
+            } else {
+                text.extend(has_heading.then(|| printer.interval_heading()));
+                text += &printer.rows(&self.rows(&totals, &values), stamp);
             }
-            text += &printer.rows(&self.rows(setup, &totals, round.duration), Stamp::Time(round.time));
             self.intervals += 1;
             self.print(&text)?;
         }
@@ -99,7 +111,7 @@ impl<'a> Display<'a> {
         let Pending { repeats, durations, usages, partial } = std::mem::take(&mut self.pending);
         let Some(duration) = mean(durations.iter().copied()) else { return Ok(()) };
         let (totals, has_intervals) = (repeats.means(), self.settings.interval.is_some());
-        let mut text = String::new();
+        let (values, mut text) = (self.figures.values(setup, &totals, duration), String::new());
         if !has_intervals || self.view.summary {
             let frame = Frame {
                 title: self.settings.title.as_deref().unwrap_or_default(),
@@ -109,17 +121,26 @@ impl<'a> Display<'a> {
                 lists_runs: self.view.lists_runs,
             };
             let stamp = if has_intervals && !self.view.unmarked_summary { Stamp::Summary } else { Stamp::None };
-            text = self.printer(setup).runs(&self.rows(setup, &totals, duration), stamp, &frame);
+            text = match self.only_metrics {
+                true => self.printer(setup).columns_of_runs(&self.cells(&totals, &values), stamp, &frame),
+                false => self.printer(setup).runs(&self.rows(&totals, &values), stamp, &frame),
+            };
         }
         let is_shown = |total: &Total| !self.hides_zeros || total.value != Err(Absence::Idle);
-        let remarks = remarks(setup, &totals.into_iter().filter(is_shown).collect::<Vec<_>>(), self.tally.scale);
+        let totals = totals.into_iter().filter(|total| is_shown(total) && !(self.only_metrics && total.is_estimate()));
+        let mut remarks = remarks(setup, &totals.collect::<Vec<_>>(), self.tally.scale);
+        remarks.extend(figures::remarks(&values, self.only_metrics));
+        let mut estimates = figures::estimates(&values).filter(|_| self.only_metrics && !self.is_silent);
         if self.is_table() {
+            remarks.extend(estimates.take());
             text.extend(remarks.iter().map(|remark| format!("# {}\n", printable(remark))));
         }
         self.print(&text)?;
         if !self.is_table() && self.may_remark() {
             remarks.iter().for_each(notice);
         }
+        // Nothing in CSV or JSON would say so.
+        estimates.into_iter().for_each(warning);
         partial.inspect(|reason| warning(format_args!("the counts are partial: {reason}")));
         Ok(())
     }
@@ -137,8 +158,14 @@ impl<'a> Display<'a> {
         Printer { setup, aggregation: self.tally.aggregation, layout: &self.layout }
     }
 
-    fn rows(&self, setup: &Setup, totals: &[Total], duration: Duration) -> Vec<tachy_render::stat::Row> {
-        let mut rows = metrics::rows(setup, self.settings, totals, duration);
+    fn cells<'t>(&self, totals: &'t [Total], values: &[Value]) -> Vec<tachy_render::stat::Cell<'t>> {
+        let mut cells = figures::cells(totals, values);
+        cells.retain(|cell| !self.hides_zeros || cell.at.value != Err(Absence::Idle));
+        cells
+    }
+
+    fn rows(&self, totals: &[Total], values: &[Value]) -> Vec<tachy_render::stat::Row> {
+        let mut rows = figures::rows(totals, values, self.is_table());
         rows.retain(|row| match row.total.value {
             Err(Absence::Unsupported) => !(self.hides_unsupported && self.is_table() && row.shows_count),
             Ok(0.0) | Err(Absence::Idle) => !(self.hides_zeros && self.tally.aggregation == Aggregation::Thread),

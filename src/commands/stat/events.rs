@@ -10,28 +10,41 @@ use tachy_render::inspect::{AttrNames, attr_fields};
 
 use super::options::Options;
 
-const SOFTWARE: &str = "context-switches,cpu-migrations,page-faults,cycles";
+const SOFTWARE: &str = "context-switches,cpu-migrations,page-faults";
 /// Defaults only where the kernel lists them.
 const STALLS: [&str; 2] = ["stalled-cycles-frontend", "stalled-cycles-backend"];
-const HARDWARE: &str = "instructions,branches,branch-misses";
-/// What each `-d` adds.
+const BRANCHES: &str = "branches,branch-misses";
+/// What each `-d` adds. A space parts one ratio's events from the next's.
 const DETAILS: [&str; 3] = [
-    "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
-    "L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-misses",
+    "L1-dcache-loads,L1-dcache-load-misses LLC-loads,LLC-load-misses",
+    "L1-icache-loads,L1-icache-load-misses dTLB-loads,dTLB-load-misses iTLB-loads,iTLB-load-misses",
     "L1-dcache-prefetches,L1-dcache-prefetch-misses",
 ];
 
-/// The events that the flags name or imply, before they are put in cgroups.
-pub(super) fn resolve(host: &Host<'_>, options: &Options, target: &Target, notify: Notify<'_>) -> Result<Vec<Group>> {
+/// The events that the flags name or imply, then those of metrics, before they are put in cgroups.
+pub(super) fn resolve(
+    host: &Host<'_>,
+    options: &Options,
+    target: &Target,
+    of_metrics: &[Group],
+    notify: Notify<'_>,
+) -> Result<Vec<Group>> {
     let (mut catalogue, mut events) = (host.catalogue().clone(), options.events.clone());
-    if events.is_empty() && !options.no_events {
+    let mut ratios = Vec::new();
+    if events.is_empty() && !options.no_events && of_metrics.is_empty() {
         events.push(if target.is_cpu_wide() { "cpu-clock" } else { "task-clock" });
         events.push(SOFTWARE);
-        STALLS.into_iter().filter(|name| is_listed(&catalogue, name)).for_each(|name| events.push(name));
-        events.push(HARDWARE);
+        let stalls = STALLS.into_iter().filter(|name| is_listed(&catalogue, name));
+        ratios.extend([
+            ["cycles"].into_iter().chain(stalls).chain(["instructions"]).collect::<Vec<_>>().join(","),
+            BRANCHES.into(),
+        ]);
     }
-    DETAILS.iter().take(options.detail).for_each(|names| events.push(*names));
+    ratios.extend(DETAILS.iter().take(options.detail).flat_map(|names| names.split(' ')).map(String::from));
+    let is_grouped = options.cgroups.len() <= 1 && options.metrics.groups_ratios(&catalogue, &ratios);
+    ratios.into_iter().for_each(|names| events.push(if is_grouped { format!("{{{names}}}:W") } else { names }));
     let mut groups = events.resolve(&mut catalogue, || find_or_mount_tracefs(notify))?;
+    groups.extend_from_slice(of_metrics);
     if let Some(kind) = &options.core_kind {
         keep_core_kind(&mut groups, &catalogue, kind)?;
     }

@@ -15,7 +15,7 @@ use super::launch::Launcher;
 use super::options::Options;
 use super::saver::Saver;
 use super::view::View;
-use super::{control, events};
+use super::{control, events, metrics};
 use crate::commands::record::exit_of;
 use crate::exit::Exit;
 use crate::flags::UsageError;
@@ -35,10 +35,13 @@ pub(super) fn count(options: &Options, view: &View, saving: Option<(PathBuf, Tag
     ensure!(!(is_piped && view.uses_stdout()), "the recording goes to standard output, so counts cannot; give -o FILE");
     let launcher = Launcher::new(is_piped);
     let mut notices = Vec::new();
-    let groups = events::resolve(&host, options, &target, &mut |message| notices.push(message))?;
-    let settings = settings(&host, options, view, &target, saver.as_ref())?;
+    let metrics = options.metrics.plan(&host, &target)?;
+    let groups = events::resolve(&host, options, &target, &metrics.groups, &mut |message| notices.push(message))?;
+    let mut settings = settings(&host, options, view, &target, saver.as_ref())?;
     let plan = events::plan(&host, groups, options, &target, view.verbose > 1, &mut |message| notices.push(message))?;
-    let mut display = Display::new(view, &settings)?;
+    settings.metrics = metrics::confirm(metrics, plan.counters(), view.verbose > 0)?.to_stored();
+    let mut display = Display::new(view, &settings, host.catalogue().cpu().clone())?;
+    display.only_metrics = view.metric_only.unwrap_or(options.metrics.topdown_level.is_some());
     // The pipe's reader prints them.
     display.is_silent |= is_piped && view.shares_stderr();
     display.hides_unsupported = options.events.is_empty();

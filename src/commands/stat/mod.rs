@@ -4,6 +4,7 @@ mod cgroups;
 mod control;
 mod display;
 mod events;
+mod figures;
 mod launch;
 mod live;
 mod metrics;

@@ -7,7 +7,9 @@ use anyhow::{Result, bail, ensure};
 use tachy_counts::Aggregation;
 use tachy_events::{EventList, format_cpu_list};
 use tachy_kernel::{Mode, Schedule, Subject, Target};
+use tachy_metrics::Sharing;
 
+use super::metrics::MetricOptions;
 use super::view::View;
 use crate::commands::record::values;
 use crate::flags::Action::{Refused, Switch, Toggle, Value};
@@ -18,6 +20,7 @@ use crate::flags::{Flag, flag, number};
 pub(super) struct Options {
     pub command: Vec<OsString>,
     pub events: EventList,
+    pub metrics: MetricOptions,
     pub detail: usize,
     pub no_events: bool,
     pub cgroups: Vec<String>,
@@ -43,6 +46,12 @@ pub(super) const FLAGS: &[Flag<Options>] = &[
     flag("e event", Value("EVENTS", |o, v| { o.events.push(v); Ok(()) }), "what to count (default: time, faults, switches, cycles, instructions, branches)"),
     flag("filter", Value("FILTER", |o, v| Ok(o.events.filter(v)?)), "count only these hits of the last -e's tracepoints"),
     flag("d detailed", Switch(|o| o.detail += 1), "add cache events; -dd and -ddd add more"),
+    flag("M metrics", Value("NAME,...", |o, v| append(&mut o.metrics.names, v)), "measure these metrics or groups; `tachy list metricgroup` shows them"),
+    flag("topdown", Switch(|o| _ = o.metrics.topdown_level.get_or_insert(1)), "show what became of the pipeline's slots"),
+    flag("td-level", Value("N", |o, v| number::<u8>(v).map(|level| o.metrics.topdown_level = Some(level.max(1)))), "--topdown, at this level of detail (default: 1)"),
+    flag("metric-no-group", Switch(|o| o.metrics.sharing = Sharing::Ungrouped), "do not keep the events of a ratio in one group"),
+    flag("metric-no-merge", Switch(|o| o.metrics.sharing = o.metrics.sharing.max(Sharing::Unmerged)), "do not share events between metrics"),
+    flag("metric-no-threshold", Switch(|_| ()), "count no events just for a threshold, which is never done"),
     flag("n null", Switch(|o| o.no_events = true), "count no events; only time the command"),
     flag("cputype", Value("KIND", |o, v| set(&mut o.core_kind, Ok(v.into()))), "on a hybrid CPU, count only on this kind of core, such as atom"),
     flag("all-user", Switch(|o| o.modes.push(Mode::User)), "count only in user mode"),
@@ -142,6 +151,15 @@ impl Options {
                 "with -D -1 only --control can start the counting; add it",
             ),
             (timeout.is_some() && rounds.is_some(), "--timeout and --interval-count both end the counting; give one"),
+            (self.no_events && !self.metrics.is_empty(), "-n counts no events, so it cannot go with -M or --topdown"),
+            (
+                self.metrics.is_empty() && self.metrics.sharing == Sharing::Unmerged,
+                "--metric-no-merge needs -M or --topdown",
+            ),
+            (
+                self.cgroups.len() > 1 && !self.metrics.is_empty(),
+                "a metric's events must be in one cgroup; use --for-each-cgroup in place of -G",
+            ),
             (self.no_events && has_events, "-n counts no events, so it cannot go with -e or -d"),
             (self.no_events && is_recorded, "a recording needs an event; use -e duration_time in place of -n"),
         ];

@@ -5,7 +5,9 @@ use std::io::Write;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use tachy_counts::{Aggregation, FileError, Settings, StatFile};
+use tachy_cpus::Cpu;
 use tachy_format::Recording;
+use tachy_guide::explain::recorded_cpu;
 use tachy_render::stat::{READINGS_HEADING, readings};
 
 use super::display::Display;
@@ -38,7 +40,7 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
     let unreadable = |error: FileError| anyhow!("{} {error}", input.name());
     let mut file = StatFile::open(recording).map_err(unreadable)?;
     let settings = settings(&file, &view, &input.name())?;
-    let mut display = Display::new(&view, &settings)?;
+    let mut display = Display::new(&view, &settings, Cpu::of(recorded_cpu(file.header()).as_ref()))?;
     display.hides_unsupported = file.header().features.tags.get("asked.events") == Some("the default");
     let mut rounds = 0;
     while let Some(round) = file.next_round().map_err(unreadable)? {

@@ -21,6 +21,7 @@ pub(super) struct View {
     pub clears: bool,
     pub summary: bool,
     pub unmarked_summary: bool,
+    pub metric_only: Option<bool>,
     pub quiet: bool,
     pub verbose: u8,
     /// Where the text goes. `stat record` takes it for the recording.
@@ -49,6 +50,7 @@ pub(super) const VIEW_FLAGS: &[Flag<View>] = &[
     flag("x field-separator", Value("SEP", |o, v| { o.separator = Some(if v == "\\t" { "\t" } else { v }.into()); Ok(()) }), "print fields with SEP between them"),
     flag("j json-output json", Switch(|o| o.json = true), "print a JSON object on each line"),
     flag("B big-num", Toggle(|o, on| o.groups_digits = Some(on)), "put commas between thousands (default, but for the C locale)"),
+    flag("metric-only", Toggle(|o, on| o.metric_only = Some(on)), "print only metrics, a column for each (default with --topdown)"),
     flag("table", Switch(|o| o.lists_runs = true), "list the time of each run of -r"),
     flag("interval-clear", Switch(|o| o.clears = true), "clear the screen before each interval"),
     flag("summary", Switch(|o| o.summary = true), "print the sum of the intervals at the end"),

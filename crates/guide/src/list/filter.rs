@@ -3,6 +3,7 @@
 use glob::{MatchOptions, Pattern};
 
 use super::Entry;
+use crate::metrics::Section;
 
 /// A kind of event, in the order in which they are listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,6 +35,8 @@ pub struct Filter {
     pub deprecated: bool,
     kinds: Vec<Kind>,
     patterns: Vec<Pattern>,
+    /// `metric` or `metricgroup` was given.
+    pub(crate) metrics: Option<Section>,
 }
 
 impl Filter {
@@ -46,6 +49,11 @@ impl Filter {
             "cache" | "hwcache" => &[Kind::Cache],
             "pmu" => &[Kind::Pmu],
             "tracepoint" => &[Kind::Tracepoint],
+            name @ ("metric" | "metrics" | "metricgroup" | "metricgroups") => {
+                self.metrics =
+                    self.metrics.max(Some(if name.contains("group") { Section::Groups } else { Section::Metrics }));
+                &[]
+            }
             "sdt" | "pfm" => return Err(format!("{word} events are not supported")),
             _ => {
                 let glob = if word.contains(':') {
@@ -68,7 +76,16 @@ impl Filter {
 
     /// Whether it lets everything pass.
     pub fn is_open(&self) -> bool {
-        self.kinds.is_empty() && self.patterns.is_empty()
+        self.kinds.is_empty() && self.patterns.is_empty() && self.metrics.is_none()
+    }
+
+    /// Whether it asks for metrics and for no kind of event, so that its patterns are about metrics.
+    pub fn is_only_for_metrics(&self) -> bool {
+        self.metrics.is_some() && self.kinds.is_empty()
+    }
+
+    pub(crate) fn has_patterns(&self) -> bool {
+        !self.patterns.is_empty()
     }
 
     /// Whether a name passes by a pattern.

@@ -66,8 +66,8 @@ impl Evaluator {
             scope.known.insert(CLOCK.into(), Some(total.enabled as f64));
         }
         let warning = self.warning(rate, total);
-        let number =
-            formula.evaluate(&scope).filter(|_| !warning.as_ref().is_some_and(|warning| warning.is_meaningless));
+        let is_withheld = warning.as_ref().is_some_and(|warning| warning.is_meaningless);
+        let number = formula.evaluate(&scope).filter(|_| !is_withheld);
         let (factor, prefix, decimals) = match rate.style {
             Style::Ratio => (1.0, "", 2),
             Style::Percent => (100.0, "", 2),
@@ -85,6 +85,8 @@ impl Evaluator {
             core,
             decimals,
             is_percent: rate.style == Style::Percent,
+            is_of_time: rate.style == Style::PerSecond || rate.beside == CLOCK,
+            is_withheld,
             caveat: warning.map(|warning| warning.to_string()),
             ..scope.outcome(number.map(|number| number * factor))
         })

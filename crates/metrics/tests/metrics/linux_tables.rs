@@ -1,8 +1,10 @@
 //! The tables in Linux's source, which are read where they are and not copied.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use tachy_counters::{Conditions, Planner};
+use tachy_counts::{Reading, Tally};
 use tachy_events::{Catalogue, Sources};
 use tachy_metrics::{Error, Formula, Library, Sharing};
 
@@ -73,4 +75,62 @@ fn vendors_metrics_expand_and_their_top_down_levels_fit() {
             assert!(plan.groups.iter().all(|group| planner.fit(&group.events).is_ok()), "{cpu}");
         }
     }
+}
+
+/// The top-down shares of a made-up run, in which each raw code counts a number of its own.
+fn shares(made_up: &MadeUp, catalogue: &Catalogue, groups: &[&str]) -> BTreeMap<String, f64> {
+    let library = Library::new(catalogue).unwrap();
+    let metrics: Vec<_> = groups.iter().flat_map(|group| library.select(group).unwrap_or_default()).collect();
+    let plan = library.plan(&metrics, &made_up.machine(), &Conditions::default(), Sharing::Merged);
+    let of_code = |code: u64| fastrand::Rng::with_seed(code).u64(100_000..200_000);
+    let count = |code| match code {
+        0x3c | 0x76 => 1_000_000,
+        0x400 => (0x80..0x84).map(|umask| 20 * of_code(umask << 8)).sum(),
+        0x8000..=0x8300 if code & 0xff == 0 => 20 * of_code(code),
+        0x8400..=0x8700 if code & 0xff == 0 => 2 * of_code(code),
+        _ => of_code(code),
+    };
+    let events = plan.groups.iter().flat_map(|group| &group.events);
+    let codes: BTreeMap<_, _> =
+        events.map(|event| (event.name_with_pmu(), catalogue.encoding(event).unwrap().code.config)).collect();
+    let values = made_up
+        .evaluate(&plan.groups, plan.chosen.clone(), &Tally::default(), |name| Reading::whole(count(codes[name]), 1));
+    values.into_iter().filter(|value| value.is_chosen).filter_map(|value| Some((value.name, value.number?))).collect()
+}
+
+#[test]
+#[ignore = "needs Linux's source in TACHY_LINUX_SOURCE"]
+fn built_in_top_down_agrees_with_the_vendors() {
+    let store = tempfile::tempdir().unwrap();
+    tachy_tables::import(&tables(), store.path(), None).unwrap();
+    // The built-in names are the same for every vendor.
+    let amds = [
+        ("branch_mispredicts", "bad_speculation_mispredicts"),
+        ("machine_clears", "bad_speculation_pipeline_restarts"),
+        ("fetch_latency", "frontend_bound_latency"),
+        ("fetch_bandwidth", "frontend_bound_bandwidth"),
+        ("memory_bound", "backend_bound_memory"),
+        ("core_bound", "backend_bound_cpu"),
+    ];
+    let intel = "2A 3A 3C 4F 55 6A 8C 8F 97 AA AF BE".split(' ').map(|model| format!("GenuineIntel-6-{model}-4"));
+    let (mut compared, mut differences) = (0, Vec::new());
+    for cpu in intel.chain([ZEN_4.into(), "AuthenticAMD-26-2-0".into()]) {
+        let made_up = MadeUp::new(&cpu);
+        made_up.write("sys/devices/system/cpu/smt/active", "0");
+        let groups = ["TopdownL1", "TopdownL2", "PipelineL1", "PipelineL2"];
+        let imported = Catalogue::new(&Sources { tables: Some(store.path().into()), ..made_up.sources() }).unwrap();
+        let theirs = shares(&made_up, &imported, &groups);
+        for (name, ours) in shares(&made_up, &made_up.catalogue(), &groups) {
+            let other = amds.iter().find(|(own, _)| *own == name).map_or(&name[..], |(_, other)| other);
+            let spellings =
+                [other.into(), other.replace("_bound_", "_bound_by_"), other.replace("tion_", "tion_from_")];
+            let found = spellings.iter().find_map(|name| theirs.get(name));
+            compared += 1;
+            if found.is_none_or(|theirs| (ours - theirs).abs() > 1e-6) {
+                differences.push(format!("{cpu} {name}: {ours} and {found:?}"));
+            }
+        }
+    }
+    println!("{compared} shares");
+    assert!(differences.is_empty() && compared > 80, "{differences:#?}");
 }

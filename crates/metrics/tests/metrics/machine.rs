@@ -60,7 +60,7 @@ impl MadeUp {
     }
 
     pub fn machine(&self) -> Machine {
-        Machine { sysfs: self.folder.path().join("sys"), watched_cpus: Vec::new() }
+        Machine { sysfs: Some(self.folder.path().join("sys")), watched_cpus: Vec::new() }
     }
 
     pub fn plan_with(&self, names: &str, conditions: &Conditions, sharing: Sharing) -> Plan {

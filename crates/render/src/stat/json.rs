@@ -40,7 +40,7 @@ pub(super) fn line(printer: &Printer<'_>, line: &Line<'_>) -> String {
 }
 
 /// JSON goes to terminals too, so what it would leave raw and they would obey is escaped as well.
-fn string(text: &str) -> String {
+pub(super) fn string(text: &str) -> String {
     let escape = |c: char| match c.to_string() {
         plain if printable(&plain) == plain => plain,
         _ => format!("\\u{:04x}", u32::from(c)),

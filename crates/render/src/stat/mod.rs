@@ -1,5 +1,6 @@
 //! Counts, in the layouts of perf 6.12's `stat`.
 
+mod columns;
 mod csv;
 mod json;
 mod readings;
@@ -8,6 +9,7 @@ mod table;
 
 use std::time::Duration;
 
+pub use columns::Cell;
 pub use readings::{READINGS_HEADING, readings};
 pub use remarks::remarks;
 use tachy_counts::{Aggregation, Setup, Site, Total, Usage};
