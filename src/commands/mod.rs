@@ -3,6 +3,7 @@
 mod buildid_list;
 mod compare;
 mod doctor;
+mod env;
 mod events;
 mod evlist;
 mod explain;
@@ -31,6 +32,7 @@ const COMMANDS: &[Command] = &[
     (&list::USAGE, list::run),
     (&explain::USAGE, explain::run),
     (&doctor::USAGE, doctor::run),
+    (&env::USAGE, env::run),
     (&events::USAGE, events::run),
     (&compare::USAGE, compare::run),
     (&evlist::USAGE, evlist::run),

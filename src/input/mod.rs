@@ -21,13 +21,14 @@ use tachy_format::{Damage, OpenError, Recording};
 use crate::exit::Exit;
 use crate::flags::Action::{Path as PathValue, Switch, Value};
 use crate::flags::{Flag, flag, number};
-use crate::notice::warning;
+use crate::notice::{notice, warning};
 
 /// More workers than this wait on the serial stages and only use memory.
 const MAX_DEFAULT_JOBS: NonZeroUsize = NonZeroUsize::new(16).unwrap();
 const MAX_JOBS: usize = 1024;
 /// Missing files that are named without `-v`.
 const MAX_FILES_NAMED: usize = 5;
+const MAX_CAVEATS: usize = 5;
 
 /// Which recording to read, and how much to say about it.
 #[derive(Default)]
@@ -135,6 +136,17 @@ impl Input {
         if damage.iter().any(Damage::is_loss) { Exit::INCOMPLETE } else { Exit::SUCCESS }
     }
 
+    /// Passes on what the recorder noted, unless it has only just said so itself.
+    pub fn recall(&self, caveats: &[String]) {
+        if self.quiet || self.is_fresh {
+            return;
+        }
+        caveats.iter().take(MAX_CAVEATS).for_each(|caveat| notice(format_args!("when this was recorded: {caveat}")));
+        if let more @ 1.. = caveats.len().saturating_sub(MAX_CAVEATS) {
+            notice(format_args!("the recorder noted {more} more; `tachy env -i` lists them all"));
+        }
+    }
+
     /// Warns of what every view lacks and of `more` that this one does, and gives the exit status.
     pub fn conclude(&self, summary: &Summary, more: impl IntoIterator<Item = Shortfall>) -> Exit {
         if !self.quiet {
@@ -146,6 +158,7 @@ impl Input {
             }
             more.into_iter().for_each(warning);
         }
+        self.recall(&summary.caveats);
         let is_shown =
             |shortfall: &Shortfall| !(self.quiet || self.is_fresh) || matches!(shortfall, Shortfall::Malformed(_));
         summary.record_shortfalls().into_iter().filter(is_shown).for_each(warning);

@@ -116,7 +116,10 @@ impl Session {
     /// Runs every record through workers made by `worker`, and returns them.
     pub fn run<W: Worker>(self, delivery: Delivery, worker: impl FnMut() -> W) -> Result<(Vec<W>, Summary), RunError> {
         let mut workers: Vec<W> = std::iter::repeat_with(worker).take(self.threads.get()).collect();
-        let (tally, damage) = pipeline::run(self.recording, delivery, &mut workers)?;
-        Ok((workers, Summary { tally, damage, events: self.events, symbols: self.symbols }))
+        let (tally, end) = pipeline::run(self.recording, delivery, &mut workers)?;
+        Ok((
+            workers,
+            Summary { tally, damage: end.damage, caveats: end.caveats, events: self.events, symbols: self.symbols },
+        ))
     }
 }

@@ -14,6 +14,8 @@ pub struct Summary {
     pub tally: Tally,
     /// What is wrong with the file itself.
     pub damage: Vec<Damage>,
+    /// What the recorder noted for whoever reads the results.
+    pub caveats: Vec<String>,
     pub(crate) events: Arc<Events>,
     pub(crate) symbols: Arc<Symbols>,
 }

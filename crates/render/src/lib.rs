@@ -1,6 +1,7 @@
 //! Text and JSON views of recordings.
 
 pub mod compare;
+pub mod configuration;
 pub mod dump;
 pub mod inspect;
 mod printable;

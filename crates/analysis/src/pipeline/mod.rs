@@ -13,8 +13,8 @@ use std::thread;
 
 pub use batch::{Batch, Item};
 use dispatch::Dispatcher;
-use scan::{Message, Scanned};
-use tachy_format::{Damage, Recording};
+use scan::{End, Message, Scanned};
+use tachy_format::Recording;
 pub use tally::{EventTally, Tally};
 
 use crate::session::RunError;
@@ -87,7 +87,7 @@ pub(crate) fn run<W: Worker>(
     recording: Recording,
     delivery: Delivery,
     workers: &mut [W],
-) -> Result<(Tally, Vec<Damage>), RunError> {
+) -> Result<(Tally, End), RunError> {
     let (chunk_sender, chunks) = sync_channel(QUEUED_CHUNKS);
     let (batch_sender, batches) = sync_channel(QUEUED_BATCHES * workers.len());
     let dispatcher = Dispatcher::new(recording.header().clone(), delivery, batch_sender);
@@ -110,13 +110,13 @@ pub(crate) fn run<W: Worker>(
             malformed +=
                 worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(RunError::Output)?;
         }
-        let (mut tally, damage) = dispatched.map_err(RunError::Input)?;
+        let (mut tally, end) = dispatched.map_err(RunError::Input)?;
         tally.malformed += malformed;
-        Ok((tally, damage))
+        Ok((tally, end))
     })
 }
 
-fn dispatch_all(mut dispatcher: Dispatcher, chunks: &Receiver<Message>) -> io::Result<(Tally, Vec<Damage>)> {
+fn dispatch_all(mut dispatcher: Dispatcher, chunks: &Receiver<Message>) -> io::Result<(Tally, End)> {
     while !dispatcher.is_abandoned() {
         let message = chunks.try_recv().or_else(|error| {
             if error == TryRecvError::Empty {
@@ -126,7 +126,7 @@ fn dispatch_all(mut dispatcher: Dispatcher, chunks: &Receiver<Message>) -> io::R
         });
         match message.map_err(io::Error::other)? {
             Message::Chunk(Scanned { chunk, entries }) => dispatcher.take(chunk, entries),
-            Message::End(damage) => return Ok((dispatcher.finish(), damage)),
+            Message::End(end) => return Ok((dispatcher.finish(), end)),
             Message::Failed(error) => return Err(error),
         }
     }

@@ -38,9 +38,16 @@ pub(super) struct Scanned {
     pub entries: Vec<Entry>,
 }
 
+/// What is known only once everything has been read.
+#[derive(Default)]
+pub(crate) struct End {
+    pub damage: Vec<Damage>,
+    pub caveats: Vec<String>,
+}
+
 pub(super) enum Message {
     Chunk(Scanned),
-    End(Vec<Damage>),
+    End(End),
     Failed(io::Error),
 }
 
@@ -55,7 +62,10 @@ pub(super) fn read_all(mut recording: Recording, sender: SyncSender<Message>) {
                     return;
                 }
             }
-            Ok(None) => break Message::End(recording.damage().to_vec()),
+            Ok(None) => {
+                let caveats = recording.header().features.tags.caveats().collect();
+                break Message::End(End { damage: recording.damage().to_vec(), caveats });
+            }
             Err(error) => break Message::Failed(error),
         }
     };

@@ -44,7 +44,10 @@ fn caches(features: &Features) -> String {
 
 /// A server has hundreds of PMUs that differ only in a last number.
 fn kinds_of_pmu(features: &Features) -> String {
-    let names = features.pmu_mappings.iter().map(|(_, name)| match name.rsplit_once('_') {
+    // perf also lists PMUs of its own making: a core's where there is none, and others with types beyond the kernel's.
+    let has_core = features.cpu_pmu_caps.as_ref().is_some_and(|caps| !caps.is_empty());
+    let is_real = |(kind, name): &&(u32, String)| kind.cast_signed() >= 0 && (name != "cpu" || has_core);
+    let names = features.pmu_mappings.iter().filter(is_real).map(|(_, name)| match name.rsplit_once('_') {
         Some((kind, number)) if number.parse::<u32>().is_ok() => kind,
         _ => name,
     });

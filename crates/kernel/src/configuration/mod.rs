@@ -109,6 +109,11 @@ impl Configuration {
         }
     }
 
+    /// The settings that a command launched now would run under.
+    pub fn of_machine(host: &Host<'_>) -> Tags {
+        Places::of(host, &Target::default()).settings(host)
+    }
+
     /// The settings, the user's tags and the time: all that does not depend on events.
     pub fn tags(&self) -> Tags {
         self.settings.iter().flat_map(|(settings, _)| settings.iter()).chain(self.run.iter()).collect()

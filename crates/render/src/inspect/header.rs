@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 use tachy_analysis::Events;
 use tachy_format::features::{ClockReference, FeatureId};
-use tachy_format::{AttrFlags, DataSection, Event, Features, Header};
+use tachy_format::{AttrFlags, DataSection, Event, Features, Header, Tags};
 
 use super::attr::{AttrNames, attr_fields};
 use super::{evlist, topology};
@@ -42,6 +42,9 @@ pub fn write_header(out: &mut dyn Write, events: &Events, file: &FileFacts, full
         let lines = match topology::lines(id, &events.header().features) {
             Some(lines) if full => lines,
             Some(_) => vec![format!("{id} info available, use -I to display")],
+            None if id == FeatureId::PMU_CAPS => {
+                [feature_lines(id, events), tag_lines(&events.header().features.tags, full)].concat()
+            }
             None => feature_lines(id, events),
         };
         lines.iter().try_for_each(|line| write_comment(out, line))?;
@@ -213,6 +216,13 @@ fn pmu_capabilities(features: &Features) -> Vec<String> {
         lines.push("on this AMD machine, precise events such as cycles:p are counted by the ibs_op PMU".into());
     }
     lines
+}
+
+/// The user's own tags, or all.
+fn tag_lines(tags: &Tags, full: bool) -> Vec<String> {
+    let shown = tags.iter().filter(|(key, _)| full || key.starts_with("tag."));
+    let hint = (!full && !tags.is_empty()).then(|| "configuration available, use -I or `tachy env` to display".into());
+    shown.map(|(key, value)| format!("{key} : {value}")).chain(hint).collect()
 }
 
 fn bpf_programs(header: &Header) -> Vec<String> {
