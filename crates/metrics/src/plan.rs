@@ -140,23 +140,31 @@ impl Batches {
         events: &[(String, Event)],
         is_grouped: bool,
     ) {
-        let mut together = Vec::new();
+        let (mut tied, mut others) = (Vec::new(), Vec::new());
         for (place, (_, event)) in events.iter().enumerate() {
             // The copies of a device's event are summed by name, so two names for one code must not share a counter.
             let filter = event.is_uncore().then(|| event.name());
             let mut member = ((metric, place), event.clone());
             member.1.filter = filter;
-            // The shares of slots count only under one leader.
-            let is_tied = planner.leader_for(event, false).is_some()
-                || events.iter().any(|(_, other)| planner.leads(event, other));
-            if event.tool.is_none() && (is_grouped || is_tied) {
-                together.push(member);
+            // The shares of slots add up only under one leader.
+            if planner.leader_for(event, false).is_some() || events.iter().any(|(_, other)| planner.leads(event, other))
+            {
+                tied.push(member);
+            } else if is_grouped && event.tool.is_none() {
+                others.push(member);
             } else {
                 self.find(owner.filter(|_| event.tool.is_none()), Some(event)).sets.push(vec![member]);
             }
         }
-        if !together.is_empty() {
-            self.find(owner, None).sets.push(together);
+        // The planner would part all the events of a set that is too large, the tied ones too.
+        let is_too_large = tied.first().is_some_and(|(_, first)| {
+            let all = tied.iter().chain(&others).map(|(_, event)| event);
+            planner.fit(&all.filter(|event| event.pmu == first.pmu).cloned().collect::<Vec<_>>()).is_err()
+        });
+        let mut sets = if is_too_large { vec![tied, others] } else { vec![[tied, others].concat()] };
+        sets.retain(|set| !set.is_empty());
+        if !sets.is_empty() {
+            self.find(owner, None).sets.extend(sets);
         }
     }
 

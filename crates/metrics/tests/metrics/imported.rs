@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 use tachy_counters::Conditions;
 use tachy_metrics::{Chosen, Library, Sharing};
 
-use crate::machine::{MadeUp, SKYLAKE, layout, shown};
+use crate::machine::{MadeUp, SAPPHIRE_RAPIDS, SKYLAKE, layout, shown};
 
 fn metric(name: &str, formula: &str) -> Json {
     json!({"MetricName": name, "MetricExpr": formula, "MetricGroup": "Mine"})
@@ -49,6 +49,20 @@ fn a_constraint_parts_the_events() {
         layout(&made_up.plan_with("m", &Conditions { nmi_watchdog, ..Conditions::default() }, Sharing::Merged))
     };
     assert_eq!((layout(false), layout(true)), ("{branches,cycles}".into(), "{branches}{cycles}".into()));
+}
+
+#[test]
+fn a_metric_that_is_too_large_keeps_its_shares_of_slots_together() {
+    let made_up = MadeUp::new(SAPPHIRE_RAPIDS);
+    let many = (1..=12).map(|umask| format!(" + r{umask:x}c0")).collect::<String>();
+    made_up.import(json!([metric("large", &format!(r"topdown\-retiring{many} + topdown\-be\-bound"))]));
+    let plan = made_up.plan("large");
+    let layout = layout(&plan);
+    let with_slots: Vec<_> = layout.split('}').filter(|group| group.contains("slots")).collect();
+    assert!(
+        plan.groups.len() == 2 && with_slots.len() == 1 && with_slots[0].matches("topdown").count() == 2,
+        "{layout}"
+    );
 }
 
 #[test]

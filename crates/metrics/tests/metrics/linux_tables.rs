@@ -85,6 +85,10 @@ fn shares(made_up: &MadeUp, catalogue: &Catalogue, groups: &[&str]) -> BTreeMap<
     let of_code = |code: u64| fastrand::Rng::with_seed(code).u64(100_000..200_000);
     let count = |code| match code {
         0x3c | 0x76 => 1_000_000,
+        // Without SMT a thread always runs alone.
+        0x23c => of_code(0x13c),
+        // Crestmont has two codes for retired operations. The kernel names one and Intel the other.
+        0x72 => of_code(0xc2),
         0x400 => (0x80..0x84).map(|umask| 20 * of_code(umask << 8)).sum(),
         0x8000..=0x8300 if code & 0xff == 0 => 20 * of_code(code),
         0x8400..=0x8700 if code & 0xff == 0 => 2 * of_code(code),
@@ -122,8 +126,12 @@ fn built_in_top_down_agrees_with_the_vendors() {
         let theirs = shares(&made_up, &imported, &groups);
         for (name, ours) in shares(&made_up, &made_up.catalogue(), &groups) {
             let other = amds.iter().find(|(own, _)| *own == name).map_or(&name[..], |(_, other)| other);
-            let spellings =
-                [other.into(), other.replace("_bound_", "_bound_by_"), other.replace("tion_", "tion_from_")];
+            let spellings = [
+                other.into(),
+                other.replace("_bound_", "_bound_by_"),
+                other.replace("tion_", "tion_from_"),
+                other.replace("ing_", "ing_from_"),
+            ];
             let found = spellings.iter().find_map(|name| theirs.get(name));
             compared += 1;
             if found.is_none_or(|theirs| (ours - theirs).abs() > 1e-6) {
