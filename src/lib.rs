@@ -23,3 +23,8 @@
 mod region;
 
 pub use region::{Count, Counters, Counts, Error, Region};
+
+/// Runs the manual's example as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct Manual;

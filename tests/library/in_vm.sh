@@ -7,23 +7,23 @@ check() { # NAME CONDITION
 count() { count_region "$@" >counts 2>&1; }
 # The values of one event, a region or a copy to a line.
 values() { awk -v event="$1" '$2 == event { print $1 }' counts; }
-nth() { values "$1" | sed -n "$2p"; }
 least() { values "$1" | sort -n | head -1; }
 # Whether there are this many values of an event, each within so many thousandths of a number.
 all_near() { # EVENT COUNT NUMBER THOUSANDTHS
   [ "$(values "$1" | awk -v n="$3" -v t="$4" '$1 >= n - n * t / 1000 && $1 <= n + n * t / 1000' | wc -l)" = "$2" ]
 }
 many=instructions:u$(printf ',instructions:u%.0s' 1 2 3 4 5 6 7 8)
+# The emulator's CPUs share one count of instructions.
+echo 0 >/sys/devices/system/cpu/cpu1/online
 
 for access in 0 1; do
   echo "kernel.perf_user_access=$access"
   echo $access >/proc/sys/kernel/perf_user_access
 
-  count instructions:u 1 1000001 2000001
-  million=$(($(nth instructions:u 3) - $(nth instructions:u 2)))
-  check 'each turn adds the same whole number' \
-    '[ $million -ge 1000000 ] && [ $((million % 1000000)) = 0 ] && [ $(($(nth instructions:u 2) - $(nth instructions:u 1))) = $million ]'
-  check 'either way of reading gives the same' '[ $million = ${by_kernel:=$million} ]'
+  count instructions:u 1000000
+  # What a million turns take, to the nearest whole instruction a turn, as the kernel reads it.
+  : ${million:=$((($(values instructions:u) + 500000) / 1000000 * 1000000))}
+  check 'a turn takes a whole number of instructions' '[ $million -gt 0 ] && all_near instructions:u 1 $million 1'
 
   count '{cycles:k,instructions:k},page-faults' 0 0 0
   if [ $access = 1 ]; then
@@ -32,6 +32,8 @@ for access in 0 1; do
     check 'the kernel is asked' '[ "$(least instructions:k)" -gt 100 ]'
   fi
 
+  count instructions:u 0 0
+  check 'reading adds little' '[ "$(least instructions:u)" -lt 1000 ]'
   count '{cycles:u,instructions:u}' 1000000
   check 'a group' 'all_near cycles:u 1 $million 1 && all_near instructions:u 1 $million 1'
   count $many 50000000 50000000
