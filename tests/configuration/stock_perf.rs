@@ -53,6 +53,7 @@ fn tags_survive_every_versions_inject() {
             for (script, source) in [
                 ("\"$PERF\" inject -i file -o injected", "file"),
                 ("\"$PERF\" inject -b -i file -o injected", "file"),
+                ("cat piped | \"$PERF\" inject -i - -o injected", "piped"),
                 ("cat piped | \"$PERF\" inject -i - -o - | cat >injected", "piped"),
             ] {
                 perf(&folder, version, &format!("rm -f injected; {script}"));
