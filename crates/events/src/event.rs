@@ -84,6 +84,9 @@ impl Event {
         let Self { base_name, letters, .. } = self;
         match (self.pmu.as_ref().filter(|_| self.shows_pmu && !self.is_renamed), base_name.split_once('/')) {
             (Some(pmu), None) => format!("{pmu}/{base_name}/{letters}"),
+            (Some(pmu), Some((head, terms))) if head.eq_ignore_ascii_case("cpu") || head.starts_with("cpu_") => {
+                format!("{pmu}/{terms}{letters}")
+            }
             (Some(pmu), Some((name, "/"))) => format!("{pmu}/{name}/{letters}"),
             (Some(pmu), Some((name, terms))) => format!("{pmu}/{name},{terms}{letters}"),
             (None, _) if letters.is_empty() || base_name.ends_with('/') => format!("{base_name}{letters}"),

@@ -34,7 +34,7 @@ impl Catalogue {
             event.base_name = new_name.map(Into::into).or(tracepoint).unwrap_or_else(|| member.whole.text.into());
             event.is_renamed = new_name.is_some();
             event.letters = if event.is_renamed { String::new() } else { member.letters.text.into() };
-            event.shows_pmu &= is_hybrid && event.is_core;
+            event.shows_pmu = is_hybrid && event.is_core;
         }
         Ok(events)
     }
@@ -59,7 +59,6 @@ impl Catalogue {
             let code = generic::raw(name.text).ok_or_else(|| self.unknown(name, terms.is_some()))?;
             events = with_words(self.on_each_core(&Attr { kind: Attr::RAW, config: code, ..Attr::default() }), given)?;
         }
-        events.iter_mut().for_each(|event| event.shows_pmu = true);
         Ok(events)
     }
 

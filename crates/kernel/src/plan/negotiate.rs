@@ -100,8 +100,10 @@ impl Negotiation<'_> {
         }
         notify(Notice::TimerInsteadOfCycles);
         self.add_copies(vec![timer], notify).map_err(|failure| failure.error)?;
-        // perf names its own stand-in after the attribute.
-        self.plan.events[first].name = self.plan.events[first].attr.generic_name();
+        // perf names the stand-in for its default event after the attribute.
+        if self.plan.events[first].attr.precise_ip() > 0 {
+            self.plan.events[first].name = self.plan.events[first].attr.generic_name();
+        }
         Ok(())
     }
 
