@@ -1,9 +1,10 @@
 //! Times tachy against stock perf, on recordings that perf makes in the same run, and prints a table.
 //!
-//! `cargo bench` runs it all; `cargo bench -- analysis`, `whole-build` or `record` runs one part. It needs perf, from
-//! `TACHY_PERF_6_12` or the `PATH`, and about 8 GiB of memory for perf's call trees.
+//! `cargo bench` runs it all; `cargo bench --bench versus_perf -- analysis` runs one part. It needs perf, from
+//! `TACHY_PERF_6_12` or the `PATH`, and about 10 GiB of memory for perf's call trees.
 
 mod agreement;
+mod catalogue;
 mod timing;
 
 use std::hint::black_box;
@@ -36,6 +37,11 @@ fn main() -> Result<()> {
         workload();
         return Ok(());
     }
+    if let [part, event] = &parts[..]
+        && part == "load"
+    {
+        return catalogue::load(event);
+    }
     let bench = Bench {
         perf: std::env::var_os("TACHY_PERF_6_12").map_or("perf".into(), PathBuf::from),
         tachy: env!("CARGO_BIN_EXE_tachy").into(),
@@ -45,7 +51,8 @@ fn main() -> Result<()> {
         output(&mut bench.command(&bench.perf, "version")).context("the benchmark needs perf; set TACHY_PERF_6_12")?;
     println!("{}, {} CPUs\n", version.trim(), std::thread::available_parallelism()?);
     println!("| Work | perf | tachy | Result | Agreement |\n|---|---|---|---|---|");
-    let all: [(&str, Part); 3] = [("record", record), ("analysis", analysis), ("whole-build", whole_build)];
+    let all: [(&str, Part); 4] =
+        [("catalogue", catalogue::run), ("record", record), ("analysis", analysis), ("whole-build", whole_build)];
     let mut chosen = all.iter().filter(|(name, _)| parts.is_empty() || parts.iter().any(|part| part == name));
     chosen.try_for_each(|(_, run)| run(&bench))
 }

@@ -58,12 +58,6 @@ fn set_jobs(input: &mut Input, text: &str) -> Result<()> {
     Ok(())
 }
 
-/// Analysis touches fresh memory once, and in a virtual machine clearing it by huge pages takes up to half of the time.
-/// The setting is inherited, so a command that goes on to launch a program must not call this.
-pub(crate) fn forgo_huge_pages() {
-    _ = rustix::thread::disable_transparent_huge_pages(true);
-}
-
 fn standard_input() -> io::Result<File> {
     Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
 }

@@ -67,3 +67,13 @@ fn flags_after_the_command_are_its_own() {
     folder.recorded("-z -- printf '%s ' -g --help -o x");
     assert_eq!(folder.text("stdout"), "-g --help -o x ");
 }
+
+/// Some allocators switch huge pages off for their process, which a command would inherit and be slowed by.
+#[test]
+fn the_command_keeps_its_huge_pages() {
+    let folder = Folder::new();
+    succeeded(
+        &mut folder.shell("grep THP /proc/self/status >own; \"$TACHY\" record -o p grep THP /proc/self/status >its"),
+    );
+    assert_eq!(folder.text("its"), folder.text("own"));
+}

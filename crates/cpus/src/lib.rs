@@ -21,7 +21,6 @@ mod data;
 mod definition;
 mod id;
 mod mapping;
-mod names;
 mod ratio;
 
 pub use crate::core::{Core, Format, Vendor};
@@ -30,5 +29,5 @@ pub use cpu::Cpu;
 pub use definition::{Aspect, Definition};
 pub use id::{BadCpuId, CpuId};
 pub use mapping::{Code, Mapping};
-pub use names::{GENERIC_EVENTS, SOFTWARE_EVENTS, cache_event, cache_events};
 pub use ratio::RatioWarning;
+pub use tachy_format::event_name::{GENERIC_EVENTS, SOFTWARE_EVENTS, cache_event};

@@ -1,8 +1,9 @@
 //! What the kernel counts for a generic or cache event.
 
+use tachy_format::event_name::{GENERIC_EVENTS, cache_event, cache_events, split_cache_event};
+
 use crate::data::{MEANINGS, hex};
-use crate::names::split_cache_event;
-use crate::{Core, Definition, GENERIC_EVENTS, cache_event, cache_events};
+use crate::{Core, Definition};
 
 /// A hardware event, as a raw event would name it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,6 +1,7 @@
 //! Every event has a definition, and the data holds together.
 
-use tachy_cpus::{Aspect, Core, Cpu, CpuId, Definition, GENERIC_EVENTS, SOFTWARE_EVENTS, cache_events};
+use tachy_cpus::{Aspect, Core, Cpu, CpuId, Definition};
+use tachy_format::event_name::{GENERIC_EVENTS, SOFTWARE_EVENTS, cache_events};
 
 fn cpu(id: &str) -> Cpu {
     Cpu::of(Some(&CpuId::parse(id).unwrap()))

@@ -1,8 +1,9 @@
-//! Names for events whose recording stores none.
+//! The names of the events that the kernel's interface defines.
 
 use crate::attr::{Attr, AttrFlags};
 
-const HARDWARE: [&str; 10] = [
+/// The generic hardware events, in order of `config`.
+pub const GENERIC_EVENTS: [&str; 10] = [
     "cycles",
     "instructions",
     "cache-references",
@@ -14,7 +15,9 @@ const HARDWARE: [&str; 10] = [
     "stalled-cycles-backend",
     "ref-cycles",
 ];
-const SOFTWARE: [&str; 12] = [
+
+/// The software events, in order of `config`.
+pub const SOFTWARE_EVENTS: [&str; 12] = [
     "cpu-clock",
     "task-clock",
     "page-faults",
@@ -28,9 +31,28 @@ const SOFTWARE: [&str; 12] = [
     "bpf-output",
     "cgroup-switches",
 ];
+
 const CACHES: [&str; 7] = ["L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node"];
-const CACHE_ACCESSES: [[&str; 2]; 3] =
+const ACCESSES: [[&str; 2]; 3] =
     [["loads", "load-misses"], ["stores", "store-misses"], ["prefetches", "prefetch-misses"]];
+
+/// The name of the cache event with a `config`. Its upper half, which names a PMU, is ignored.
+pub fn cache_event(config: u64) -> Option<String> {
+    let [cache, operation, result, ..] = config.to_le_bytes().map(usize::from);
+    Some(format!("{}-{}", CACHES.get(cache)?, ACCESSES.get(operation)?.get(result)?))
+}
+
+/// The `config` and name of every cache event.
+pub fn cache_events() -> impl Iterator<Item = (u64, String)> {
+    let of_cache = |cache| (0..3).flat_map(move |operation| [0, 1].map(|miss| cache | operation << 8 | miss << 16));
+    (0..CACHES.len() as u64).flat_map(of_cache).filter_map(|config| Some((config, cache_event(config)?)))
+}
+
+/// The cache and the access that make up a cache event's name.
+pub fn split_cache_event(name: &str) -> Option<(&'static str, &str)> {
+    let split = |cache| Some((cache, name.strip_prefix(cache)?.strip_prefix('-')?));
+    CACHES.into_iter().filter_map(split).find(|(_, access)| ACCESSES.as_flattened().contains(access))
+}
 
 impl Attr {
     /// The name that follows from the encoding alone, with its modifiers: `cycles:ppH`, `raw 0x1c2`.
@@ -39,9 +61,9 @@ impl Attr {
         // On hybrid CPUs the upper half of a generic event's config names the PMU.
         let generic = config as u32 as usize;
         let name = match self.kind {
-            Self::HARDWARE => HARDWARE.get(generic).unwrap_or(&"unknown-hardware").to_string(),
-            Self::SOFTWARE => SOFTWARE.get(generic).unwrap_or(&"unknown-software").to_string(),
-            Self::HW_CACHE => cache_name(generic).unwrap_or_else(|| "unknown-cache".into()),
+            Self::HARDWARE => GENERIC_EVENTS.get(generic).unwrap_or(&"unknown-hardware").to_string(),
+            Self::SOFTWARE => SOFTWARE_EVENTS.get(generic).unwrap_or(&"unknown-software").to_string(),
+            Self::HW_CACHE => cache_event(config).unwrap_or_else(|| "unknown-cache".into()),
             Self::RAW => format!("raw {config:#x}"),
             Self::BREAKPOINT => {
                 let access =
@@ -77,11 +99,6 @@ impl Attr {
         }
         modifiers
     }
-}
-
-fn cache_name(config: usize) -> Option<String> {
-    let access = CACHE_ACCESSES.get(config >> 8 & 0xff)?.get(config >> 16 & 0xff)?;
-    Some(format!("{}-{access}", CACHES.get(config & 0xff)?))
 }
 
 fn letters<const N: usize>(choices: [(bool, char); N]) -> String {

@@ -6,7 +6,7 @@
 mod attr;
 mod bytes;
 pub mod configuration;
-mod event_name;
+pub mod event_name;
 pub mod features;
 mod header;
 mod read;

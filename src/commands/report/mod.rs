@@ -25,7 +25,6 @@ pub(crate) const USAGE: Usage =
     Usage { name: "report", operands: "[PART-OF-A-FUNCTION-NAME]", summary: "Show where a recording's samples were" };
 
 pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
-    crate::input::forgo_huge_pages();
     let (mut input, mut symbols, mut filter, mut options) = <(Input, SymbolOptions, FilterOptions, Options)>::default();
     let operands = flags::parse(
         &USAGE,

@@ -25,7 +25,6 @@ pub(crate) const USAGE: Usage =
     Usage { name: "script", operands: "", summary: "Print each sample of a recording, as perf script does" };
 
 pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
-    crate::input::forgo_huge_pages();
     let (mut request, mut input) = (Request::default(), Input::default());
     let (mut symbols, mut filters, mut dump) = (SymbolOptions::default(), FilterOptions::default(), None);
     parse(

@@ -2,7 +2,6 @@
 
 use std::io;
 
-use rustix::process::Resource;
 use tachy_format::{Attr, AttrFlags};
 
 use super::Obstacle;
@@ -15,8 +14,6 @@ const CAP_SYS_ADMIN: u64 = 1 << 21;
 const CAP_PERFMON: u64 = 1 << 38;
 /// From this level on, Debian's and Ubuntu's kernels refuse all use without `CAP_SYS_ADMIN`.
 const DEBIAN_LEVEL: i64 = 3;
-/// Words in the firmware's name of a virtual machine.
-const HYPERVISORS: [&str; 6] = ["qemu", "kvm", "virt", "vmware", "google compute", "xen"];
 
 /// Something that not every user may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,8 +39,8 @@ impl Privilege {
 }
 
 /// Who this process is.
-pub(super) struct Identity {
-    pub is_root: bool,
+struct Identity {
+    is_root: bool,
     capabilities: u64,
     /// Its capabilities count for nothing with perf events.
     in_user_namespace: bool,
@@ -51,7 +48,7 @@ pub(super) struct Identity {
 }
 
 impl Identity {
-    pub fn read(host: &Host<'_>) -> Self {
+    fn read(host: &Host<'_>) -> Self {
         let status = read_line(host.procfs.join("self/status")).unwrap_or_default();
         let map = read_line(host.procfs.join("self/uid_map"));
         let in_user_namespace = map.is_some_and(|map| !map.split_whitespace().eq(["0", "0", "4294967295"]));
@@ -64,7 +61,7 @@ impl Identity {
         }
     }
 
-    pub fn has(&self, capabilities: u64) -> bool {
+    fn has(&self, capabilities: u64) -> bool {
         self.capabilities & capabilities != 0
     }
 }
@@ -116,42 +113,6 @@ impl Host<'_> {
             "a security module such as SELinux or AppArmor forbids it",
             "allow perf events in its policy; `sudo dmesg | grep -i denied` shows which rule",
         )
-    }
-
-    /// Why there is no core PMU.
-    pub(crate) fn without_counters(&self) -> Obstacle {
-        if self.is_virtual() {
-            return Obstacle::new(
-                "this virtual machine has no hardware counters",
-                "give it a virtual PMU (`qemu -cpu host,pmu=on`), or choose an instance type that has one",
-            );
-        }
-        Obstacle::new(
-            "this machine has no hardware counters that its kernel can drive",
-            "`sudo dmesg | grep -i -e 'performance events' -e pmu` says why; a newer kernel may know this CPU",
-        )
-    }
-
-    pub(crate) fn without_descriptors(&self) -> Obstacle {
-        let limit = rustix::process::getrlimit(Resource::Nofile).maximum.unwrap_or(u64::MAX);
-        Obstacle::new(
-            format!("each event needs a file descriptor for each thread and CPU, and the limit is {limit}"),
-            "raise it with `sudo prlimit --nofile=1048576 --pid $$`, or use --per-thread or -a",
-        )
-    }
-
-    fn is_virtual(&self) -> bool {
-        let has_flag =
-            field(&crate::machine::first_cpu_info(self), "flags").is_some_and(|flags| flags.contains("hypervisor"));
-        let names = [
-            "class/dmi/id/sys_vendor",
-            "class/dmi/id/product_name",
-            "firmware/devicetree/base/compatible",
-            "hypervisor/type",
-        ];
-        let mut names =
-            names.iter().filter_map(|file| read_line(self.sysfs.join(file))).map(|name| name.to_lowercase());
-        has_flag || names.any(|name| HYPERVISORS.iter().any(|word| name.contains(word)))
     }
 }
 

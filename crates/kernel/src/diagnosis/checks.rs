@@ -9,13 +9,16 @@ use tachy_format::{Attr, AttrFlags as Flag, SampleType as Field};
 
 use super::{Obstacle, Privilege};
 use crate::error::is_denial;
-use crate::opening::{Capacity, Feature, Spot, dummy};
+use crate::opening::{Capacity, FULL_SHARE, Feature, PLAIN_PERIOD, Spot, dummy};
 use crate::plan::DEFAULT_FREQUENCY;
 use crate::ring::{DEFAULT_RING_SIZE, Ring};
 use crate::{Error, Host, Place, Prober, find_tracefs, machine, page_size};
 
 /// A process with this many threads is common enough that attaching to it should work.
 const USUAL_THREADS: u64 = 256;
+
+const FIND_HOLDER: &str =
+    "stop it; `sudo find /proc/[0-9]*/fd -lname '*perf_event*' | cut -d/ -f3 | uniq` lists such processes";
 
 /// How well something works.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -141,9 +144,6 @@ fn free_counters(prober: &Prober<'_>) -> Outcome {
     }
 }
 
-const FIND_HOLDER: &str =
-    "stop it; `sudo find /proc/[0-9]*/fd -lname '*perf_event*' | cut -d/ -f3 | uniq` lists such processes";
-
 fn precision(prober: &Prober<'_>) -> Outcome {
     let (opener, host) = (&prober.0, prober.0.host);
     let Some(mut event) = cycles(host).into_iter().next() else {
@@ -166,7 +166,7 @@ fn precision(prober: &Prober<'_>) -> Outcome {
         Some(level) => level,
     };
     event.attr.set_precise_ip(level.max(1));
-    let attr = match prober.settled(&event, 1 << 20) {
+    let attr = match prober.settled(&event, PLAIN_PERIOD) {
         Ok(attr) => attr,
         Err(_) if !opener.goes_to_ibs(&event) => {
             return limited(
@@ -180,7 +180,7 @@ fn precision(prober: &Prober<'_>) -> Outcome {
     let cpus = pmu.and_then(|pmu| host.catalogue.cpus_of(pmu)).unwrap_or_else(|| host.online_cpus.clone());
     let name = format!("cycles:{}", "p".repeat(level.into()));
     match host.share_of_time(&[&attr], Spot { is_cpu_wide: false, is_roaming: false, cpus: &cpus, tasks: &[] }) {
-        Some(share) if share < crate::opening::FULL_SHARE => {
+        Some(share) if share < FULL_SHARE => {
             limited(format!("another program holds the counter for {name}"), FIND_HOLDER)
         }
         _ => Ok(format!("up to {name}{}", if offer == Precision::ThroughIbs { ", through IBS" } else { "" })),
@@ -191,37 +191,6 @@ fn kernel_symbols(host: &Host<'_>) -> Outcome {
     match machine::kernel_text(&[]) {
         Some(_) => Ok("/proc/kallsyms shows addresses".into()),
         None => Err((Verdict::Fails, host.without_kernel_addresses())),
-    }
-}
-
-impl Host<'_> {
-    /// The notice of why `/proc/kallsyms` shows no addresses.
-    pub fn hidden_kernel_notice(&self) -> crate::Notice {
-        let Obstacle { cause, fix } = self.without_kernel_addresses();
-        crate::Notice::KernelAddressesHidden(format!("{cause}; {fix}"))
-    }
-
-    fn without_kernel_addresses(&self) -> Obstacle {
-        match (self.sysctl("kptr_restrict").unwrap_or(0), self.sysctl("perf_event_paranoid").unwrap_or(2)) {
-            _ if !self.procfs.join("kallsyms").exists() => {
-                Obstacle::new("there is no /proc/kallsyms", "use a kernel with CONFIG_KALLSYMS")
-            }
-            (level @ 1.., ..=1) => {
-                Obstacle::new(format!("kernel.kptr_restrict is {level}"), "run `sudo sysctl kernel.kptr_restrict=0`")
-            }
-            (level @ 1.., _) => Obstacle::new(
-                format!("kernel.kptr_restrict is {level}"),
-                "run `sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`",
-            ),
-            (_, level @ 2..) => Obstacle::new(
-                format!("without CAP_SYSLOG, addresses are hidden while kernel.perf_event_paranoid is {level}"),
-                "run as root, or allow it with `sudo sysctl kernel.perf_event_paranoid=1`",
-            ),
-            _ => Obstacle::new(
-                "/proc/kallsyms is masked or empty",
-                "in a container, add `--security-opt systempaths=unconfined`",
-            ),
-        }
     }
 }
 
@@ -249,21 +218,6 @@ fn locked_memory(host: &Host<'_>) -> Outcome {
             limited(format!("buffers of {} KiB {cause}, so smaller ones are used", size >> 10), fix)
         }
         Err(error) => limited(format!("a buffer cannot be mapped: {error}"), "ask for less with -m"),
-    }
-}
-
-impl Host<'_> {
-    /// Why buffers of this size may not be mapped. The cause is a predicate.
-    pub(crate) fn without_locked_memory(&self, size: usize) -> Obstacle {
-        let allowance = self.sysctl("perf_event_mlock_kb").unwrap_or_default();
-        let own = rustix::process::getrlimit(Resource::Memlock).current.unwrap_or(u64::MAX) >> 10;
-        let enough = allowance + ((size + page_size()) >> 10) as i64;
-        Obstacle::new(
-            format!(
-                "are over the limit on locked memory (kernel.perf_event_mlock_kb is {allowance}, `ulimit -l` is {own})"
-            ),
-            format!("run `sudo sysctl kernel.perf_event_mlock_kb={enough}`"),
-        )
     }
 }
 

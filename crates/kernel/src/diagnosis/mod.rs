@@ -2,6 +2,7 @@
 
 mod access;
 mod checks;
+mod limits;
 
 pub(crate) use access::Privilege;
 pub use checks::{Finding, Verdict, examine};

@@ -5,9 +5,8 @@ use std::io;
 use tachy_events::{Event, Group, Pmu};
 use tachy_format::{Attr, AttrFlags as Flag, BranchSampleType as Branches, SampleType as Field};
 
-use super::refusal::PLAIN_PERIOD;
 use super::remedy::{MAX_PRECISION, MODES};
-use super::{Capacity, Feature, Member, Opener, Refusal, Spot};
+use super::{Capacity, Feature, Member, Opener, PLAIN_PERIOD, Refusal, Spot};
 use crate::error::is_denial;
 use crate::{Error, Host, Place};
 

@@ -6,6 +6,7 @@
 mod abilities;
 mod arrange;
 mod capacity;
+mod isolate;
 mod refusal;
 mod remedy;
 mod support;
@@ -25,6 +26,8 @@ pub(crate) use trial::FULL_SHARE;
 
 use crate::{Error, Host, Notice, Notify, Place, Scope, linux};
 
+/// A period that every PMU takes.
+pub(crate) const PLAIN_PERIOD: u64 = 1 << 20;
 const OF_LEADER: Flag = Flag::PINNED.union(Flag::EXCLUSIVE);
 
 /// Where a group is going to be opened.

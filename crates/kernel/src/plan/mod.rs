@@ -34,6 +34,15 @@ pub struct PlannedEvent {
     pub(crate) start: Start,
 }
 
+impl PlannedEvent {
+    /// Whether it competes with other events for hardware.
+    pub(crate) fn needs_counter(&self) -> bool {
+        self.event
+            .as_ref()
+            .is_some_and(|event| event.is_hardware() || event.pmu.as_deref().is_some_and(|pmu| pmu.starts_with("ibs_")))
+    }
+}
+
 /// What [`Session::start`](crate::Session::start) does to an event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Start {

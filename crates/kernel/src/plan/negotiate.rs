@@ -260,7 +260,10 @@ impl Negotiation<'_> {
         self.sampling.set_tracking(&mut self.plan.events[tracker].attr, &self.opener.support);
         let switcher = &mut self.plan.events[if first_sees_all { 0 } else { last }];
         switcher.attr.flags.set(Flag::CONTEXT_SWITCH, self.sampling.switch_events);
+        let has_hardware = self.plan.events.iter().any(PlannedEvent::needs_counter);
         for PlannedEvent { attr, .. } in &mut self.plan.events {
+            // These times show contention. Some readers want one format for all events.
+            attr.read_format.set(ReadFormat::TOTAL_TIME_ENABLED | ReadFormat::TOTAL_TIME_RUNNING, has_hardware);
             // Readers need the id to tell events apart, and perf needs it beside counter values.
             attr.sample_type.set(Field::IDENTIFIER, last > 0);
             attr.sample_type.set(Field::ID, last == 0 && attr.sample_type.contains(Field::READ));

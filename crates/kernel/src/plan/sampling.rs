@@ -109,9 +109,6 @@ impl Sampling {
         if self.fields.contains(Field::WEIGHT) && support.has(Feature::WeightStruct) && cfg!(target_arch = "x86_64") {
             attr.sample_type = (attr.sample_type - Field::WEIGHT) | Field::WEIGHT_STRUCT;
         }
-        if event.is_hardware() {
-            attr.read_format |= ReadFormat::TOTAL_TIME_ENABLED | ReadFormat::TOTAL_TIME_RUNNING;
-        }
         self.only_mode.inspect(|mode| mode.apply(&mut attr));
         self.set_rate(host, event, &mut attr, notify)?;
         self.set_stacks(event, &mut attr);

@@ -3,20 +3,18 @@
 use std::collections::BTreeMap;
 
 use tachy_counts::Reading;
-use tachy_format::ReadFormat;
 
 use super::Session;
+use crate::Notice;
 use crate::opening::FULL_SHARE;
-use crate::{Notice, PlannedEvent};
 
 impl Session<'_> {
     /// A notice for each hardware event that had no counter for part of the time. Ask once it has been stopped.
     pub fn contention(&self) -> Vec<Notice> {
         let events = &self.plan.events;
-        let is_timed = |event: &PlannedEvent| event.attr.read_format.contains(ReadFormat::TOTAL_TIME_RUNNING);
         let mut notices = Vec::new();
         let mut times = BTreeMap::<usize, Vec<(Option<i32>, Reading)>>::new();
-        for descriptor in self.descriptors.iter().filter(|descriptor| is_timed(&events[descriptor.event])) {
+        for descriptor in self.descriptors.iter().filter(|descriptor| events[descriptor.event].needs_counter()) {
             let event = &events[descriptor.event];
             match descriptor.times() {
                 Some(reading) => times.entry(event.first_copy).or_default().push((descriptor.tid, reading)),
