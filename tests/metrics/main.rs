@@ -113,6 +113,8 @@ fn a_recording_needs_no_table_to_be_reported() {
     std::fs::remove_dir_all(user.0.path().join("data")).unwrap();
     assert!(live.contains("50.0;%  half"), "{live}");
     assert_eq!(user.output("stat report --log-fd 1 -x; -i counts.data"), live);
+    let configuration = user.output("env -i counts.data");
+    assert!(configuration.contains("twice,half") && configuration.contains("those of the metrics"), "{configuration}");
 }
 
 #[test]

@@ -44,7 +44,7 @@ pub(super) fn count(options: &Options, view: &View, saving: Option<(PathBuf, Tag
     display.only_metrics = view.metric_only.unwrap_or(options.metrics.topdown_level.is_some());
     // The pipe's reader prints them.
     display.is_silent |= is_piped && view.shares_stderr();
-    display.hides_unsupported = options.events.is_empty();
+    display.hides_unsupported = options.events.is_empty() && options.metrics.is_empty();
     display.hides_zeros = target.subject == Subject::Tasks { processes: Vec::new(), threads: Vec::new() };
     let may_remark = display.may_remark();
     let mut tell = |message: Notice| {

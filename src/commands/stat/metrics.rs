@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use tachy_counts::Counter;
 use tachy_events::{Catalogue, Sources};
-use tachy_kernel::{Host, Subject, Target, find_tracefs};
+use tachy_kernel::{Configuration, Host, Subject, Target, find_tracefs};
 use tachy_metrics::{Chosen, Error, Library, Machine, Plan, Sharing};
 
 use crate::notice::warning;
@@ -25,6 +25,17 @@ pub(super) struct MetricOptions {
 impl MetricOptions {
     pub fn is_empty(&self) -> bool {
         self.names.is_empty() && self.topdown_level.is_none()
+    }
+
+    /// Notes in a recording what was asked for.
+    pub fn describe(&self, configuration: &mut Configuration, has_events: bool) {
+        if !self.is_empty() && !has_events {
+            configuration.add_request("events", "those of the metrics");
+        }
+        if !self.names.is_empty() {
+            configuration.add_request("metrics", self.names.join(","));
+        }
+        self.topdown_level.inspect(|level| configuration.add_request("topdown_level", level.to_string()));
     }
 
     /// Whether each of these lists of default events should be a group: if they take turns on the counters, a ratio

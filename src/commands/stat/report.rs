@@ -42,6 +42,7 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
     let settings = settings(&file, &view, &input.name())?;
     let mut display = Display::new(&view, &settings, Cpu::of(recorded_cpu(file.header()).as_ref()))?;
     display.hides_unsupported = file.header().features.tags.get("asked.events") == Some("the default");
+    display.only_metrics = view.metric_only.unwrap_or(file.header().features.tags.get("asked.topdown_level").is_some());
     let mut rounds = 0;
     while let Some(round) = file.next_round().map_err(unreadable)? {
         display.add(file.setup(), &round)?;

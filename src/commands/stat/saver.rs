@@ -37,6 +37,7 @@ impl<'a> Saver<'a> {
         let output = if path == "-" { Output::stdout() } else { Output::open(path) }?;
         let mut configuration =
             Configuration::read(host, tagging, target).with_request(&options.events, &options.command);
+        options.metrics.describe(&mut configuration, !options.events.is_empty());
         match options.schedule.delay {
             delay if delay.is_zero() => {}
             std::time::Duration::MAX => configuration.add_request("delay_ms", "-1"),
