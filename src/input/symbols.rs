@@ -8,7 +8,7 @@ use tachy_symbols::Settings;
 use crate::flags::Action::{Path, Toggle};
 use crate::flags::{Flag, flag};
 
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub(crate) struct SymbolOptions {
     symfs: Option<PathBuf>,
     kallsyms: Option<PathBuf>,

@@ -32,6 +32,16 @@ fn counts_and_memory_are_those_of_each_command() {
 }
 
 #[test]
+fn the_launchers_own_memory_is_not_taken_for_a_commands() {
+    let place = with_workload();
+    let small = compare(&place, &["-r2", "./work 1", "./work 2"]).success();
+    assert!(small.contains("Not compared: peak-memory") && !small.contains("\npeak-memory"), "{small}");
+    assert_fails(compare(&place, &["-r2", "--measure=peak-memory", "./work 1", "./work 2"]), 2, "use page-faults");
+    let grown = compare(&place, &["-r8", "--measure=peak-memory", "--fail-above=50%", "./work 1", "./work 8000"]);
+    assert!(grown.code == Some(1) && grown.stdout.contains("may be larger than shown"), "{grown:?}");
+}
+
+#[test]
 fn only_an_established_rise_over_the_limit_exits_1() {
     let place = with_workload();
     let gate = |args: &[&str]| compare(&place, &[&["-e", "page-faults", "--measure", "page-faults"], args].concat());
@@ -86,6 +96,8 @@ fn no_other_failure_exits_1() {
         (&["--confidence", "100%", "true", "true"], "99.999%"),
         (&["--time-limit", "1e30", "true", "true"], "such as 30s"),
         (&["--time-limit=1", "-r2", "true", "true"], "one of them"),
+        (&["--json", "--markdown", "true", "true"], "one of them"),
+        (&["--no-demangle", "true", "true"], "add --functions"),
         (&["--measure", "wal-time", "true", "true"], "did you mean `wall-time`"),
     ] {
         assert_fails(compare(&place, args), 129, words);

@@ -54,6 +54,17 @@ impl Runs {
         self.count += 1;
     }
 
+    /// Raises the values of a measure that are under `floor` to it.
+    pub fn raise_to(&mut self, measure: &Measure, floor: f64) {
+        self.columns.get_mut(measure).into_iter().flatten().flatten().for_each(|value| *value = value.max(floor));
+    }
+
+    /// Forgets a measure.
+    pub fn remove(&mut self, measure: &Measure) {
+        self.columns.remove(measure);
+        self.measures.retain(|other| other != measure);
+    }
+
     /// How many runs there are.
     pub fn count(&self) -> usize {
         self.count

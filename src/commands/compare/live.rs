@@ -62,7 +62,8 @@ pub(super) fn compare(options: &Options, commands: &[OsString]) -> Result<Outcom
         Err(Ok(Interrupted(signal))) => (Stop::Interrupted, Some(Exit::Signal(signal))),
         Err(Err(error)) => return Err(error),
     };
-    let Rounds { mut question, sides, mut caveats, start, .. } = rounds;
+    let Rounds { mut question, mut sides, mut caveats, start, .. } = rounds;
+    measures::apply_memory_floor(&mut sides, &question.deciding, &mut caveats)?;
     if stop == Stop::Interrupted {
         // Whoever stopped it had seen the progress.
         question.design = Design::Sequential;

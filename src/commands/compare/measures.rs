@@ -1,10 +1,10 @@
 //! From what was counted in a run to the measures that are compared.
 
-use anyhow::{Result, bail};
-use tachy_compare::{Measure, Unit};
+use anyhow::{Result, bail, ensure};
+use tachy_compare::{Measure, Side, Unit};
 use tachy_counts::{Absence, Merge, Round, Setup, Tally};
 use tachy_events::Tool;
-use tachy_render::compare::Caveats;
+use tachy_render::compare::{Caveats, amount};
 
 use crate::flags::{UsageError, suggestion};
 
@@ -22,6 +22,7 @@ pub(super) fn of_run(setup: &Setup, run: &Round, caveats: &mut Caveats) -> Vec<(
     if let Some(usage) = run.usage {
         values.extend([time(USER_TIME, usage.user), time(SYSTEM_TIME, usage.system)]);
         values.push((Measure::new(PEAK_MEMORY, Unit::Bytes), usage.peak_memory as f64));
+        caveats.memory_floor = caveats.memory_floor.max(usage.peak_is_limit.then_some(usage.peak_memory));
     }
     // Each run's cause has figures of its own, and one is enough.
     if let Some(cause) = run.partial.as_ref().filter(|_| !caveats.notes.iter().any(|note| note.starts_with(PARTIAL))) {
@@ -58,6 +59,24 @@ pub(super) fn of_run(setup: &Setup, run: &Round, caveats: &mut Caveats) -> Vec<(
         values.extend((0.0..f64::INFINITY).contains(&value).then(|| (Measure::new(name, unit), value)));
     }
     values
+}
+
+/// Keeps the memory of whatever launched the commands from passing for a difference, or for the lack of one.
+pub(super) fn apply_memory_floor(sides: &mut [Side], deciding: &Measure, caveats: &mut Caveats) -> Result<()> {
+    let Some(floor) = caveats.memory_floor.map(|bytes| bytes as f64) else { return Ok(()) };
+    let (peak, size) = (Measure::new(PEAK_MEMORY, Unit::Bytes), amount(floor, &Unit::Bytes));
+    if sides.iter().any(|side| side.runs.values(&peak).flatten().any(|value| value > floor)) {
+        sides.iter_mut().for_each(|side| side.runs.raise_to(&peak, floor));
+        caveats.note(format_args!(
+            "A peak of memory under {size} cannot be measured and is taken as that, so a change may be larger than shown."
+        ));
+    } else {
+        let cause = format!("no command used over {size}, which is the least that can be measured");
+        ensure!(*deciding != peak, "--measure {PEAK_MEMORY}: {cause}; use page-faults");
+        sides.iter_mut().for_each(|side| side.runs.remove(&peak));
+        caveats.note(format_args!("Not compared: {PEAK_MEMORY}; {cause}."));
+    }
+    Ok(())
 }
 
 /// Notes the events that the machine could not count, a line for each reason.

@@ -16,7 +16,7 @@ use std::io::{ErrorKind, Write};
 use anyhow::Result;
 use launch::CommandFailed;
 use operands::Operands;
-use options::{Format, Options};
+use options::Options;
 use tachy_compare::Gate;
 use tachy_render::compare::{Report, json, markdown, text};
 
@@ -61,10 +61,10 @@ fn compare(args: Vec<OsString>) -> Result<Exit> {
         Operands::Saved(sides) => saved::compare(&options, &sides)?,
     };
     let width = rustix::termios::tcgetwinsize(std::io::stdout()).ok().map(|size| size.ws_col.into());
-    let output = match options.format {
-        Format::Text => text(&report, width.filter(|width| *width > 0)),
-        Format::Json => json(&report),
-        Format::Markdown => markdown(&report),
+    let output = match (options.json, options.markdown) {
+        (true, _) => json(&report),
+        (_, true) => markdown(&report),
+        _ => text(&report, width.filter(|width| *width > 0)),
     };
     match standard_output().and_then(|mut out| out.write_all(output.as_bytes())) {
         // A reader that has gone must not turn a slowdown into a pass.

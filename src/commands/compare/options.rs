@@ -16,17 +16,10 @@ use crate::input::{SYMBOL_FLAGS, SymbolOptions};
 pub(super) const MAX_RUNS: usize = 100_000;
 const LONGEST_TIME_LIMIT: Duration = Duration::from_secs(365 * 24 * 3600);
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Format {
-    #[default]
-    Text,
-    Json,
-    Markdown,
-}
-
 #[derive(Default)]
 pub(super) struct Options {
-    pub format: Format,
+    pub json: bool,
+    pub markdown: bool,
     pub measure: Option<String>,
     confidence: Option<f64>,
     fail_above: Option<f64>,
@@ -54,8 +47,8 @@ const FLAGS: &[Flag<Options>] = &[
     flag("measure", Value("NAME", |o, v| set(&mut o.measure, Ok(v.into()))), "What decides when to stop, and --fail-above [wall-time]"),
     flag("functions", Switch(|o| o.functions = true), "Also name the functions that changed"),
     flag("confidence", Value("N%", |o, v| set(&mut o.confidence, confidence(v))), "The chance that all intervals hold together [95%]"),
-    flag("json", Switch(|o| o.format = Format::Json), "Print JSON, with every run's values"),
-    flag("markdown", Switch(|o| o.format = Format::Markdown), "Print Markdown, for a pull request"),
+    flag("json", Switch(|o| o.json = true), "Print JSON, with every run's values"),
+    flag("markdown", Switch(|o| o.markdown = true), "Print Markdown, for a pull request"),
     flag("q quiet", Switch(|o| o.quiet = true), "Show no progress"),
 ];
 
@@ -88,10 +81,22 @@ impl Options {
             operands.push(args.remove(0));
         }
         let options = Self { running, symbols, ..options };
-        if options.running.runs.is_some() && options.running.time_limit.is_some() {
-            bail!(UsageError("--runs and --time-limit each say when to stop; give one of them".into()));
+        match options.conflict() {
+            Some(conflict) => bail!(UsageError(conflict.into())),
+            None => Ok((options, operands)),
         }
-        Ok((options, operands))
+    }
+
+    fn conflict(&self) -> Option<&'static str> {
+        if self.running.runs.is_some() && self.running.time_limit.is_some() {
+            Some("--runs and --time-limit each say when to stop; give one of them")
+        } else if self.json && self.markdown {
+            Some("--json and --markdown each say how to print; give one of them")
+        } else if self.symbols != SymbolOptions::default() && !self.functions {
+            Some("flags about symbols change only the names of functions; add --functions, or leave them out")
+        } else {
+            None
+        }
     }
 
     /// What is asked of runs of this design.

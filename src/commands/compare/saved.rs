@@ -53,6 +53,7 @@ pub(super) fn compare(options: &Options, saved: &[SavedSide]) -> Result<Outcome>
     let Reader { mut caveats, is_incomplete, .. } = reader;
     let differences: Vec<_> = configurations[1..].iter().map(|later| differences(&configurations[0], later)).collect();
     let deciding = measures::deciding(options.measure.as_deref(), &common_measures(&sides, &mut caveats)?)?;
+    measures::apply_memory_floor(&mut sides, &deciding, &mut caveats)?;
     let comparison = Comparison::new(&sides, options.question(deciding, Design::Separate));
     let report = Report { sides, comparison, origin: Origin::Files, differences, caveats };
     Ok(Outcome { report, trouble: is_incomplete.then_some(Exit::INCOMPLETE) })

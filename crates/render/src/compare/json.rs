@@ -33,6 +33,7 @@ pub fn json(report: &Report) -> String {
         "seconds": seconds,
         "sides": report.sides.iter().map(side).collect::<Value>(),
         "comparisons": contrasts.collect::<Value>(),
+        "memory_floor": report.caveats.memory_floor,
         "notes": report.caveats.notes,
     });
     format!("{all:#}\n")

@@ -62,6 +62,8 @@ pub enum Stop {
 pub struct Caveats {
     /// The names of the measures that were scaled up from part of a run, or from samples.
     pub estimated: BTreeSet<String>,
+    /// The bytes under which a peak of memory could not be measured, if any was that low.
+    pub memory_floor: Option<u64>,
     /// Anything else, a sentence each.
     pub notes: Vec<String>,
 }
