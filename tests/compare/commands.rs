@@ -132,7 +132,8 @@ fn commands_are_quiet_and_keep_the_callers_limits() {
 
 #[test]
 fn the_function_that_was_added_comes_first() {
-    let args = ["--functions", "--runs=16", "--json", "./work 1", "./work 1 20000000"];
+    // The kernel's names take longer to read than all the rest.
+    let args = ["--functions", "--kallsyms=/dev/null", "--runs=16", "--json", "./work 1", "./work 1 20000000"];
     let report = json(&compare(&with_workload(), &args));
     let first = &report["comparisons"][0]["functions"][0];
     assert_eq!([&first["name"], &first["result"], &first["sampled_in"]], ["planted", "higher", "after"], "{report:#}");

@@ -2,18 +2,15 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use tachy_analysis::Shortfall;
 use tachy_analysis::profile::{Cell, Grouping, Key, Profile, Query, Table};
 use tachy_compare::{Measure, Unit, source_name};
 use tachy_format::{CpuMode, Tags};
-use tachy_kernel::{Host, Tagging};
-use tachy_recorder::{Ending, Output, Settings};
 use tachy_render::compare::Caveats;
 
-use super::launch::{Command, Interrupted, Launcher};
 use super::sentence;
-use crate::input::{Input, SymbolOptions};
+use crate::input::Input;
 
 /// The samples of one run.
 pub(super) struct Sampled {
@@ -22,41 +19,6 @@ pub(super) struct Sampled {
 }
 
 impl Sampled {
-    /// Runs a command under the default sampling event.
-    pub fn record(
-        host: &Host<'_>,
-        launcher: &Launcher,
-        command: &Command,
-        symbols: &SymbolOptions,
-        caveats: &mut Caveats,
-    ) -> Result<Self> {
-        let folder = tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR")?;
-        let path = folder.path().join("perf.data");
-        let settings = Settings {
-            command: command.words.clone(),
-            streams: Some(launcher.streams.clone()),
-            tagging: Tagging { omit_settings: true, ..Tagging::default() },
-            ..Settings::default()
-        };
-        launcher.reset()?;
-        let notify = &mut |notice| caveats.note(sentence(notice));
-        let summary =
-            match tachy_recorder::record(host, &settings, Output::open(&path)?, Some(&launcher.signals), notify) {
-                Err(tachy_recorder::Error::Start(error)) => return Err(command.not_started(&error)),
-                result => result?,
-            };
-        match summary.ending {
-            Ending::Signal(signal) => bail!(Interrupted(signal)),
-            Ending::Command(status) => launcher.check(command, status)?,
-            Ending::TargetEnded => {}
-        }
-        if summary.command_escaped {
-            caveats.note("Some samples are missing: the kernel stops sampling at a setuid or unreadable program.");
-        }
-        let mut input = Input::at(path);
-        Self::read(input.session(symbols)?, &input, true, caveats)
-    }
-
     /// Reads a recording, and notes what it lacks; of its names, only if they are `wanted`.
     pub fn read(session: tachy_analysis::Session, input: &Input, wanted: bool, caveats: &mut Caveats) -> Result<Self> {
         let keys = vec![if wanted { Key::Symbol } else { Key::Comm }];

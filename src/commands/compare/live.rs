@@ -9,10 +9,10 @@ use tachy_kernel::{Configuration, Host, Tagging, Target};
 use tachy_render::compare::{Caveats, Origin, Report, Stop, change_with_interval, label};
 
 use super::counting::Counting;
-use super::functions::Sampled;
 use super::launch::{Interrupted, Launcher};
 use super::options::{MAX_RUNS, Options};
 use super::progress::Progress;
+use super::sampling::Sampling;
 use super::{Outcome, measures, sentence};
 use crate::exit::Exit;
 
@@ -126,12 +126,13 @@ impl Rounds<'_> {
 
     /// The number of rounds must not depend on what they find, since functions are looked at only once.
     fn sample(&mut self, limit: Duration) -> Result<()> {
+        let sampling = Sampling::new(&self.options.symbols)?;
         for round in 1..=self.options.running.runs.unwrap_or(*SAMPLED_ROUNDS.end()) {
             self.show("Sampling functions, round", round, limit, "");
             let runs = shuffled(self.sides.len(), |side| {
-                let (command, symbols) = (&self.launcher.commands[side], &self.options.symbols);
                 self.counting.prepare(&self.launcher)?;
-                let sampled = Sampled::record(self.host, &self.launcher, command, symbols, &mut self.caveats)?;
+                let sampled =
+                    sampling.record(self.host, &self.launcher, &self.launcher.commands[side], &mut self.caveats)?;
                 Ok(sampled.functions(None))
             })?;
             self.sides.iter_mut().zip(runs).for_each(|(side, run)| side.functions.push(run));

@@ -8,6 +8,7 @@ mod measures;
 mod operands;
 mod options;
 mod progress;
+mod sampling;
 mod saved;
 
 use std::ffi::OsString;

@@ -83,7 +83,9 @@ impl Report {
     fn is_defined_differently(&self, side: usize, name: &str) -> bool {
         let prefix = format!("event.{name}.");
         let mut differences = self.differences_of(side).iter();
-        differences.any(|found| found.relevance == Relevance::Measurement && found.key.starts_with(&prefix))
+        // How often an event is sampled does not change what it counts.
+        let is_definition = |key: &str| key.strip_prefix(&prefix).is_some_and(|part| part != "sampling");
+        differences.any(|found| found.relevance == Relevance::Measurement && is_definition(&found.key))
     }
 
     fn differences_of(&self, side: usize) -> &[Difference] {
