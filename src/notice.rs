@@ -15,10 +15,10 @@ pub(crate) fn warning(message: impl Display) {
     notice(format_args!("warning: {message}"));
 }
 
-/// A [`notice`] of a mistake in a list of events, then that list with a mark under the place.
+/// A list of events with a mark under a mistake, then a [`notice`] of it, since scripts take the last line for the error.
 pub(crate) fn pointing_at(message: impl Display, place: &tachy_events::Place) {
     let [before, after] = [&place.before, &place.after].map(|text| tachy_render::printable(text));
     let column = before.chars().count() + 1;
-    notice(message);
     let _ = write!(std::io::stderr(), "    {before}{after}\n    {:>column$} column {column}\n", "^");
+    notice(message);
 }

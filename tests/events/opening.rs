@@ -19,7 +19,7 @@ fn writer(user: &User) -> String {
 fn a_mistake_is_pointed_at() {
     let run = User::on(SKYLAKE).tachy("record -o p -e 'cycles,cpu/event=0x3c,umsk=1/' true");
     let lines: Vec<_> = run.err.lines().collect();
-    assert_eq!((lines[1].find("umsk"), lines[2].trim()), (lines[2].find('^'), "^ column 23"));
+    assert_eq!((lines[0].find("umsk"), lines[1].trim()), (lines[1].find('^'), "^ column 23"));
     run.fails(&["did you mean umask?"]);
 }
 
