@@ -24,7 +24,8 @@ pub(super) fn describe(host: &Host<'_>, features: &mut Features) {
     let place = |cpu| {
         let id = |file| read_line(folder.join(format!("cpu{cpu}/topology/{file}"))).and_then(|id| id.parse().ok());
         let [core, socket, die] = ["core_id", "physical_package_id", "die_id"].map(|file| id(file).unwrap_or(-1));
-        CpuPlace { core, socket, die }
+        // A machine without dies has one, as in perf's own files.
+        CpuPlace { core, socket, die: die.max(0) }
     };
     features.cpu_topology = Some(CpuTopology {
         sockets: lists("core_siblings_list"),
