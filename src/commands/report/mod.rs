@@ -100,6 +100,9 @@ fn show_profile(
     filter: &FilterOptions,
     mut out: impl Write,
 ) -> Result<Exit> {
+    if tachy_counts::StatFile::has_counts(session.header()) {
+        anyhow::bail!("{} has counts, not samples; read it with `tachy stat report`", input.name());
+    }
     let Plan { query, order, keys, layout, fixed } = Plan::new(options, filter, &session)?;
     let (mut profile, summary) = Profile::build(session, query).map_err(|error| input.failure(error))?;
     profile.sort(&order);

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use tachy_counts::{Absence, Aggregation, Repeats, Round, Runs, Settings, Setup, Tally, Total, Usage};
 use tachy_cpus::Cpu;
+use tachy_format::{Attr, AttrFlags};
 use tachy_metrics::Value;
 use tachy_render::printable;
 use tachy_render::stat::{Frame, Layout, Printer, Stamp, remarks};
@@ -32,8 +33,8 @@ pub(super) struct Display<'a> {
     pub only_metrics: bool,
     /// No counts are printed.
     pub is_silent: bool,
-    /// The events are defaults, so those that the machine lacks need no rows in a table.
-    pub hides_unsupported: bool,
+    /// The events are defaults, so those that cannot be counted need no rows in a table.
+    pub has_defaults: bool,
     /// Every thread of the machine is followed, and most do nothing.
     pub hides_zeros: bool,
     intervals: u64,
@@ -62,7 +63,7 @@ impl<'a> Display<'a> {
             settings,
             tally: Tally { aggregation, merge: view.merge, scale, topology: settings.topology.clone() },
             is_silent: view.quiet,
-            hides_unsupported: false,
+            has_defaults: false,
             hides_zeros: false,
             intervals: 0,
             joiner: Runs::default(),
@@ -85,7 +86,7 @@ impl<'a> Display<'a> {
                 text += &printer.columns(&self.cells(&totals, &values), stamp, has_heading);
             } else {
                 text.extend(has_heading.then(|| printer.interval_heading()));
-                text += &printer.rows(&self.rows(&totals, &values), stamp);
+                text += &printer.rows(&self.rows(setup, &totals, &values), stamp);
             }
             self.intervals += 1;
             self.print(&text)?;
@@ -123,7 +124,7 @@ impl<'a> Display<'a> {
             let stamp = if has_intervals && !self.view.unmarked_summary { Stamp::Summary } else { Stamp::None };
             text = match self.only_metrics {
                 true => self.printer(setup).columns_of_runs(&self.cells(&totals, &values), stamp, &frame),
-                false => self.printer(setup).runs(&self.rows(&totals, &values), stamp, &frame),
+                false => self.printer(setup).runs(&self.rows(setup, &totals, &values), stamp, &frame),
             };
         }
         let is_shown = |total: &Total| !self.hides_zeros || total.value != Err(Absence::Idle);
@@ -150,6 +151,10 @@ impl<'a> Display<'a> {
         !self.view.quiet && (self.is_table() || !self.view.shares_stderr() || self.view.verbose > 0)
     }
 
+    pub fn hides_uncountable(&self) -> bool {
+        self.has_defaults && self.is_table()
+    }
+
     fn is_table(&self) -> bool {
         matches!(self.layout, Layout::Table { .. })
     }
@@ -164,10 +169,12 @@ impl<'a> Display<'a> {
         cells
     }
 
-    fn rows(&self, totals: &[Total], values: &[Value]) -> Vec<tachy_render::stat::Row> {
+    fn rows(&self, setup: &Setup, totals: &[Total], values: &[Value]) -> Vec<tachy_render::stat::Row> {
         let mut rows = figures::rows(totals, values, self.is_table());
+        let is_always_zero = |attr: &Attr| attr.is_schedulers() && attr.flags.contains(AttrFlags::EXCLUDE_KERNEL);
         rows.retain(|row| match row.total.value {
-            Err(Absence::Unsupported) => !(self.hides_unsupported && self.is_table() && row.shows_count),
+            Err(Absence::Unsupported) => !(self.hides_uncountable() && row.shows_count),
+            _ if self.hides_uncountable() && is_always_zero(&setup.counters[row.total.counter].attr) => false,
             Ok(0.0) | Err(Absence::Idle) => !(self.hides_zeros && self.tally.aggregation == Aggregation::Thread),
             _ => true,
         });

@@ -10,6 +10,7 @@ mod live;
 mod metrics;
 mod options;
 mod report;
+mod runs;
 mod saver;
 mod view;
 

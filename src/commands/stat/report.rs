@@ -41,7 +41,7 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
     let mut file = StatFile::open(recording).map_err(unreadable)?;
     let settings = settings(&file, &view, &input.name())?;
     let mut display = Display::new(&view, &settings, Cpu::of(recorded_cpu(file.header()).as_ref()))?;
-    display.hides_unsupported = file.header().features.tags.get("asked.events") == Some("the default");
+    display.has_defaults = file.header().features.tags.get("asked.events") == Some("the default");
     display.only_metrics = view.metric_only.unwrap_or(file.header().features.tags.get("asked.topdown_level").is_some());
     let mut rounds = 0;
     while let Some(round) = file.next_round().map_err(unreadable)? {
