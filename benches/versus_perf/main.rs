@@ -51,8 +51,13 @@ fn main() -> Result<()> {
         output(&mut bench.command(&bench.perf, "version")).context("the benchmark needs perf; set TACHY_PERF_6_12")?;
     println!("{}, {} CPUs\n", version.trim(), std::thread::available_parallelism()?);
     println!("| Work | perf | tachy | Result | Agreement |\n|---|---|---|---|---|");
-    let all: [(&str, Part); 4] =
-        [("catalogue", catalogue::run), ("record", record), ("analysis", analysis), ("whole-build", whole_build)];
+    let all: [(&str, Part); 5] = [
+        ("catalogue", catalogue::run),
+        ("stat", stat),
+        ("record", record),
+        ("analysis", analysis),
+        ("whole-build", whole_build),
+    ];
     let mut chosen = all.iter().filter(|(name, _)| parts.is_empty() || parts.iter().any(|part| part == name));
     chosen.try_for_each(|(_, run)| run(&bench))
 }
@@ -137,6 +142,21 @@ fn whole_build(bench: &Bench) -> Result<()> {
     let run = |_| measure(bench.command(&bench.tachy, TREES).stdout(Stdio::null()));
     let tachy = Cost::median(&(0..RUNS).map(run).collect::<Result<Vec<_>>>()?);
     println!("| `{TREES}` of a whole `cargo build`, {samples} samples | not run | {tachy} | | flat: {agreement} |");
+    Ok(())
+}
+
+fn stat(bench: &Bench) -> Result<()> {
+    let faults = |program| -> Result<f64> {
+        let line = output(&mut bench.command(program, "stat -x, -r 10 -e page-faults:u --log-fd 1 true"))?;
+        line.split(',').next().and_then(|count| count.parse().ok()).context("no count of page faults")
+    };
+    let [theirs, ours] = [faults(&bench.perf)?, faults(&bench.tachy)?];
+    ensure!((ours / theirs - 1.0).abs() < 0.1, "perf counts {theirs} page faults of `true`, and tachy {ours}");
+    let [perf, tachy] = bench.time("stat true", RECORD_RUNS)?.map(|cost| 1e3 * cost.seconds);
+    let share = 100.0 * tachy / perf;
+    println!(
+        "| `stat true` | {perf:.1} ms | {tachy:.1} ms | {share:.0}% of the time | {theirs} and {ours} page faults |"
+    );
     Ok(())
 }
 

@@ -1,0 +1,85 @@
+# The checks of stat_vm.rs. They run as root under busybox, beside perf 6.1 and 6.12.
+failed=0
+check() { # NAME CONDITION
+  if eval "$2"; then echo "ok: $1"; else echo "FAILED: $1" && tail -n 30 ours theirs && failed=$((failed + 1)); fi
+}
+ours() { tachy stat -x, "$@" 2>ours; }
+theirs() { perf-6.12 stat -x, "$@" 2>theirs; }
+field() { sed -n "$2p" "$1" | cut -d, -f"$3"; } # FILE LINE FIELD
+near() { # GOT WANTED SHARE
+  echo "  $1 against $2"
+  awk "BEGIN { exit !($1 >= $2 * (1 - $3) && $1 <= $2 * (1 + $3)) }"
+}
+# Rows without their metrics, in any order.
+figures() { grep , "$1" | sed 's/,[^,]*,[^,]*$//' | sort; }
+same() { [ -s ours ] && [ "$(figures ours)" = "$(figures theirs)" ]; }
+# With -A, perf 6.12 adds the PMU to the names of software events.
+shape() { sed 's/ \[software]//; s/[0-9][0-9]*/0/g; s/"metric-unit" : "[^"]*"/UNIT/; /^[^{]/s/,[^,]*,[^,]*$/,,/' "$1"; }
+work='dd if=/dev/zero of=/dev/null bs=64 count=100000 status=none'
+: >theirs
+
+ours -e instructions:u $work && theirs -e instructions:u $work
+exact=$(field theirs 1 1)
+check 'instructions agree' 'near "$(field ours 1 1)" "$exact" 0.001 && [ "$(field ours 1 5)" = 100.00 ]'
+twelve=r8:u,r8:u,r8:u,r8:u,r8:u,r8:u,r8:u,r8:u,r8:u,r8:u,r8:u,r8:u
+ours -e $twelve $work && theirs -e $twelve $work
+for line in 1 6 12; do
+  check "multiplexed count $line" 'near "$(field ours $line 1)" "$exact" 0.05 &&
+    near "$(field ours $line 1)" "$(field theirs $line 1)" 0.05 && near "$(field ours $line 5)" 50 0.25'
+done
+ours --no-scale -e $twelve $work
+check '--no-scale' 'near "$(field ours 1 1)" "$exact / 2" 0.25'
+tachy stat -e $twelve $work 2>ours
+check 'estimates are explained' 'grep -q "^# estimated: r8:u" ours'
+tachy stat -e r8:D,r8:D,r8:D,r8:D,r8:D,r8:D,r8 $work 2>ours
+check 'an event with no counter is explained' 'grep -q "<not counted>" ours && grep -q "no counter was ever free" ours'
+check 'an oversized group is refused' '! ours -e "{$twelve}" true && grep -q "split the group" ours'
+ours -e "{$twelve}:W" $work
+check 'a weak group is split' '[ "$(grep -c "^[0-9]*,,r8" ours)" = 12 ]'
+tachy stat true 2>ours
+check 'the defaults have hardware events' 'grep -q "[0-9]  *cycles" ours && grep -q "[0-9]  *instructions" ours'
+
+ours -C 1 -e faults taskset 2 workload touch 3000
+check '-C counts its CPU' 'near "$(field ours 1 1)" 3100 0.04'
+ours -A -a -e faults taskset 1 workload touch 3000
+check '-A tells CPUs apart' 'near "$(field ours 1 2)" 3100 0.04 && [ "$(field ours 2 2)" -lt 200 ]'
+ours -a -e user_time workload split 300
+check 'user_time of CPUs' 'near "$(field ours 1 1)" 300000000 0.2'
+ours -a --per-thread -e faults workload touch 3000
+check '-a --per-thread' 'near "$(sort -t, -k2 -n ours | tail -n 1 | cut -d, -f2)" 3100 0.04 && ! grep -q "not counted" ours'
+
+for mode in '' -A --per-core --per-die --per-socket --per-node --per-cluster; do
+  for layout in -x, -j; do
+    tachy stat $layout -a $mode -I 100000 -e faults,r8 true 2>ours
+    perf-6.12 stat $layout -a $mode -I 100000 -e faults,r8 true 2>theirs
+    check "layout of $layout $mode" '[ -s ours ] && [ "$(shape ours)" = "$(shape theirs)" ]'
+  done
+  for perf in perf perf-6.12; do
+    [ "$perf $mode" = 'perf --per-cluster' ] && continue
+    $perf stat -x, record -o file -a $mode -e faults,r8 true 2>theirs
+    # perf's files have no clusters, so those cannot be summed again.
+    if [ "$mode" = --per-cluster ]; then
+      check "$perf's clusters are refused" '! ours report -i file && grep -q "form a cluster" ours && ours report -i file -A'
+      continue
+    fi
+    ours report -i file
+    check "we read $perf $mode" same
+    ours record -o file -a $mode -e faults,r8 true
+    $perf stat -x, report -i file $mode 2>theirs
+    check "$perf reads our $mode" same
+  done
+done
+
+root=/tmp/cgroups
+mkdir $root && mount -t cgroup2 none $root && mkdir $root/one $root/two && echo +pids >$root/cgroup.subtree_control
+jobs="echo \$\$ >$root/one/cgroup.procs; workload touch 3000; echo \$\$ >$root/two/cgroup.procs; workload touch 6000"
+has_both() { [ "$(cut -d, -f4 ours | xargs)" = 'one two' ] && near "$(field ours 1 1)" 3100 0.04 && near "$(field ours 2 1)" 6100 0.04; }
+ours -e faults,faults -G one,two sh -c "$jobs" && theirs -a -e faults,faults -G one,two sh -c "$jobs"
+check '-G' 'has_both && [ "$(shape ours)" = "$(shape theirs)" ]'
+ours record -o file -e faults --for-each-cgroup '^(one|two)$' sh -c "$jobs"
+check '--for-each-cgroup' has_both
+ours report -i file
+check 'a file keeps its cgroups' has_both
+check 'a pattern that matches nothing is refused' '! ours --for-each-cgroup "^none" true && grep -q "no cgroup matches" ours'
+echo "$failed checks failed"
+exit $failed
