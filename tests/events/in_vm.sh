@@ -28,7 +28,7 @@ check 'our own multiplexing is told' 'says "had a counter for only.*more events 
 check 'a report gives the share of exact addresses' 'try report -i p && says "Exact addresses: 0.00%"'
 
 check 'explain asks the kernel' 'try explain instructions && says "general counters 0-5" && says "it opens"'
-check 'list marks what is missing' 'try list --no-desc hw && grep -q "ref-cycles.*not available" said && ! grep -q "instructions  .*not av" said'
+check 'list marks what is missing' 'try list --no-desc hw && grep -q "ref-cycles.*not available" said && ! grep -q "^ *instructions .*not av" said'
 check 'the PMU is probed' 'try list --pmus arm && says "general counters 6 .probe" && says "branch stacks no"'
 check 'doctor finds the counters' 'try doctor && says "6 of 6 general counters"'
 mkfifo ready

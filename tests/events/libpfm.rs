@@ -9,6 +9,8 @@ const ARCHITECTURAL: &str = "cycles=UNHALTED_CORE_CYCLES instructions=INSTRUCTIO
 const EARLY: &str = "cache-references=LLC_REFERENCES cache-misses=LLC_MISSES";
 const LATER: &str = "cache-references=LONGEST_LAT_CACHE:REFERENCE cache-misses=LONGEST_LAT_CACHE:MISS \
     branches=BR_INST_RETIRED:ALL_BRANCHES branch-misses=BR_MISP_RETIRED:ALL_BRANCHES";
+const ICE_LAKE: &str = "cache-references=LONGEST_LAT_CACHE:REFERENCES cache-misses=LONGEST_LAT_CACHE:MISS \
+    branches=BR_INST_RETIRED:ALL_BRANCHES branch-misses=BR_MISP_RETIRED:ALL_BRANCHES";
 const BRANCHES: &str = "branches=BRANCH_INSTRUCTIONS_RETIRED branch-misses=MISPREDICTED_BRANCH_RETIRED";
 /// libpfm4 4.13 gives Sandy Bridge the form of the branch events that can be precise, where the kernel takes the
 /// architectural one; and its code for sampled stores on Sapphire Rapids is neither Intel's nor the kernel's.
@@ -69,7 +71,7 @@ const CPUS: [(&str, &str, &[&str]); 17] = [
         "skx",
         &[ARCHITECTURAL, LATER, FOUR_WIDE, INSTRUCTIONS, "L1-icache-load-misses=ICACHE_64B:IFTAG_MISS"],
     ),
-    ("GenuineIntel-6-6A", "icx", &[ARCHITECTURAL, LATER, INSTRUCTIONS, "slots=TOPDOWN:SLOTS"]),
+    ("GenuineIntel-6-6A", "icx", &[ARCHITECTURAL, ICE_LAKE, INSTRUCTIONS, "slots=TOPDOWN:SLOTS"]),
     (
         "GenuineIntel-6-8F",
         "spr",

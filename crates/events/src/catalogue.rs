@@ -68,7 +68,7 @@ impl Catalogue {
             }
         };
         if sources.cpuid.is_some() && sources.sysfs.is_none() {
-            pmus.forget_cores();
+            pmus.replace_cores(cpu.cores());
         }
         // A virtual machine is not hybrid, whatever it runs on.
         pmus.stand_in(if sources.cpuid.is_some() { cpu.cores() } else { &cpu.cores()[..1] });

@@ -164,9 +164,15 @@ impl Pmus {
         Self(pmus)
     }
 
-    /// Forgets the cores' PMUs, which belong to another CPU than the one that is stood in.
-    pub(crate) fn forget_cores(&mut self) {
-        self.0.retain(|pmu| !pmu.is_core);
+    /// Replaces the cores' PMUs, which belong to another CPU than the one that is stood in.
+    pub(crate) fn replace_cores(&mut self, cores: &[Core]) {
+        let real = self.0.extract_if(.., |pmu| pmu.is_core).next();
+        self.stand_in(cores);
+        // An Arm core's type number is whichever the running kernel gave it.
+        let is_arm = |pmu: &Pmu| pmu.is_core && pmu.name.starts_with("armv");
+        if let Some((real, own)) = real.filter(is_arm).zip(self.0.iter_mut().find(|pmu| is_arm(pmu))) {
+            own.kind = real.kind;
+        }
     }
 
     /// Stands in the PMUs that these cores come with and that sysfs lacks.
