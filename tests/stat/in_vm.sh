@@ -49,6 +49,10 @@ ours -a --per-thread -e faults workload touch 3000
 check '-a --per-thread' 'near "$(sort -t, -k2 -n ours | tail -n 1 | cut -d, -f2)" 3100 0.04 && ! grep -q "not counted" ours'
 
 for mode in '' -A --per-core --per-die --per-socket --per-node --per-cluster; do
+  if [ "$mode" = --per-cluster ] && [ ! -e /sys/devices/system/cpu/cpu0/topology/cluster_id ]; then
+    check 'a kernel without clusters is explained' '! ours -a $mode -e faults true && grep -q "form a cluster" ours'
+    continue
+  fi
   for layout in -x, -j; do
     tachy stat $layout -a $mode -I 100000 -e faults,r8 true 2>ours
     perf-6.12 stat $layout -a $mode -I 100000 -e faults,r8 true 2>theirs

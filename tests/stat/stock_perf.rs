@@ -67,8 +67,8 @@ fn csv_and_json_of_live_counts_are_laid_out_alike() {
         for arguments in [
             "-e task-clock,faults,duration_time,software/config=9999/ ./workload split 10",
             "-r 2 -e faults,cs,software/config=9999/ true",
-            "-I 100000 --summary -e faults true",
-            "-I 100000 --summary --no-csv-summary -e faults true",
+            "-I 100000 --summary -e faults sleep 0.05",
+            "-I 100000 --summary --no-csv-summary -e faults sleep 0.05",
             &by_thread,
         ] {
             let theirs = perf(&folder, REFERENCE, &format!("\"$PERF\" stat {layout} {arguments}"));
