@@ -1,5 +1,7 @@
 //! The embedded data: sections of `key = value` lines, searched where they lie.
 
+use memchr::memmem;
+
 pub(crate) const MODELS: File = File(include_str!("../data/models.ini"));
 pub(crate) const CORES: File = File(concat!(
     include_str!("../data/intel/cores.ini"),
@@ -29,8 +31,12 @@ impl File {
     }
 
     fn section(self, name: &str) -> Option<Section> {
-        let start = self.0.find(&format!("\n[{name}]\n"))?;
-        Self(&self.0[start..]).sections().next()
+        // Every command looks up a few of these, and `str::find` is many times slower.
+        let heading = format!("\n[{name}]\n");
+        let start = memmem::find(self.0.as_bytes(), heading.as_bytes())?;
+        let (heading, rest) = self.0[start..].split_at(heading.len());
+        let end = memmem::find(rest.as_bytes(), b"\n[").unwrap_or(rest.len());
+        Some(Section { name: &heading[2..][..name.len()], body: &rest[..end] })
     }
 
     /// A section and those that it builds on.
@@ -52,7 +58,14 @@ impl Section {
     }
 
     pub fn get(self, key: &str) -> Option<&'static str> {
-        self.entries().find(|(name, _)| *name == key).map(|(_, value)| value)
+        self.all(key).next()
+    }
+
+    /// Only the lines with this key are split.
+    fn all(self, key: &str) -> impl Iterator<Item = &'static str> {
+        let starts = memmem::find_iter(self.body.as_bytes(), key.as_bytes());
+        let starts = starts.filter(move |at| *at == 0 || self.body.as_bytes()[at - 1] == b'\n');
+        starts.filter_map(move |at| self.body[at + key.len()..].strip_prefix(" = ")?.lines().next())
     }
 }
 
@@ -67,17 +80,13 @@ impl Layers {
     }
 
     pub fn all(&self, key: &str) -> impl Iterator<Item = &'static str> {
-        self.entries().filter(move |(name, _)| *name == key).map(|(_, value)| value)
+        self.0.iter().flat_map(move |section| section.all(key))
     }
 
     /// The values of a key in the first section that has it.
     pub fn nearest(&self, key: &str) -> impl Iterator<Item = &'static str> {
         let section = self.0.iter().find(|section| section.get(key).is_some());
-        section
-            .into_iter()
-            .flat_map(|section| section.entries())
-            .filter(move |(name, _)| *name == key)
-            .map(|(_, value)| value)
+        section.into_iter().flat_map(move |section| section.all(key))
     }
 
     pub fn get(&self, key: &str) -> Option<&'static str> {

@@ -3,6 +3,7 @@
 use std::io;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use tachy_events::{Catalogue, Pmus, Sources, parse_cpu_list};
@@ -74,6 +75,8 @@ pub struct Host<'a> {
     pub(crate) kernel: &'a dyn PerfEventOpen,
     pub(crate) catalogue: Catalogue,
     pub(crate) online_cpus: Vec<u32>,
+    /// Whether it is a virtual machine, once that has been asked.
+    pub(crate) is_virtual: OnceLock<bool>,
     is_fatal: bool,
 }
 
@@ -90,8 +93,15 @@ impl<'a> Host<'a> {
         // A tree that stands in for another machine may hold only its PMUs.
         let online_cpus =
             online(&sysfs).or_else(|| online("/sys".as_ref())).ok_or_else(|| Error::NoCpuList(sysfs.join(ONLINE)))?;
-        let mut host =
-            Self { sysfs, procfs: procfs.into(), kernel, catalogue, online_cpus, is_fatal: kernel.is_fatal() };
+        let mut host = Self {
+            sysfs,
+            procfs: procfs.into(),
+            kernel,
+            catalogue,
+            online_cpus,
+            is_virtual: OnceLock::new(),
+            is_fatal: kernel.is_fatal(),
+        };
         host.catalogue.lacks_core_choice = host.lacks_core_choice();
         Ok(host)
     }

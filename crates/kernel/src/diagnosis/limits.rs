@@ -8,11 +8,12 @@ use crate::{Host, Notice, page_size};
 
 /// Words in the firmware's name of a virtual machine.
 const HYPERVISORS: [&str; 6] = ["qemu", "kvm", "virt", "vmware", "google compute", "xen"];
+const RAISE_DESCRIPTORS: &str = "raise it with `sudo prlimit --nofile=1048576 --pid $$`";
 
 impl Host<'_> {
     /// Why there is no core PMU.
     pub(crate) fn without_counters(&self) -> Obstacle {
-        if self.is_virtual() {
+        if *self.is_virtual.get_or_init(|| self.shows_hypervisor()) {
             return Obstacle::new(
                 "this virtual machine has no hardware counters",
                 "give it a virtual PMU (`qemu -cpu host,pmu=on`), or choose an instance type that has one",
@@ -28,11 +29,22 @@ impl Host<'_> {
         let limit = rustix::process::getrlimit(Resource::Nofile).maximum.unwrap_or(u64::MAX);
         Obstacle::new(
             format!("each event needs a file descriptor for each thread and CPU, and the limit is {limit}"),
-            "raise it with `sudo prlimit --nofile=1048576 --pid $$`, or use --per-thread or -a",
+            format!("{RAISE_DESCRIPTORS}, or record with --per-thread or -a"),
         )
     }
 
-    fn is_virtual(&self) -> bool {
+    /// Counting follows a thread to any CPU, so only fewer events or threads need fewer.
+    pub(crate) fn without_descriptors_to_count(&self) -> Obstacle {
+        let limit = rustix::process::getrlimit(Resource::Nofile).maximum.unwrap_or(u64::MAX);
+        Obstacle::new(
+            format!(
+                "each event needs a file descriptor for each thread or CPU that is watched, and the limit is {limit}"
+            ),
+            format!("{RAISE_DESCRIPTORS}, or count fewer events"),
+        )
+    }
+
+    fn shows_hypervisor(&self) -> bool {
         let has_flag =
             field(&crate::machine::first_cpu_info(self), "flags").is_some_and(|flags| flags.contains("hypervisor"));
         let names = [

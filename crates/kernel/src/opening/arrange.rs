@@ -17,7 +17,10 @@ impl Opener<'_> {
         if !group.events.iter().any(Event::is_hardware) {
             return vec![group];
         }
-        self.supply_leaders(&mut group.events, wants_data_source, notify);
+        // No generic event needs a leader, and the planner is slow to make.
+        if group.events.iter().any(|event| event.is_hardware() && event.generic_name().is_none()) {
+            self.supply_leaders(&mut group.events, wants_data_source, notify);
+        }
         let may_split = group.is_weak && self.host.pmus().has_counters();
         let Some(misfit) = may_split.then(|| self.planner().fit(&group.events).err()).flatten() else {
             return vec![group];

@@ -77,6 +77,10 @@ impl Part {
 impl Opener<'_> {
     /// Finds which part of an attribute made it fail with `error`.
     pub(super) fn isolate(&self, event: &Event, attr: &Attr, place: Place<'_>, error: io::Error) -> Refusal {
+        // Without a PMU no part could make a difference.
+        if errno(&error) == libc::ENOENT && event.is_hardware() && !self.host.pmus().has_counters() {
+            return self.refusal(Part::Event, true, event, attr, &error);
+        }
         let (part, error) = match self.first_refused(event, attr, place) {
             Some((part, partial, error)) => (self.hidden_cause(event, &partial, place, &error).unwrap_or(part), error),
             None => (if place.leader.is_some() { Part::Group } else { Part::Rest }, error),

@@ -101,7 +101,8 @@ impl Opener<'_> {
             Obstacle::new(cause, if instead.is_empty() { fix } else { instead.into() })
         };
         let (cause, fix): (String, &str) = match (part, errno(error)) {
-            (_, libc::EMFILE | libc::ENFILE) => return self.host.without_descriptors(),
+            (_, libc::EMFILE | libc::ENFILE) if is_sampled => return self.host.without_descriptors(),
+            (_, libc::EMFILE | libc::ENFILE) => return self.host.without_descriptors_to_count(),
             (_, libc::EBUSY) => ("another program has the PMU to itself".into(), "stop that program"),
             (_, libc::ENOSPC) if attr.kind == Attr::BREAKPOINT => {
                 ("all of the CPU's watchpoint registers, usually four, are in use".into(), "watch fewer addresses")
