@@ -249,12 +249,17 @@ unsafe fn exec_when_told(
             libc::signal(signal, libc::SIG_DFL);
         }
         let (mut go, mut used) = (0u8, std::mem::zeroed::<libc::rusage>());
+        // Any call into this program after the look at memory could map more of it, by whole large pages of its file.
+        let (unblocked, path, argv) = (set_of([]), path.as_ptr(), argv.as_ptr());
+        let mut memory = 0u64;
+        let (go, answer, size) = ((&raw mut go).cast(), &raw mut memory, size_of::<u64>());
+        let (bytes, none) = (answer.cast(), ptr::null_mut());
         libc::getrusage(libc::RUSAGE_SELF, &raw mut used);
-        let memory = (used.ru_maxrss as u64) << 10;
-        libc::write(fail, (&raw const memory).cast(), size_of_val(&memory));
-        if libc::read(wait, (&raw mut go).cast(), 1) == 1 {
-            libc::sigprocmask(libc::SIG_SETMASK, &set_of([]), ptr::null_mut());
-            libc::execvp(path.as_ptr(), argv.as_ptr());
+        *answer = (used.ru_maxrss as u64) << 10;
+        libc::write(fail, bytes, size);
+        if libc::read(wait, go, 1) == 1 {
+            libc::sigprocmask(libc::SIG_SETMASK, &unblocked, none);
+            libc::execvp(path, argv);
             let errno = *libc::__errno_location();
             libc::write(fail, (&raw const errno).cast(), size_of_val(&errno));
         }
