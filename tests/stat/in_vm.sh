@@ -33,6 +33,18 @@ tachy stat -e $twelve $work 2>ours
 check 'estimates are explained' 'grep -q "^# estimated: r8:u" ours'
 tachy stat -e r8:D,r8:D,r8:D,r8:D,r8:D,r8:D,r8 $work 2>ours
 check 'an event with no counter is explained' 'grep -q "<not counted>" ours && grep -q "no counter was ever free" ours'
+tachy stat -e r8:D,r8:D,r8:D,r8:D,r8:D,r8:D,r8:D $work 2>ours
+check 'too many pinned events are explained' 'grep -q "pin fewer" ours && ! grep -q partial ours'
+tachy stat -a -o /dev/null -e cycles:D,cycles:D,cycles:D,cycles:D,cycles:D,cycles:D,cycles:D sh -c "
+  tachy stat -e cycles:D $work 2>pinned; tachy stat -e cycles,instructions $work 2>plain; tachy doctor >doctor
+  tachy compare -r 2 -e instructions true true >compared"
+is_blamed() { cp "$1" ours && grep -q "another program" ours && ! grep -qE "partial|fewer|watchdog|works here" ours; }
+check 'a pinned event says that it got no counter' 'is_blamed pinned && grep -q "got no counter: it is pinned" ours'
+for output in plain doctor compared; do
+  check "the holder of the counters is blamed: $output" "is_blamed $output"
+done
+tachy stat -e instructions:uD $work 2>ours
+check 'a pinned event with a counter is exact' 'grep -q "[0-9]  *instructions" ours && ! grep -q "^#" ours'
 check 'an oversized group is refused' '! ours -e "{$twelve}" true && grep -q "split the group" ours'
 ours -e "{$twelve}:W" $work
 check 'a weak group is split' '[ "$(grep -c "^[0-9]*,,r8" ours)" = 12 ]'
@@ -84,6 +96,7 @@ ours record -o file -e faults --for-each-cgroup '^(one|two)$' sh -c "$jobs"
 check '--for-each-cgroup' has_both
 ours report -i file
 check 'a file keeps its cgroups' has_both
+check 'CPU time is refused for a cgroup' '! ours -e user_time -G one true && grep -q "other cgroups" ours'
 check 'a pattern that matches nothing is refused' '! ours --for-each-cgroup "^none" true && grep -q "no cgroup matches" ours'
 echo "$failed checks failed"
 exit $failed

@@ -86,3 +86,11 @@ fn names_from_a_file_cannot_forge_lines_or_drive_a_terminal() {
     let last = printed(&folder, "report -i made -j").lines().last().unwrap().to_owned();
     assert_eq!(serde_json::from_str::<serde_json::Value>(&last).unwrap()["event"], name);
 }
+
+#[test]
+fn an_event_that_had_room_blames_another_program_and_not_the_other_events() {
+    let folder = Folder::new();
+    crate::machine::write(&folder, "held", |setup, _| setup.counters[1].has_room = true);
+    let table = printed(&folder, "report -i held");
+    assert!(table.contains("another program held the counters") && !table.contains("fewer events"), "{table}");
+}

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tachy_events::{Tool, Unit};
-use tachy_format::Attr;
+use tachy_format::{Attr, AttrFlags};
 
 const MILLISECONDS_IN_NANOSECOND: f64 = 1e-6;
 /// The `config` of `cpu-clock` and of `task-clock`.
@@ -64,6 +64,8 @@ pub struct Counter {
     pub metric_id: Option<String>,
     /// Why this machine cannot count it.
     pub unsupported: Option<String>,
+    /// It fits on the counters with all the other events, so only another program can keep it off.
+    pub has_room: bool,
 }
 
 impl Counter {
@@ -75,6 +77,25 @@ impl Counter {
             (self.unit.name, self.unit.scale) = ("msec".into(), Some(MILLISECONDS_IN_NANOSECOND));
         }
         self
+    }
+
+    /// Whether it asks to be always on a counter, and so stops for good when there is none.
+    pub fn is_pinned(&self) -> bool {
+        self.attr.flags.contains(AttrFlags::PINNED)
+    }
+
+    /// What kept it off the counters, and the fix, if that was not the taking of turns with the other events.
+    pub fn rival(&self) -> Option<&'static str> {
+        match (self.is_pinned(), self.has_room) {
+            (true, true) => Some(
+                "it is pinned (:D), and stopped when another program held the counters; `tachy doctor` helps to find which",
+            ),
+            (true, false) => {
+                Some("it is pinned (:D), and stopped when other pinned events held the counters; pin fewer")
+            }
+            (false, true) => Some("another program held the counters; `tachy doctor` helps to find which"),
+            (false, false) => None,
+        }
     }
 
     /// What a count is multiplied by to be in its unit.

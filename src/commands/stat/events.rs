@@ -3,12 +3,14 @@
 use std::fmt::Write;
 
 use anyhow::{Result, bail, ensure};
-use tachy_events::{Catalogue, Event, Group};
+use tachy_counts::Aggregation;
+use tachy_events::{Catalogue, Event, Group, Tool};
 use tachy_format::Attr;
-use tachy_kernel::{CountPlan, CountRequest, Host, Notify, Target, find_or_mount_tracefs};
+use tachy_kernel::{CountPlan, CountRequest, Host, Notify, Subject, Target, find_or_mount_tracefs};
 use tachy_render::inspect::{AttrNames, attr_fields};
 
 use super::options::Options;
+use super::view::View;
 
 const SOFTWARE: &str = "context-switches,cpu-migrations,page-faults";
 /// Defaults only where the kernel lists them.
@@ -49,6 +51,19 @@ pub(super) fn resolve(
         keep_core_kind(&mut groups, &catalogue, kind)?;
     }
     Ok(groups)
+}
+
+/// A process's CPU time is read as a whole, and would pass for that of its first thread.
+pub(super) fn check_by_thread(groups: &[Group], view: &View, target: &Target) -> Result<()> {
+    let has_processes =
+        matches!(&target.subject, Subject::Tasks { processes, threads } if !processes.is_empty() || threads.is_empty());
+    let mut events = groups.iter().flat_map(|group| &group.events);
+    match events.find(|event| matches!(event.tool, Some(Tool::UserTime | Tool::SystemTime))) {
+        Some(event) if has_processes && target.inherit && view.aggregation == Some(Aggregation::Thread) => {
+            bail!("--per-thread: {} is read for whole processes; add -i, or count task-clock", event.name())
+        }
+        _ => Ok(()),
+    }
 }
 
 fn is_listed(catalogue: &Catalogue, name: &str) -> bool {

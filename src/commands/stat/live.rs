@@ -32,6 +32,7 @@ pub(super) fn count(options: &Options, view: &View, saving: Option<(PathBuf, Tag
     let mut notices = Vec::new();
     let metrics = options.metrics.plan(&host, &target)?;
     let groups = events::resolve(&host, options, &target, &metrics.groups, &mut |message| notices.push(message))?;
+    events::check_by_thread(&groups, view, &target)?;
     let mut settings = settings(&host, options, view, &target, saver.as_ref())?;
     let plan = events::plan(&host, groups, options, &target, view.verbose > 1, &mut |message| notices.push(message))?;
     settings.metrics = metrics::confirm(metrics, plan.counters(), view.verbose > 0)?.to_stored();

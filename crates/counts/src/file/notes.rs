@@ -50,6 +50,7 @@ pub(super) struct CounterNote {
     pub per_core: bool,
     pub metric_id: Option<String>,
     pub unsupported: Option<String>,
+    pub has_room: bool,
 }
 
 impl Note {

@@ -228,10 +228,20 @@ impl Contents {
             }
             Note::Clusters { cpus } => self.clusters.extend(cpus),
             Note::Metric { metric } => self.settings.metrics.push(metric),
-            Note::Counter(CounterNote { cgroup, pmu, family, snapshot, per_core, metric_id, unsupported }) => {
+            Note::Counter(CounterNote {
+                cgroup,
+                pmu,
+                family,
+                snapshot,
+                per_core,
+                metric_id,
+                unsupported,
+                has_room,
+            }) => {
                 let counter = &mut self.setup.counters[index];
                 (counter.cgroup, counter.pmu, counter.family, counter.unit.snapshot) = (cgroup, pmu, family, snapshot);
                 (counter.per_core, counter.metric_id, counter.unsupported) = (per_core, metric_id, unsupported);
+                counter.has_room = has_room;
             }
             Note::Unknown => {}
         }

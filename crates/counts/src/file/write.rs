@@ -115,13 +115,13 @@ impl StatWriter {
 }
 
 fn describe(counter: &Counter, id: u64, all_cpus: &[u32], out: &mut Vec<u8>) -> io::Result<()> {
-    let Counter { unit, cpus, cgroup, pmu, family, per_core, metric_id, unsupported, .. } = counter.clone();
+    let Counter { unit, cpus, cgroup, pmu, family, per_core, metric_id, unsupported, has_room, .. } = counter.clone();
     let updates = [
         (!unit.name.is_empty()).then_some(EventUpdate::Unit(unit.name.as_bytes())),
         unit.scale.map(EventUpdate::Scale),
         (!cpus.is_empty() && cpus != all_cpus).then(|| EventUpdate::Cpus(cpu_map(&cpus))),
     ];
     updates.into_iter().flatten().try_for_each(|update| put(Record::EventUpdate { id, update }, out))?;
-    let note = CounterNote { cgroup, pmu, family, snapshot: unit.snapshot, per_core, metric_id, unsupported };
+    let note = CounterNote { cgroup, pmu, family, snapshot: unit.snapshot, per_core, metric_id, unsupported, has_room };
     Note::Counter(note).encode(id, out)
 }

@@ -36,8 +36,8 @@ pub struct Counters<'a> {
     setup: Setup,
     tasks: Vec<Task>,
     open: Vec<OpenGroup>,
-    /// For a thread and a CPU of a hybrid machine, a software event whose running time is the thread's time there.
-    clocks: BTreeMap<(usize, u32), OwnedFd>,
+    /// For a thread, and a CPU or all of them, a software event whose running time is the thread's time there.
+    clocks: BTreeMap<(usize, Option<u32>), OwnedFd>,
 }
 
 impl<'a> Counters<'a> {
@@ -110,9 +110,9 @@ impl<'a> Counters<'a> {
             let flags = dummy().flags | leader.flags & (Flag::DISABLED | Flag::ENABLE_ON_EXEC | Flag::INHERIT);
             let clock =
                 Attr { flags, sample_period: 0, read_format: leader.read_format - ReadFormat::GROUP, ..dummy() };
-            for cpu in group.cpus.iter().filter(|_| group.cpus != plan.cpus) {
-                if let std::collections::btree_map::Entry::Vacant(entry) = self.clocks.entry((thread, *cpu)) {
-                    let place = Place { scope, cpu: Some(*cpu), leader: None };
+            for cpu in self.clocks_of(group) {
+                if let std::collections::btree_map::Entry::Vacant(entry) = self.clocks.entry((thread, cpu)) {
+                    let place = Place { scope, cpu, leader: None };
                     entry.insert(self.host.open(&clock, place).map_err(|error| (group.members[0], error))?);
                 }
             }
@@ -122,6 +122,16 @@ impl<'a> Counters<'a> {
         self.setup.threads.push(Thread { tid: task.tid, name });
         self.tasks.push(task);
         Ok(())
+    }
+
+    /// Where a task's time must be measured apart, since a group's own enabled time does not give it: on a hybrid CPU
+    /// that is too long, and a pinned group's stops when it finds no counter.
+    fn clocks_of(&self, group: &PlannedGroup) -> Vec<Option<u32>> {
+        match group.cpus == self.plan.cpus {
+            _ if group.is_cpu_wide => Vec::new(),
+            true => Vec::from_iter(self.plan.counters[group.members[0]].is_pinned().then_some(None)),
+            false => group.cpus.iter().copied().map(Some).collect(),
+        }
     }
 
     fn open_group(
@@ -154,6 +164,9 @@ impl<'a> Counters<'a> {
 
     fn explain(&self, (member, error): (usize, io::Error), tid: Option<i32>) -> Error {
         let counter = &self.plan.counters[member];
+        if matches!(errno(&error), libc::EMFILE | libc::ENFILE) {
+            return self.host.without_descriptors_to_count().to(format!("count {}", counter.name));
+        }
         not_opened(self.host, &counter.name, counter.cgroup.is_some(), tid, &error)
     }
 
@@ -202,13 +215,13 @@ impl<'a> Counters<'a> {
         }
         let mut readings = BTreeMap::new();
         for &OpenGroup { group, thread, cpu, ref fds } in &self.open {
-            let PlannedGroup { members, cpus, is_cpu_wide, .. } = &self.plan.groups[group];
+            let (members, clocks) = (&self.plan.groups[group].members, self.clocks_of(&self.plan.groups[group]));
             let is_group = self.plan.counters[members[0]].attr.read_format.contains(ReadFormat::GROUP);
             let words = self.read_words(&fds[0], 3 + members.len())?;
             // A pinned event that has lost its counter reads as nothing.
             let (mut enabled, running) = words.get(1..3).map_or((1, 0), |times| (times[0], times[1]));
-            if !is_cpu_wide && *cpus != self.plan.cpus {
-                let there: u64 = cpus.iter().filter_map(|cpu| times.get(&(thread, *cpu))).sum();
+            if !clocks.is_empty() {
+                let there: u64 = clocks.iter().filter_map(|cpu| times.get(&(thread, *cpu))).sum();
                 enabled = if running as f64 >= SAME_TIME * there as f64 { running } else { there };
             }
             for (index, counter) in members.iter().enumerate() {

@@ -3,12 +3,15 @@
 use std::os::fd::OwnedFd;
 
 use tachy_counts::{Counter, Family};
-use tachy_events::{Event, Group};
+use tachy_events::{Event, Group, Tool};
 use tachy_format::{Attr, AttrFlags as Flag, ReadFormat, SampleType as Field};
 
 use crate::mounts::open_cgroup;
 use crate::opening::{Member, Opener, Spot, once_each};
 use crate::{Error, Host, Mode, Notice, Notify, Subject, Target};
+
+/// No core has counters for more events, so the planner need not be asked.
+const MOST_THAT_FIT: usize = 32;
 
 /// What a [`CountPlan`] is made from.
 #[derive(Debug)]
@@ -43,7 +46,8 @@ pub struct CountPlan {
     pub(super) counters: Vec<Counter>,
     pub(super) events: Vec<Event>,
     pub(super) groups: Vec<PlannedGroup>,
-    /// The probes of tracepoints stay open, since the last close of one takes tens of milliseconds.
+    /// The probes of tracepoints and software events stay open, since the first open and the last close of one patch
+    /// the kernel's code. For a tracepoint that takes tens of milliseconds.
     probes: Vec<OwnedFd>,
 }
 
@@ -51,6 +55,8 @@ impl CountPlan {
     /// Finds how to open the events, by trying them switched off. One that the machine lacks stays in the plan, with
     /// the reason. Raises the limit on open files, so launch any command first.
     pub fn negotiate(host: &Host<'_>, request: CountRequest<'_>, notify: Notify<'_>) -> Result<Self, Error> {
+        let mut events = request.groups.iter().flat_map(|group| &group.events);
+        events.try_for_each(|event| check_cpu_time(event, request.target))?;
         crate::session::raise_descriptor_limit();
         Self::negotiate_within_limits(host, request, notify)
     }
@@ -79,6 +85,7 @@ impl CountPlan {
             plan.counters[group.members[0]].attr.flags.set(Flag::ENABLE_ON_EXEC, starts_at_exec);
         }
         plan.name_families();
+        plan.find_room(&opener);
         Ok(plan)
     }
 
@@ -142,7 +149,9 @@ impl CountPlan {
                         notify(Notice::CountsEveryone(member.event.base_name().into()));
                     }
                     self.groups.last_mut().into_iter().for_each(|group| group.members.push(self.counters.len()));
-                    self.probes.extend(member.event.tracepoint.is_some().then_some(probe));
+                    let is_patched =
+                        matches!(member.attr.kind, Attr::TRACEPOINT | Attr::SOFTWARE) && !member.attr.is_clock();
+                    self.probes.extend(is_patched.then_some(probe));
                     None
                 }
                 other => other.and_then(Result::err).map(|refusal| refusal.reason()),
@@ -167,6 +176,7 @@ impl CountPlan {
                 "leave it out, or use `tachy record`",
             ));
         }
+        only_mode.map_or(Ok(()), |mode| check_mode(&event, mode))?;
         if only_mode.is_none() && event.tool.is_none() {
             opener.fit_to_privileges(&mut event, notify);
         }
@@ -179,6 +189,22 @@ impl CountPlan {
             notify(Notice::AlwaysZero(event.name()));
         }
         Ok(Member::new(event, attr))
+    }
+
+    /// Marks the hardware events that nothing in this plan competes with for a counter.
+    fn find_room(&mut self, opener: &Opener<'_>) {
+        let mut open: Vec<_> = self.groups.iter().flat_map(|group| group.members.iter().copied()).collect();
+        open.retain(|index| self.events[*index].is_hardware());
+        open.sort_by_key(|index| &self.events[*index].pmu);
+        for rivals in open.chunk_by(|a, b| self.events[*a].pmu == self.events[*b].pmu) {
+            let fit = || {
+                let events: Vec<_> = rivals.iter().map(|index| self.events[*index].clone()).collect();
+                events.iter().all(|event| !event.attr.flags.contains(Flag::EXCLUSIVE))
+                    && opener.planner().fit(&events).is_ok()
+            };
+            let has_room = rivals.len() == 1 || rivals.len() <= MOST_THAT_FIT && fit();
+            rivals.iter().for_each(|index| self.counters[*index].has_room = has_room);
+        }
     }
 
     fn push(&mut self, Member { event, attr, leads, .. }: Member, cpus: &[u32], unsupported: Option<String>) {
@@ -195,6 +221,7 @@ impl CountPlan {
             per_core: event.terms.per_core,
             metric_id: event.terms.metric_id.clone(),
             unsupported,
+            has_room: false,
         });
         self.events.push(event);
     }
@@ -208,4 +235,28 @@ impl CountPlan {
             }
         }
     }
+}
+
+/// Fails if the one mode of all events would make an event's name untrue.
+fn check_mode(event: &Event, mode: Mode) -> Result<(), Error> {
+    let mut attr = event.attr.clone();
+    mode.apply(&mut attr);
+    if !event.modifiers.names_modes() || attr.flags == event.attr.flags {
+        return Ok(());
+    }
+    let flag = if mode == Mode::User { "--all-user" } else { "--all-kernel" };
+    let cause = format!("its modifiers contradict {flag}");
+    Err(Error::refused(format!("count {}", event.name()), cause, "leave out one of them"))
+}
+
+/// The kernel's accounts of CPU time are of whole CPUs, of running threads, or of a command with its children.
+fn check_cpu_time(event: &Event, target: &Target) -> Result<(), Error> {
+    let is_alone = !target.inherit && target.subject == Subject::Command;
+    let cause = match event.tool {
+        None | Some(Tool::Duration) => return Ok(()),
+        _ if event.cgroup.is_some() => "it is read for whole CPUs, and would include other cgroups",
+        _ if is_alone || event.terms.inherit == Some(false) => "it always includes new threads and children",
+        _ => return Ok(()),
+    };
+    Err(Error::refused(format!("count {}", event.name()), cause, "count task-clock, which has both modes"))
 }

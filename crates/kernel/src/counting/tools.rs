@@ -85,7 +85,10 @@ fn cpu_times(counters: &Counters<'_>, usage: Option<Usage>) -> Times {
         return [((0, None), [user, system].map(|time| time.as_nanos() as u64))].into();
     }
     // A process's own file also covers the threads that it starts or has lost, and the children that it has waited for.
-    let is_whole = |pid| !matches!(subject, Subject::Tasks { threads, .. } if threads.iter().any(|tid| counters.tasks().contains(&Task { pid, tid: *tid })));
+    let is_whole = |pid| {
+        counters.plan.target.inherit
+            && !matches!(subject, Subject::Tasks { threads, .. } if threads.iter().any(|tid| counters.tasks().contains(&Task { pid, tid: *tid })))
+    };
     let of_task = |(thread, &Task { pid, tid }): (usize, &Task)| {
         let path = match (is_whole(pid), pid == tid) {
             (true, true) => format!("/proc/{pid}/stat"),

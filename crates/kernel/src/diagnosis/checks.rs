@@ -137,6 +137,9 @@ fn free_counters(prober: &Prober<'_>) -> Outcome {
     match measured.iter().map(|(_, free, total)| total - free).max() {
         None => limited("no event was there to count them with".into(), "`tachy list` shows this CPU's events"),
         Some(0) => Ok(counts),
+        Some(_) if measured.iter().any(|(_, free, _)| *free == 0) => {
+            Err((Verdict::Fails, Obstacle::new(format!("{counts}; another program holds them"), FIND_HOLDER)))
+        }
         Some(1) if host.has_nmi_watchdog() => {
             limited(format!("{counts}; the NMI watchdog holds one"), "free it with `sudo sysctl kernel.nmi_watchdog=0`")
         }

@@ -7,7 +7,7 @@ const MAX_NAMED: usize = 8;
 
 /// One line for each reason that some of these totals are less than exact. They are not yet safe for a terminal.
 pub fn remarks(setup: &Setup, totals: &[Total], is_scaled: bool) -> Vec<String> {
-    let mut reasons: Vec<((&str, &str), Vec<&str>)> = Vec::new();
+    let mut reasons: Vec<((&str, String), Vec<&str>)> = Vec::new();
     for total in totals {
         let Some(reason) = reason(setup, total, is_scaled) else { continue };
         match reasons.iter_mut().find(|(known, _)| *known == reason) {
@@ -15,7 +15,7 @@ pub fn remarks(setup: &Setup, totals: &[Total], is_scaled: bool) -> Vec<String> 
             None => reasons.push((reason, vec![&total.name])),
         }
     }
-    let line = |((mark, reason), mut names): ((&str, &str), Vec<&str>)| {
+    let line = |((mark, reason), mut names): ((&str, String), Vec<&str>)| {
         let mut seen = std::collections::HashSet::new();
         names.retain(|name| seen.insert(*name));
         let more =
@@ -26,9 +26,9 @@ pub fn remarks(setup: &Setup, totals: &[Total], is_scaled: bool) -> Vec<String> 
     reasons.into_iter().map(line).collect()
 }
 
-fn reason<'a>(setup: &'a Setup, total: &Total, is_scaled: bool) -> Option<(&'static str, &'a str)> {
+fn reason(setup: &Setup, total: &Total, is_scaled: bool) -> Option<(&'static str, String)> {
     let counter = &setup.counters[total.counter];
-    Some(match total.value {
+    let (mark, reason) = match total.value {
         // A sum's parts give their own reasons, unless they are not shown.
         Err(Absence::Unsupported) => (
             "not supported",
@@ -39,17 +39,21 @@ fn reason<'a>(setup: &'a Setup, total: &Total, is_scaled: bool) -> Option<(&'sta
             ("not counted", "nothing that is measured ran on that kind of core")
         }
         Err(Absence::Idle) => ("not counted", "nothing that is measured ran while counting was on"),
-        Err(Absence::NoCounter) => (
-            "not counted",
-            "no counter was ever free; count fewer events, run for longer, or free the watchdog's counter with \
-             `sysctl kernel.nmi_watchdog=0`",
-        ),
+        Err(Absence::NoCounter) => match counter.rival() {
+            Some(rival) => return Some(("not counted", format!("it got no counter: {rival}"))),
+            None => (
+                "not counted",
+                "no counter was ever free; count fewer events, run for longer, or see whether `tachy doctor` finds \
+                 counters held by the watchdog or another program",
+            ),
+        },
         Ok(_) if !total.is_estimate() => return None,
-        Ok(_) if is_scaled => (
-            "estimated",
-            "each had a counter for only the share of the time in brackets, and is scaled up; count fewer events for \
-             exact figures",
-        ),
-        Ok(_) => ("incomplete", "each had a counter for only the share of the time in brackets, and is not scaled up"),
-    })
+        Ok(_) => {
+            let (mark, scaled) = if is_scaled { ("estimated", "scaled") } else { ("incomplete", "not scaled") };
+            let fix = counter.rival().unwrap_or("count fewer events for exact figures");
+            let share = "each had a counter for only the share of the time in brackets";
+            return Some((mark, format!("{share}, and is {scaled} up; {fix}")));
+        }
+    };
+    Some((mark, reason.into()))
 }
