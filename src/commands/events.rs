@@ -4,6 +4,7 @@ use std::ffi::OsString;
 
 use anyhow::{Context, Result};
 use tachy_events::{Catalogue, Sources};
+use tachy_metrics::Metric;
 use tachy_render::printable;
 
 use crate::exit::Exit;
@@ -13,6 +14,10 @@ use crate::terminal;
 
 pub(crate) const USAGE: Usage =
     Usage { name: "events", operands: "import FOLDER", summary: "Import a vendor's lists of events and metrics" };
+
+const MAX_FAULTS: usize = 20;
+/// More names than this are only counted.
+const MAX_NAMED: usize = 8;
 
 pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     let operands = flags::parse_anywhere(&USAGE, args, &mut [])?;
@@ -27,21 +32,47 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     let store = sources.tables.as_ref().context("there is no home folder to import into; set XDG_DATA_HOME")?;
     let catalogue = Catalogue::new(&sources)?;
     let cpu = catalogue.cpu();
-    let imported = tachy_tables::import(folder.as_ref(), store, cpu.id.as_ref())?;
+    let imported = tachy_tables::import(folder.as_ref(), store, cpu.id.as_ref(), &Metric::check)?;
+    imported.faults.iter().take(MAX_FAULTS).for_each(warning);
+    if let more @ 1.. = imported.faults.len().saturating_sub(MAX_FAULTS) {
+        warning(format_args!("{} not shown; mend these and import again", counted(more, "more mistake")));
+    }
     if imported.is_for_given_cpu {
         warning(format_args!("no mapfile.csv says which CPUs the lists are for, so they are taken for {}", cpu.name));
     }
     if imported.left_out > 0 {
-        warning(format_args!("left out {} free-running events, whose codes only sysfs has", imported.left_out));
+        warning(format_args!(
+            "left out {}, whose codes only sysfs has",
+            counted(imported.left_out, "free-running event")
+        ));
     }
     let (tables, name) =
         (catalogue.tables()?, cpu.id.as_ref().map_or(cpu.name.into(), |id| format!("{}, {id}", cpu.name)));
-    let own = match tables.name() {
-        Some(table) => format!("This CPU ({name}) has the table {table}; `tachy list` shows its events."),
-        None => format!("None is for this CPU ({name})."),
-    };
-    let (events, metrics, tables) = (imported.events, imported.metrics, imported.tables);
-    let done = format!("Imported {events} events and {metrics} metrics in {tables} tables into {}.", store.display());
-    terminal::print(&format!("{}\n{}\n", printable(&done), printable(&own)))?;
-    Ok(Exit::SUCCESS)
+    let [events, metrics, count] =
+        [(imported.events, "event"), (imported.metrics, "metric"), (imported.tables, "table")]
+            .map(|(count, noun)| counted(count, noun));
+    let mut lines = vec![format!("Imported {events} and {metrics} in {count} into {}.", store.display())];
+    if !imported.replaced.is_empty() {
+        lines.push(format!("This replaced the earlier import of {}.", listed(&imported.replaced)));
+    }
+    lines.push(match tables.names() {
+        [] => format!("None is for this CPU ({name})."),
+        names => format!("This CPU ({name}) has the table {}; `tachy list` shows its events.", names.join(" over ")),
+    });
+    if let names @ [_, ..] = &tables.overridden()?[..] {
+        lines.push(format!("The upper table takes the place of the lower for {}.", listed(names)));
+    }
+    terminal::print(&lines.iter().flat_map(|line| [printable(line), "\n".into()]).collect::<String>())?;
+    Ok(if imported.faults.is_empty() { Exit::SUCCESS } else { Exit::INCOMPLETE })
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn listed(names: &[String]) -> String {
+    match names.split_at(names.len().min(MAX_NAMED)) {
+        (all, []) => all.join(", "),
+        (first, more) => format!("{} and {} more", first.join(", "), more.len()),
+    }
 }

@@ -37,7 +37,7 @@ fn perfs_layout_serves_each_cpu_from_any_of_its_folders() {
         assert_eq!(user.encoded("Made.Up"), [MADE_UP]);
     }
     let user = with_perfs_layout();
-    assert_says(&user.tachy("events import tables").ok().out, &["5 events and 1 metrics in 3 tables"]);
+    assert_says(&user.tachy("events import tables").ok().out, &["5 events and 1 metric in 3 tables"]);
     assert_says(
         &user.tachy("explain made.up").ok().out,
         &["Made \\x1b[2Jup", "imported table first", "general counter 2", "X9"],
@@ -92,7 +92,7 @@ fn intels_layout_has_a_list_for_each_kind_of_core() {
     );
     user.write("perfmon/ADL/metrics/perf/all_perf.json", r#"[{"MetricName": "m", "MetricExpr": "X.Y"}]"#);
     let run = user.tachy("events import perfmon").ok();
-    assert_says(&(run.out + &run.err), &["2 events and 1 metrics", "table ADL", "left out 1 free-running"]);
+    assert_says(&(run.out + &run.err), &["2 events and 1 metric in 1 table ", "table ADL", "left out 1 free-running"]);
     assert_eq!(user.encoded("x.y").iter().map(|[_, config, ..]| *config).collect::<Vec<_>>(), [0x120, 0x110]);
     assert_eq!(user.encoded("cpu_core/x.y/"), [[4, 0x120, 0, 0]]);
 }
@@ -144,4 +144,87 @@ fn the_first_stored_format_opens_and_a_broken_store_harms_only_its_own_events() 
         user.tachy("stat -e a.b true").fails(&["index.json", cause]);
         user.tachy("stat -e faults,cycles true").ok();
     }
+}
+
+#[test]
+fn ones_own_lists_lie_over_the_vendors() {
+    let user = with_perfs_layout();
+    user.write(
+        "mine/a.json",
+        r#"[{"EventName": "OLD.ONE", "EventCode": 6}, {"EventName": "NEW.ONE", "EventCode": 7}]"#,
+    );
+    user.write("mapped/mapfile.csv", "GenuineIntel-6-(4F|55),v1,extra,core\n");
+    user.write("mapped/extra/a.json", r#"[{"EventName": "EXTRA.ONE", "EventCode": 8}]"#);
+    user.tachy("events import tables").ok();
+    assert_says(&user.tachy("events import mine").ok().out, &["mine over first", "of the lower for old.one."]);
+    user.tachy("events import mapped").ok();
+    assert_says(&user.tachy("events import tables").ok().out, &["earlier import of core, first, later", "mine over"]);
+    assert_eq!(user.encoded("old.one,new.one,extra.one,made.up"), [[4, 6, 0, 0], [4, 7, 0, 0], [4, 8, 0, 0], MADE_UP]);
+    assert_eq!(user.explain("new.one")["encoding"]["source"], "the imported table mine");
+    user.write("mine/a.json", r#"[{"EventName": "NEW.ONE", "EventCode": 7}]"#);
+    assert_says(&user.tachy("events import mine").ok().out, &["earlier import of mine."]);
+    assert_eq!(user.encoded("old.one"), [[4, 5, 0, 0]]);
+}
+
+#[test]
+fn a_raw_code_is_looked_up_in_the_table() {
+    let user = User::on(SKYLAKE);
+    user.write(
+        "mine/a.json",
+        r#"[{"EventName": "A.B", "EventCode": "0xd1", "UMask": "0x20", "BriefDescription": "Mine"}]"#,
+    );
+    user.tachy("events import mine").ok();
+    for name in ["r20d1", "cpu/event=0xd1,umask=0x20/"] {
+        let event = user.explain(name);
+        assert_eq!([&event["summary"], &event["same_as"][0]], ["Mine", "a.b"]);
+    }
+}
+
+#[test]
+fn a_row_that_leads_nowhere_is_named() {
+    let (user, row) = (with_perfs_layout(), "GenuineIntel-6-3F,v1,absent,core\n");
+    user.write("tables/arch/x86/mapfile.csv", format!("GenuineIntel-6-55,v1,first,core\n{row}"));
+    let run = user.tachy("events import tables");
+    assert_eq!(run.code, Some(3));
+    assert_says(&run.err, &["mapfile.csv, line 2", "x86/absent, which does not exist"]);
+    user.write("alone/mapfile.csv", row);
+    user.tachy("events import alone").fails(&["mapfile.csv: line 1", "alone/absent"]);
+}
+
+#[test]
+fn keys_may_be_in_any_case_and_values_plain() {
+    let user = User::on(SKYLAKE);
+    user.write("mine/a.json", r#"[{"eventname": "A", "Eventcode": 60, "Umask": "0x1", "Invert": true, "Note": []}]"#);
+    user.tachy("events import mine").ok();
+    assert_eq!(user.encoded("a"), [[4, 0x80_013c, 0, 0]]);
+}
+
+#[test]
+fn each_mistake_is_named_with_its_file_and_entry() {
+    let user = User::on(SKYLAKE);
+    user.write("mine/a.json", r#"[{"MetricName": "good", "MetricExpr": "1", "ScaleUnit": "6.1e-5MiB"}]"#);
+    let metric = |more: &str| format!(r#"[{{"MetricName": "m", "MetricExpr": "1", {more}}}]"#);
+    for (text, words) in [
+        (
+            r#"[{"EventName": "A", "EventCode": 1, "UMsk": 2}]"#.into(),
+            "A: its key UMsk is not read; did you mean UMask?",
+        ),
+        (r#"[{"EventName": "A", "EventCode": 1, "UMask": [2]}]"#.into(), "A: its UMask is not read"),
+        (r#"[{"MetricName": "m", "MetricExpression": "1"}]"#.into(), "did you mean MetricExpr?"),
+        (r#"[{"MetricName": "m"}]"#.into(), "m is left out: it has no formula"),
+        (r#"[{"Name": "m"}]"#.into(), "entry 1 is left out"),
+        (r#"[{"MetricName": "m", "MetricExpr": "1 +"}]"#.into(), "m is left out: its MetricExpr is wrong in column"),
+        (metric(r#""MetricThreshold": "m >""#), "its MetricThreshold is wrong"),
+        (metric(r#""MetricConstraint": "NEVER""#), "its MetricConstraint"),
+        (metric(r#""ScaleUnit": "0,5x""#), "its ScaleUnit"),
+        (r#"[{"MetricName": "GOOD", "MetricExpr": "2"}]"#.into(), "an earlier metric has its name"),
+        (r#"{"MetricName": "m", "MetricExpr": "1"}"#.into(), "one object, not a list"),
+    ] {
+        user.write("mine/b.json", &text);
+        let run = user.tachy("events import mine");
+        assert_eq!(run.code, Some(3), "{text}");
+        assert_says(&run.err, &["mine/b.json", words]);
+    }
+    std::fs::remove_file(user.path("mine/a.json")).unwrap();
+    user.tachy("events import mine").fails(&["nothing in it can be imported", "one object"]);
 }

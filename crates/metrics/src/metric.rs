@@ -3,6 +3,7 @@
 use tachy_cpus::RatioWarning;
 use tachy_tables::TableMetric;
 
+use crate::Formula;
 use crate::language::number_length;
 
 /// When a metric's events are kept in one group.
@@ -16,14 +17,15 @@ pub(crate) enum Grouping {
 }
 
 impl Grouping {
-    /// Reads a table's `MetricConstraint`. One that is not known leaves the choice to the planner.
-    fn parse(constraint: &str) -> Self {
-        match constraint {
+    /// Reads a table's `MetricConstraint`.
+    fn parse(constraint: &str) -> Option<Self> {
+        Some(match constraint {
+            "GROUP_EVENTS" => Self::Always,
             "NO_GROUP_EVENTS" => Self::Never,
             "NO_GROUP_EVENTS_NMI" | "NO_NMI_WATCHDOG" | "NO_THRESHOLD_AND_NMI" => Self::WithoutWatchdog,
             "NO_GROUP_EVENTS_SMT" => Self::WithoutSmt,
-            _ => Self::Always,
-        }
+            _ => return None,
+        })
     }
 }
 
@@ -34,7 +36,7 @@ pub struct Metric {
     pub name: String,
     /// The metric groups that it is in.
     pub groups: Vec<String>,
-    /// Its value, in [`Formula`](crate::Formula)'s language.
+    /// Its value, in [`Formula`]'s language.
     pub formula: String,
     /// A formula that is true when the value deserves a look.
     pub threshold: Option<String>,
@@ -67,8 +69,24 @@ impl Metric {
             description: entry.description,
             core: entry.pmu,
             is_imported: true,
-            grouping: entry.constraint.as_deref().map(Grouping::parse).unwrap_or_default(),
+            grouping: entry.constraint.as_deref().and_then(Grouping::parse).unwrap_or_default(),
             ..Self::default()
+        }
+    }
+
+    /// Fails, with the cause and the fix, if a table's entry is malformed whatever the machine.
+    pub fn check(entry: &TableMetric) -> Result<(), String> {
+        for (key, text) in [("MetricExpr", Some(&entry.formula)), ("MetricThreshold", entry.threshold.as_ref())] {
+            if let Some(mistake) = text.and_then(|text| Formula::parse(text).err()) {
+                return Err(format!("its {key} is wrong in {mistake}; correct it"));
+            }
+        }
+        match entry.constraint.as_ref().filter(|constraint| Grouping::parse(constraint).is_none()) {
+            Some(constraint) => Err(format!(
+                "its MetricConstraint, {constraint:?}, is not known; use NO_GROUP_EVENTS, NO_GROUP_EVENTS_NMI or \
+                 NO_GROUP_EVENTS_SMT"
+            )),
+            None => Ok(()),
         }
     }
 

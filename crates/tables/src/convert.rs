@@ -1,11 +1,13 @@
 //! From a vendor's JSON object to an event or a metric.
 
+use std::path::Path;
+
 use serde_json::{Map, Value};
 
 use crate::{TableEvent, TableMetric};
 
 /// Keys whose values go into a term as they are.
-const TERMS: [(&str, &str); 14] = [
+pub(crate) const TERMS: [(&str, &str); 14] = [
     ("AnyThread", "any"),
     ("CounterMask", "cmask"),
     ("EdgeDetect", "edge"),
@@ -21,6 +23,9 @@ const TERMS: [(&str, &str); 14] = [
     ("SliceId", "sliceid"),
     ("ThreadMask", "threadmask"),
 ];
+
+/// No scale is written with more characters.
+const MAX_SCALE_LENGTH: usize = 64;
 
 /// An object of a vendor's list.
 pub(crate) struct Object(pub Map<String, Value>);
@@ -48,9 +53,29 @@ impl Object {
         let text = match self.0.get(key)? {
             Value::String(text) => text.trim().to_owned(),
             Value::Number(number) => number.to_string(),
+            Value::Bool(flag) => u8::from(*flag).to_string(),
             _ => return None,
         };
         (!["", "na", "null", "tbd"].iter().any(|none| text.eq_ignore_ascii_case(none))).then_some(text)
+    }
+
+    /// Where it is, for a message: its file, and its name or else its number there.
+    pub fn place(&self, file: &Path, index: usize) -> String {
+        let name = ["EventName", "MetricName", "ArchStdEvent"].iter().find_map(|key| self.text(key));
+        format!("in {}, {}", file.display(), name.unwrap_or_else(|| format!("entry {}", index + 1)))
+    }
+
+    /// Fails if its scale would be read as another number than was meant, as `0,5x` is as 0.
+    pub fn check_scale(&self) -> Result<(), String> {
+        let is_numeric = |c: char| c.is_ascii_digit() || ".,+-".contains(c);
+        let Some(text) = self.text("ScaleUnit").filter(|text| text.starts_with(is_numeric)) else { return Ok(()) };
+        let split = |at| Some((text.get(..at)?.parse::<f64>().ok()?, &text[at..]));
+        match (1..=text.len().min(MAX_SCALE_LENGTH)).rev().find_map(split) {
+            Some((scale, unit)) if scale.is_finite() && scale > 0.0 && !unit.starts_with(is_numeric) => Ok(()),
+            _ => {
+                Err(format!("its ScaleUnit, {text:?}, is not a number above 0 and then a unit; write it as in 0.5MiB"))
+            }
+        }
     }
 
     /// A number, or the first of several; 0 if there is none.

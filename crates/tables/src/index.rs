@@ -17,7 +17,7 @@ const REVISION: u64 = 0xf0_000f;
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Index {
     pub version: u32,
-    /// The first that matches a CPU is its table.
+    /// The latest import comes first. Of each import, the first that matches a CPU is its table.
     #[serde(default)]
     pub tables: Vec<Listed>,
 }
@@ -28,6 +28,12 @@ pub(crate) struct Listed {
     pub cpus: Option<String>,
     pub name: String,
     pub file: String,
+    /// Tells the tables of one import from those of another.
+    #[serde(default)]
+    pub import: u64,
+    /// No map file listed it, as is usual for the user's own.
+    #[serde(default)]
+    pub is_loose: bool,
 }
 
 impl Index {
@@ -48,8 +54,15 @@ impl Index {
         Ok(index)
     }
 
-    pub fn table_of(&self, cpu: &CpuId) -> Option<&Listed> {
-        self.tables.iter().find(|table| table.cpus.as_ref().is_some_and(|pattern| covers(pattern, cpu)))
+    /// A CPU's tables, the one whose names win first. The user's own stay on top when a vendor's is imported again.
+    pub fn tables_of(&self, cpu: &CpuId) -> Vec<&Listed> {
+        let mut found: Vec<&Listed> = Vec::new();
+        for import in self.tables.chunk_by(|a, b| a.import == b.import) {
+            let table = import.iter().find(|table| table.cpus.as_ref().is_some_and(|pattern| covers(pattern, cpu)));
+            found.extend(table.filter(|table| found.iter().all(|later| later.name != table.name)));
+        }
+        found.sort_by_key(|table| !table.is_loose);
+        found
     }
 }
 

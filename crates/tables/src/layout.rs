@@ -8,6 +8,7 @@ use crate::Error;
 use crate::convert::Dialect;
 
 const MAP_FILE: &str = "mapfile.csv";
+const MEND_ROW: &str = "correct or remove that line";
 /// Where perf's tables may be, below the folder that is given.
 const WAYS_DOWN: [&str; 5] = ["", "arch", "pmu-events/arch", "perf/pmu-events/arch", "tools/perf/pmu-events/arch"];
 const ARCHITECTURES: [&str; 2] = ["x86", "arm64"];
@@ -26,22 +27,47 @@ pub(crate) struct Source {
 /// A pattern of CPUs and their table. Without a pattern, each event says which PMUs have it.
 pub(crate) type Row = (Option<String>, Source);
 
+/// A row of a map file that leads to no list.
+struct Missing {
+    map: PathBuf,
+    line: u64,
+    cpus: String,
+    place: PathBuf,
+}
+
+impl Missing {
+    fn cause(&self) -> String {
+        let Self { line, cpus, place, .. } = self;
+        let lack = if place.exists() { "has no JSON files" } else { "does not exist" };
+        format!("line {line} gives {cpus} the lists in {}, which {lack}", place.display())
+    }
+}
+
 /// The tables in or below a folder, in the order of their map files. With no map file there are none.
-pub(crate) fn mapped_tables(folder: &Path) -> Result<Vec<Row>, Error> {
+///
+/// A row whose folder is missing is added to `faults`, or is an error if no row has any files.
+pub(crate) fn mapped_tables(folder: &Path, faults: &mut Vec<String>) -> Result<Vec<Row>, Error> {
     let has_map = |root: &PathBuf| root.join(MAP_FILE).exists();
     let below = WAYS_DOWN.iter().flat_map(|way| ARCHITECTURES.map(|architecture| folder.join(way).join(architecture)));
     let mut roots: Vec<PathBuf> = below.filter(has_map).collect();
     if roots.is_empty() {
         roots.extend(folder.ancestors().take(MAX_DEPTH + 1).map(Path::to_owned).find(has_map));
     }
-    let mut rows = Vec::new();
+    let (mut rows, mut missing) = (Vec::new(), Vec::new());
     for root in roots {
-        rows.extend(read_map(&root)?);
+        rows.extend(read_map(&root, &mut missing)?);
     }
     for (_, source) in &mut rows {
         source.files.retain(|(file, _)| file.starts_with(folder));
     }
     rows.retain(|(_, source)| !source.files.is_empty());
+    missing.retain(|row| row.place.starts_with(folder));
+    if let Some(row) = missing.first().filter(|_| rows.is_empty()) {
+        return Err(Error::new(&row.map, row.cause(), MEND_ROW));
+    }
+    // People often fetch only their own CPU's files from Intel.
+    let folders = missing.iter().filter(|row| !is_json(&row.place));
+    faults.extend(folders.map(|row| format!("in {}, {}; {MEND_ROW}", row.map.display(), row.cause())));
     Ok(rows)
 }
 
@@ -51,24 +77,27 @@ pub(crate) fn loose_table(folder: &Path) -> Source {
     Source { name: file_name(folder), files: files.collect(), standard: Vec::new() }
 }
 
-fn read_map(root: &Path) -> Result<Vec<Row>, Error> {
+fn read_map(root: &Path, missing: &mut Vec<Missing>) -> Result<Vec<Row>, Error> {
     let path = root.join(MAP_FILE);
     let mut reader = csv::ReaderBuilder::new();
     reader.has_headers(false).flexible(true).comment(Some(b'#')).trim(csv::Trim::All);
-    let bytes = crate::import::read_limited(&path)?;
+    let bytes = crate::lists::read_limited(&path)?;
     let mut sources = BTreeMap::<String, (usize, Source)>::new();
     for record in reader.from_reader(&bytes[..]).into_records() {
         let record = record.map_err(|cause| Error::in_source(&path, cause))?;
+        let line = record.position().map_or(0, csv::Position::line);
         let (cpus, place, kind) = match record.iter().collect::<Vec<_>>()[..] {
             [""] => continue,
             [first, ..] if first.eq_ignore_ascii_case("Family-model") => continue,
             [cpus, _, place, kind, ..] if regex_lite::Regex::new(cpus).is_ok() => (cpus, place, kind),
             _ => {
-                let line = record.position().map_or(0, csv::Position::line);
                 return Err(Error::in_source(&path, format!("line {line} is not CPUS,VERSION,PLACE,KIND")));
             }
         };
         let (place, order) = (root.join(place.trim_start_matches('/')), sources.len());
+        if !(is_json(&place) && place.exists()) && json_files(&place).is_empty() {
+            missing.push(Missing { map: path.clone(), line, cpus: cpus.into(), place: place.clone() });
+        }
         let (_, source) = sources.entry(cpus.into()).or_insert_with(|| (order, Source::default()));
         if is_json(&place) {
             add_perfmon_file(source, &place, &kind.to_lowercase(), record.get(6).unwrap_or_default());

@@ -8,10 +8,12 @@ mod entry;
 mod error;
 mod import;
 mod index;
+mod keys;
 mod layout;
+mod lists;
 mod tables;
 
 pub use entry::{TableEvent, TableMetric};
 pub use error::Error;
-pub use import::{Imported, import};
+pub use import::{Imported, MetricCheck, import};
 pub use tables::Tables;

@@ -1,5 +1,6 @@
 //! One CPU's share of what was imported.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -11,7 +12,8 @@ use crate::{Error, TableEvent, TableMetric};
 /// The imported events and metrics of one CPU. A line is parsed only when it is asked for.
 #[derive(Clone, Debug, Default)]
 pub struct Tables {
-    name: Option<String>,
+    /// The names of the first few files: those for this CPU, not for PMUs that any may have.
+    names: Vec<String>,
     files: Vec<(PathBuf, Vec<u8>)>,
 }
 
@@ -19,24 +21,49 @@ impl Tables {
     /// What was imported into `folder` for a CPU; nothing, if the folder does not exist.
     pub fn open(folder: &Path, cpu: Option<&CpuId>) -> Result<Self, Error> {
         let index = Index::read(folder)?;
-        let own = cpu.and_then(|cpu| index.table_of(cpu));
+        let own = cpu.map(|cpu| index.tables_of(cpu)).unwrap_or_default();
         let read = |file: &str| {
             let path = folder.join(file);
             std::fs::read(&path).map_err(|cause| Error::in_store(&path, cause)).map(|bytes| (path, bytes))
         };
-        let tables = own.into_iter().chain(index.tables.iter().filter(|table| table.cpus.is_none()));
+        let tables = own.iter().copied().chain(index.tables.iter().filter(|table| table.cpus.is_none()));
         let files = tables.map(|table| read(&table.file)).collect::<Result<_, _>>()?;
-        Ok(Self { name: own.map(|table| table.name.clone()), files })
+        Ok(Self { names: own.iter().map(|table| table.name.clone()).collect(), files })
     }
 
-    /// The name of the CPU's table, such as `broadwellx`, if it has one.
+    /// The names of the CPU's tables, such as `broadwellx`. Where two have an event or metric, the earlier wins.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// The name of the CPU's lowest table, which is usually the vendor's, if it has any.
     pub fn name(&self) -> Option<&str> {
-        self.name.as_deref()
+        self.names.last().map(String::as_str)
+    }
+
+    /// The name of the CPU's table that gives an event.
+    pub fn name_with(&self, event: &str) -> Option<&str> {
+        let (start, mut tables) = (start_of(event), self.names.iter().zip(&self.files));
+        tables
+            .find(|(_, (_, bytes))| memchr::memmem::find(bytes, start.as_bytes()).is_some())
+            .map(|(name, _)| &name[..])
+    }
+
+    /// The events and metrics that several of the CPU's tables have, in lower case.
+    pub fn overridden(&self) -> Result<Vec<String>, Error> {
+        let (mut seen, mut repeated) = (BTreeSet::new(), BTreeSet::new());
+        for file in &self.files[..self.names.len()] {
+            let table = Self { names: Vec::new(), files: vec![file.clone()] };
+            let metrics = table.metrics()?.into_iter().map(|metric| metric.name.to_lowercase());
+            let names: BTreeSet<_> = table.events()?.into_iter().map(|event| event.name).chain(metrics).collect();
+            repeated.extend(names.into_iter().filter(|name| !seen.insert(name.clone())));
+        }
+        Ok(Vec::from_iter(repeated))
     }
 
     /// The events with a name, in any case: one for each PMU that has it.
     pub fn events_named(&self, name: &str) -> Result<Vec<TableEvent>, Error> {
-        self.lines_starting(&format!("{{\"event\":{},", serde_json::Value::from(name.to_lowercase())))
+        self.lines_starting(&start_of(name))
     }
 
     /// Every event.
@@ -59,4 +86,9 @@ impl Tables {
         });
         lines.collect()
     }
+}
+
+/// How the line of an event begins.
+fn start_of(name: &str) -> String {
+    format!("{{\"event\":{},", serde_json::Value::from(name.to_lowercase()))
 }

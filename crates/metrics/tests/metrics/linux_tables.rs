@@ -47,7 +47,8 @@ fn every_formula_parses() {
 #[ignore = "needs Linux's source in TACHY_LINUX_SOURCE"]
 fn vendors_metrics_expand_and_their_top_down_levels_fit() {
     let store = tempfile::tempdir().unwrap();
-    tachy_tables::import(&tables(), store.path(), None).unwrap();
+    let imported = tachy_tables::import(&tables(), store.path(), None, &tachy_metrics::Metric::check).unwrap();
+    assert_eq!(imported.faults, [""; 0]);
     for cpu in [
         "GenuineIntel-6-4F-1",
         SKYLAKE,
@@ -106,7 +107,8 @@ fn shares(made_up: &MadeUp, catalogue: &Catalogue, groups: &[&str]) -> BTreeMap<
 #[ignore = "needs Linux's source in TACHY_LINUX_SOURCE"]
 fn built_in_top_down_agrees_with_the_vendors() {
     let store = tempfile::tempdir().unwrap();
-    tachy_tables::import(&tables(), store.path(), None).unwrap();
+    let imported = tachy_tables::import(&tables(), store.path(), None, &tachy_metrics::Metric::check).unwrap();
+    assert_eq!(imported.faults, [""; 0]);
     // The built-in names are the same for every vendor.
     let amds = [
         ("branch_mispredicts", "bad_speculation_mispredicts"),

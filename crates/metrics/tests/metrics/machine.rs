@@ -47,7 +47,7 @@ impl MadeUp {
     pub fn import(&self, list: serde_json::Value) {
         self.write("table/metrics.json", &list.to_string());
         let (root, cpu) = (self.folder.path(), tachy_cpus::CpuId::parse(&self.cpuid).unwrap());
-        tachy_tables::import(&root.join("table"), &root.join("store"), Some(&cpu)).unwrap();
+        tachy_tables::import(&root.join("table"), &root.join("store"), Some(&cpu), &|_| Ok(())).unwrap();
     }
 
     pub fn sources(&self) -> Sources {

@@ -1,0 +1,55 @@
+//! Reading a file of a vendor's tree.
+
+use std::fs;
+use std::io::Read;
+use std::path::Path;
+
+use serde_json::{Map, Value};
+
+use crate::Error;
+use crate::convert::Object;
+use crate::keys::respell;
+
+/// The largest list that a vendor publishes has about 7 MB.
+const MAX_FILE_SIZE: u64 = 256 << 20;
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+/// The one file of a model that is an object and no list: it describes groups.
+const GROUPS_FILE: &str = "metricgroups.json";
+
+/// The objects of a list, and whether it has the header of Intel's own lists. What is amiss is added to `faults`.
+pub(crate) fn read_objects(path: &Path, faults: &mut Vec<String>) -> Result<(Vec<Object>, bool), Error> {
+    let bytes = read_limited(path)?;
+    let json = serde_json::from_slice(bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes));
+    let (list, has_header) = match json.map_err(|cause| Error::in_source(path, format!("it is not JSON: {cause}")))? {
+        Value::Object(mut file) => match file.remove("Events") {
+            Some(list) => (list, true),
+            None => {
+                if !path.ends_with(GROUPS_FILE) {
+                    faults.push(format!("{} is left out: it is one object, not a list; put it in [ ]", path.display()));
+                }
+                return Ok((Vec::new(), false));
+            }
+        },
+        list => (list, false),
+    };
+    let objects: Vec<Map<_, _>> =
+        serde_json::from_value(list).map_err(|_| Error::in_source(path, "it is no list of objects"))?;
+    let read = |(index, object)| {
+        let mut complaints = Vec::new();
+        let object = Object(respell(object, &mut |complaint| complaints.push(complaint)));
+        faults.extend(complaints.iter().map(|complaint| format!("{}: {complaint}", object.place(path, index))));
+        object
+    };
+    Ok((objects.into_iter().enumerate().map(read).collect(), has_header))
+}
+
+pub(crate) fn read_limited(path: &Path) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    match fs::metadata(path) {
+        Ok(file) if !file.is_file() => return Err(Error::in_source(path, "it is not an ordinary file")),
+        Ok(file) if file.len() > MAX_FILE_SIZE => return Err(Error::in_source(path, "it is over 256 MiB")),
+        _ => {}
+    }
+    let read = fs::File::open(path).and_then(|file| file.take(MAX_FILE_SIZE).read_to_end(&mut bytes));
+    read.map(|_| bytes).map_err(|cause| Error::in_source(path, cause))
+}
