@@ -4,6 +4,7 @@ mod commands;
 mod exit;
 mod flags;
 mod input;
+mod misplaced;
 mod notice;
 mod tag_flags;
 mod terminal;
@@ -33,7 +34,7 @@ fn explain(error: anyhow::Error) -> Exit {
         return Exit::SUCCESS;
     }
     match error.chain().find_map(|cause| cause.downcast_ref::<tachy_events::Place>()) {
-        Some(place) => notice::pointing_at(&error, place),
+        Some(place) => notice::pointing_at(misplaced::metric(&error).unwrap_or_else(|| error.to_string()), place),
         None => notice::notice(format_args!("{error:#}")),
     }
     if error.is::<UsageError>() { Exit::USAGE } else { Exit::FAILURE }

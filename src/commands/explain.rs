@@ -88,7 +88,8 @@ fn in_recording(mut input: Input, names: &[String]) -> Result<Explanations> {
     if cpu.is_none() {
         warning(format_args!("{} does not say which CPU it was made on", input.name()));
     }
-    let catalogue = Catalogue::of_cpu(cpu.as_ref(), tables);
+    let mut catalogue = Catalogue::of_cpu(cpu.as_ref(), tables);
+    catalogue.recorded_kernel = explain::recorded_kernel(header);
     let recorded = explain::recorded_events(header, &catalogue);
     let mut events = if names.is_empty() { recorded.clone() } else { Vec::new() };
     let (metric_names, names) = metrics::part_names(&catalogue, names)?;

@@ -84,7 +84,42 @@ fn a_recording_brings_its_own_cpu_and_codes() {
     assert_eq!(user.explain(&format!("branches {input}"))["encoding"]["raw"], "0xc2");
 
     builder.header.features.tags.set("event.cache-misses:u.code", "0x77e");
+    builder.header.features.tags.set("event.cache-misses:u.definition", "As it was then");
     let saved = builder.file();
     let stored = user.explain(&format!("cache-misses -i {}", saved.folder.path().join("perf.data").display()));
     assert_eq!([&stored["encoding"]["raw"], &stored["encoding"]["source"]], ["0x77e", "the recording"]);
+    assert_eq!(stored["summary"], "As it was then");
+}
+
+#[test]
+fn a_recording_without_codes_gets_those_of_its_kernel() {
+    let (arm, zen4) = (("aarch64", NEOVERSE), ("x86_64", "AuthenticAMD,25,17,1"));
+    for ((arch, cpuid), release, name, raw, words) in [
+        (arm, "6.1.0-9-arm64", "branches", json!("0xc"), "Linux 6.1 uses"),
+        (arm, "6.8.0", "branches", json!("0x21"), "6.8 may have either"),
+        (arm, "6.12.3", "branches", json!("0x21"), "Linux 6.12 uses"),
+        (zen4, "5.15.0", "stalled-cycles-backend", json!("0x187"), "counts on Zen 1"),
+        (zen4, "6.1.0", "stalled-cycles-frontend", json!("0x287"), "counts on Zen 1"),
+        (zen4, "6.1.0", "ref-cycles", json!(null), "no such event"),
+        (("x86_64", "GenuineIntel,6,143,8"), "6.1.0", "ref-cycles", json!("0x300"), "fixed counter 2"),
+    ] {
+        let mut builder = Builder::new();
+        let features = &mut builder.header.features;
+        [features.arch, features.cpuid, features.os_release] = [arch, cpuid, release].map(|text| Some(text.into()));
+        let saved = builder.file();
+        let event = User::here().explain(&format!("{name} -i {}", saved.folder.path().join("perf.data").display()));
+        assert_eq!(event["encoding"]["raw"], raw, "{name} on {release}");
+        assert_says(&event.to_string(), &[words]);
+    }
+}
+
+#[test]
+fn what_cannot_open_points_to_what_can() {
+    assert_eq!(
+        User::on("GenuineIntel-6-8F-8").explain("mem-loads:ppp")["counters"],
+        "none, so :ppp cannot open; :pp can"
+    );
+    User::on(ZEN3).tachy("stat -e mem-loads true").fails(&["IBS", "mem-ldst"]);
+    User::on(NEOVERSE).tachy("explain mem-stores").fails(&["SPE"]);
+    User::here().tachy("record -o perf.data -e insn_per_cycle true").fails(&["stat -M insn_per_cycle"]);
 }

@@ -43,6 +43,11 @@ impl Core {
         self.code(&cache_event(config)?)
     }
 
+    /// What Linux 6.1 uses for a generic event, if that differs from the usual code. It may have none.
+    pub fn code_in_linux_6_1(&self, name: &str) -> Option<Option<Code>> {
+        self.data.get(&format!("linux-6.1.{name}")).map(|value| hex(value).map(|config| Code { config, config1: 0 }))
+    }
+
     fn code(&self, name: &str) -> Option<Code> {
         parse(self.data.get(name)?).map(|(code, _)| code)
     }

@@ -46,6 +46,8 @@ pub struct Catalogue {
     pub tracefs: Option<Tracefs>,
     /// The kernel cannot aim a generic event at one kind of core, so a hybrid CPU gets one event, not a copy for each.
     pub lacks_core_choice: bool,
+    /// The major and minor number of a recording's kernel, which cannot be asked for its codes.
+    pub recorded_kernel: Option<(u32, u32)>,
     pmus: Pmus,
     cpu: Cpu,
     store: Option<PathBuf>,

@@ -10,6 +10,10 @@ use crate::{Alias, Catalogue, Event, Origin, Pmu, generic};
 /// Arm's common events, which sysfs lists if and only if the core has them.
 const ARM_COMMON: std::ops::Range<u64> = 0x1..0x40;
 
+/// The kernels whose codes the built-in data has.
+const OLD_KERNEL: (u32, u32) = (6, 1);
+const USUAL_KERNEL: (u32, u32) = (6, 12);
+
 /// What a core's counter is programmed with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Encoding {
@@ -58,6 +62,9 @@ impl Catalogue {
         if let Some(code) = event.recorded_code {
             return Some(Encoding { code, origin: Origin::Recording });
         }
+        if let Some(code) = self.has_old_kernel().then(|| core.code_in_linux_6_1(&name)).flatten() {
+            return code.map(|code| Encoding { code, origin: Origin::BuiltIn });
+        }
         let mut choices = core.choices(&name).into_iter().filter_map(|mapping| mapping.code);
         let built_in = |code| Encoding { code, origin: Origin::BuiltIn };
         match self.pmu_with_list(event) {
@@ -71,6 +78,11 @@ impl Catalogue {
             }
             _ => choices.next().map(built_in),
         }
+    }
+
+    /// Whether it is for a recording whose kernel is taken to have the codes of Linux 6.1, not those of 6.12.
+    pub fn has_old_kernel(&self) -> bool {
+        self.recorded_kernel.is_some_and(|release| release <= OLD_KERNEL)
     }
 
     /// Why a built-in event is not to be opened here: the kernel would take its code, and count nothing.
@@ -89,11 +101,34 @@ impl Catalogue {
     /// The names that count the same as an event does, on its core.
     pub fn synonyms(&self, event: &Event) -> Vec<String> {
         let known = self.encoding(event).and_then(|encoding| self.core_of(event)?.identify(encoding.code));
-        known.map(|(_, names)| names).unwrap_or_default()
+        let mut names = known.map(|(_, names)| names).unwrap_or_default();
+        // These were matched by their usual codes.
+        let is_recoded = |name: &String| self.core_of(event).is_some_and(|core| core.code_in_linux_6_1(name).is_some());
+        names.retain(|name| !(self.has_old_kernel() && is_recoded(name)));
+        names.extend(self.imported_with_code(event).into_iter().map(|imported| imported.name));
+        names
     }
 
     /// What an event counts; `None` if nothing is known but its encoding.
     pub fn define(&self, event: &Event) -> Option<Definition> {
+        let mut definition = self.define_by_code(event);
+        if let Some(summary) = &event.recorded_summary {
+            definition.get_or_insert_default().summary = summary.clone();
+        }
+        definition.iter_mut().for_each(|definition| definition.traps.extend(self.doubt_of_kernel(event)));
+        definition
+    }
+
+    /// A warning for a recording whose kernel lies between two that gave a name different codes.
+    fn doubt_of_kernel(&self, event: &Event) -> Option<String> {
+        let (major, minor) = self.recorded_kernel.filter(|release| OLD_KERNEL < *release && *release < USUAL_KERNEL)?;
+        self.core_of(event).filter(|_| event.recorded_code.is_none())?.code_in_linux_6_1(&event.generic_name()?)?;
+        Some(format!(
+            "Its code changed between Linux 6.1 and 6.12, so the recording's {major}.{minor} may have either."
+        ))
+    }
+
+    fn define_by_code(&self, event: &Event) -> Option<Definition> {
         if let Some((name, _)) = generic::TOOLS.iter().find(|(_, tool)| event.tool == Some(*tool)) {
             return Definition::common(name);
         }
@@ -158,7 +193,27 @@ impl Catalogue {
         if event.origin == Origin::Imported && alias.is_some() {
             return imported();
         }
-        addition().or_else(|| common(alias?)).or_else(identified).or_else(imported).or_else(|| common(""))
+        let by_code = || self.imported_with_code(event).into_iter().next().map(vendors_definition);
+        addition()
+            .or_else(|| common(alias?))
+            .or_else(identified)
+            .or_else(imported)
+            .or_else(by_code)
+            .or_else(|| common(""))
+    }
+
+    /// For an event that has only a code, the imported ones that have the same; those still advised come first.
+    fn imported_with_code(&self, event: &Event) -> Vec<TableEvent> {
+        let is_nameless = matches!(event.origin, Origin::Written | Origin::Recording) && event.generic_name().is_none();
+        let Some(pmu) = event.pmu.as_ref().filter(|_| is_nameless) else { return Vec::new() };
+        let words = |attr: &Attr| (attr.config, attr.config1, attr.config2);
+        let is_same = |alias: &Alias<'_>| {
+            alias.pmu.name == *pmu && self.event_of(alias).is_ok_and(|named| words(&named.attr) == words(&event.attr))
+        };
+        let aliases = self.aliases().unwrap_or_default().into_iter().filter(|alias| alias.imported.is_some());
+        let mut found: Vec<_> = aliases.filter(is_same).filter_map(|alias| alias.imported).collect();
+        found.sort_by_key(|imported| imported.is_deprecated);
+        found
     }
 
     /// The event's PMU, if sysfs lists events for it.

@@ -88,6 +88,11 @@ impl Word<'_> {
         Error::Syntax { problem: problem.into(), place: self.place() }
     }
 
+    /// The error for a name whose meaning is plain, so that no other is suggested.
+    pub(crate) fn lacking(&self, advice: &str) -> Error {
+        self.unknown("event", [], advice)
+    }
+
     pub(crate) fn unknown(&self, what: &'static str, known: impl IntoIterator<Item = String>, advice: &str) -> Error {
         let wanted = self.text.to_lowercase();
         let reach = wanted.len().div_ceil(3);

@@ -59,6 +59,8 @@ pub struct Event {
     pub precise_counters: Option<String>,
     /// For a recording's generic event, the code that the recording's kernel used.
     pub recorded_code: Option<Code>,
+    /// For a recording's event, what the recording says that it counts.
+    pub recorded_summary: Option<String>,
     pub(crate) base_name: String,
     /// The modifiers that show in its name, which leaves out its group's.
     pub(crate) letters: String,

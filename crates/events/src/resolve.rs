@@ -12,6 +12,11 @@ use crate::{Catalogue, Error, Event, Format, Modifiers, Origin, Pmu, Terms, Trac
 const ACCESSES: [(char, u32); 3] = [('r', 1), ('w', 2), ('x', EXECUTE)];
 const EXECUTE: u32 = 4;
 const MAX_WATCHED_BYTES: u64 = 8;
+/// The events that stand in for Intel's `mem-loads` and `mem-stores`.
+const OTHER_MEMORY_SAMPLING: [(&str, &str); 2] = [
+    ("mem-ldst", "AMD samples loads and stores through IBS: use mem-ldst, which is ibs_op//"),
+    ("spe-load", "Arm samples loads and stores through SPE: see `tachy explain spe-load spe-store`"),
+];
 
 impl Catalogue {
     /// A copy for each PMU or tracepoint that it matches.
@@ -125,7 +130,11 @@ impl Catalogue {
         if self.pmus().named(name.text).is_some() {
             return name.error(format!("{0} is a PMU; name one of its events, as in {0}/EVENT/", name.text));
         }
-        let aliases = self.aliases().unwrap_or_default().into_iter().map(|alias| alias.name);
+        let aliases: Vec<_> = self.aliases().unwrap_or_default().into_iter().map(|alias| alias.name).collect();
+        let other_way = OTHER_MEMORY_SAMPLING.iter().find(|(own, _)| aliases.iter().any(|alias| alias == own));
+        if let Some((_, advice)) = other_way.filter(|_| name.is("mem-loads") || name.is("mem-stores")) {
+            return name.lacking(advice);
+        }
         let events = generic::names().chain(aliases);
         if has_terms {
             let pmus = self.pmus().all().iter().map(|pmu| pmu.name.clone());

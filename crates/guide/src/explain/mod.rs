@@ -5,7 +5,7 @@ mod text;
 
 use std::collections::BTreeMap;
 
-pub use recorded::{recorded_cpu, recorded_events};
+pub use recorded::{recorded_cpu, recorded_events, recorded_kernel};
 use serde::Serialize;
 use tachy_counters::{Planner, Precision};
 use tachy_cpus::{Core, Cpu, Definition};
@@ -160,7 +160,13 @@ impl Explainer<'_> {
                 "the kernel's code for it on this core, if it has one, is not known".into()
             }
             (Origin::BuiltIn, Some(core)) if event.generic_name().is_some() => {
-                format!("built-in data: the code that Linux 6.12 uses on {}", core.name)
+                let is_old = self.catalogue.has_old_kernel()
+                    && event.generic_name().is_some_and(|name| core.code_in_linux_6_1(&name).is_some());
+                format!(
+                    "built-in data: the code that Linux {} uses on {}",
+                    if is_old { "6.1" } else { "6.12" },
+                    core.name
+                )
             }
             (Origin::BuiltIn, _) => "built-in data for this CPU".into(),
             (Origin::Interface, _) => "the kernel's interface, the same on every machine".into(),
@@ -169,7 +175,7 @@ impl Explainer<'_> {
             (Origin::Tracefs, _) => "the running kernel, through tracefs".into(),
             (Origin::Recording, _) => "the recording".into(),
             (Origin::Imported, _) => {
-                let table = self.catalogue.tables().ok().and_then(|tables| tables.name());
+                let table = self.catalogue.tables().ok().and_then(|tables| tables.name_with(event.alias()?));
                 format!("the imported table {}", table.unwrap_or("of this PMU"))
             }
         };
@@ -196,6 +202,13 @@ impl Explainer<'_> {
                 && (core.is_none() || event.attr.precise_ip() > 0) =>
             {
                 "IBS, which follows one event at a time on each CPU".into()
+            }
+            (Some(counters), _) if counters.is_empty() && event.attr.precise_ip() > 0 => {
+                let can = match self.planner.precision_of(event) {
+                    Precision::UpTo(top @ 1..) => format!(":{} can", "p".repeat(top.into())),
+                    _ => "leave that out".into(),
+                };
+                format!("none, so :{} cannot open; {can}", "p".repeat(event.attr.precise_ip().into()))
             }
             (Some(counters), _) => counters.to_string(),
             (None, Attr::SOFTWARE | Attr::TRACEPOINT) => "none is needed: the kernel counts it".into(),

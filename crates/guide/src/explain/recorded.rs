@@ -10,7 +10,13 @@ pub fn recorded_cpu(header: &Header) -> Option<CpuId> {
     CpuId::of_recording(header.features.arch.as_deref(), header.features.cpuid.as_deref())
 }
 
-/// A recording's events, with the codes that its kernel used for the generic ones if it stored those.
+/// The major and minor number of a recording's kernel, if it says.
+pub fn recorded_kernel(header: &Header) -> Option<(u32, u32)> {
+    let mut numbers = header.features.os_release.as_ref()?.split(|c: char| !c.is_ascii_digit());
+    Some((numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
+}
+
+/// A recording's events, with the definitions and the generic ones' codes if it stored those.
 pub fn recorded_events(header: &Header, catalogue: &Catalogue) -> Vec<Event> {
     let names: Vec<_> = header.events().iter().map(|event| event.display_name()).collect();
     let pmu_of = |attr: &Attr| {
@@ -33,6 +39,7 @@ pub fn recorded_events(header: &Header, catalogue: &Catalogue) -> Vec<Event> {
     let event = |((recorded, name), prefix): ((&tachy_format::Event, &String), String)| {
         let mut event = catalogue.recorded_event(name, &recorded.attr, pmu_of(&recorded.attr));
         event.recorded_code = code_of(&prefix);
+        event.recorded_summary = header.features.tags.get(&format!("{prefix}.definition")).map(Into::into);
         event
     };
     sampled.map(event).collect()
