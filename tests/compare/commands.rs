@@ -52,6 +52,7 @@ fn only_an_established_rise_over_the_limit_exits_1() {
     for few in [["--runs", "3"], ["--time-limit", "0.001ms"]] {
         let outcome = gate(&["--fail-above", "5%", few[0], few[1], "./work 1000", "./work 1500"]);
         assert!(outcome.code == Some(2) && outcome.stdout.contains("Too few runs"), "{outcome:?}");
+        assert!(outcome.stdout.contains("Intervals for all the measures need"), "{outcome:?}");
     }
 }
 
@@ -94,6 +95,7 @@ fn no_other_failure_exits_1() {
         (&["--fail-above", "0.05", "true", "true"], "such as 5%"),
         (&["--fail-above", "NaN%", "true", "true"], "such as 5%"),
         (&["--confidence", "100%", "true", "true"], "99.999%"),
+        (&["--confidence", "0.99", "true", "true"], "as in 99%"),
         (&["--time-limit", "1e30", "true", "true"], "such as 30s"),
         (&["--time-limit=1", "-r2", "true", "true"], "one of them"),
         (&["--json", "--markdown", "true", "true"], "one of them"),
@@ -137,4 +139,18 @@ fn the_function_that_was_added_comes_first() {
     let report = json(&compare(&with_workload(), &args));
     let first = &report["comparisons"][0]["functions"][0];
     assert_eq!([&first["name"], &first["result"], &first["sampled_in"]], ["planted", "higher", "after"], "{report:#}");
+}
+
+#[test]
+fn a_measure_answers_to_its_other_names_and_one_that_is_lacking_gives_the_cause() {
+    let place = Saved::new();
+    let with = |flags: &[&str]| compare(&place, &[&["-r1", "--json", "true", "true"], flags].concat());
+    for (flags, name) in [
+        (&["--measure=faults"][..], "page-faults"),
+        (&["--measure=context-switches", "-e", "cs"], "cs"),
+        (&["--measure=duration_time"], "wall-time"),
+    ] {
+        assert_eq!(json(&with(flags))["measure"].as_str().unwrap().trim_end_matches(":u"), name);
+    }
+    assert_fails(with(&["--measure=absent", "-e", "software/config=9999,name=absent/"]), 2, "absent cannot be counted");
 }

@@ -7,7 +7,7 @@ use tachy_counts::{Counter, Place, Reading, Round, Settings, Setup, StatWriter};
 use tachy_format::{Attr, Features, Writer};
 
 use crate::support::program::{self, stack};
-use crate::support::recording::{Builder, Saved};
+use crate::support::recording::{Builder, Outcome, Saved, tachy};
 use crate::{assert_fails, compare, json, measure};
 
 /// A file of `stat record` with the one event `work`.
@@ -163,4 +163,57 @@ fn what_cannot_be_compared_is_refused() {
     assert_fails(compare(&place, &["a", "empty"]), 2, "no recording in it");
     assert_fails(compare(&place, &["counts", "true"]), 129, "`true` is not one");
     assert_fails(compare(&place, &["counts", "counts", "--warmup=3"]), 129, "saved files");
+}
+
+fn stat_record(place: &Saved, name: &str, args: &str) {
+    let mut command = tachy();
+    command.current_dir(place.folder.path()).args(["stat", "record", "-e", "faults", "-o", name]);
+    Outcome::of(command.args(shlex::split(args).unwrap()));
+}
+
+#[test]
+fn saved_runs_of_a_command_that_failed_stop_the_comparison() {
+    let place = with_samples(1);
+    stat_record(&place, "good.data", "-r2 true");
+    for (args, ended) in [
+        ("-r3 sh -c 'test -e once || ! touch once'", "exit status: 1"),
+        ("sh -c 'kill -9 $$'", "signal: 9"),
+        ("--timeout 10 sleep 60", "stopped by --timeout"),
+    ] {
+        stat_record(&place, "bad.data", args);
+        assert_fails(compare(&place, &["good.data", "bad.data", "--fail-above=5%"]), 4, ended);
+    }
+    let mut samples = program::start(Builder::new());
+    samples.header.features.tags.set("run.command_ended", "exit status: 7");
+    samples.sample(10, 10, &stack("parse"));
+    fs::write(place.folder.path().join("b/0.data"), samples.file().bytes()).unwrap();
+    assert_fails(compare(&place, &["a", "b"]), 4, "b/0.data did not succeed (exit status: 7)");
+}
+
+#[test]
+fn what_was_not_counted_is_not_taken_for_zero() {
+    let place = Saved::new();
+    stat_record(&place, "whole.data", "true");
+    stat_record(&place, "never.data", "-D 60000 true");
+    assert_fails(compare(&place, &["whole.data", "never.data"]), 2, "never.data has no finished run in which counting");
+    stat_record(&place, "late.data", "-D 1 sleep 0.3");
+    let report = json(&compare(&place, &["whole.data", "late.data", "--json"]));
+    let mut differences = report["comparisons"][0]["differences"].as_array().unwrap().iter();
+    assert_eq!(differences.find(|found| found["key"] == "asked.delay_ms").unwrap()["relevance"], "measurement");
+    let mut asleep = std::process::Command::new("sh").args(["-c", "kill -STOP $$"]).spawn().unwrap();
+    let pid = rustix::process::Pid::from_child(&asleep);
+    rustix::process::waitpid(Some(pid), rustix::process::WaitOptions::UNTRACED).unwrap();
+    // Its stop is reported just before it leaves the CPU.
+    while fs::read_to_string(format!("/proc/{}/syscall", asleep.id())).is_ok_and(|call| call.starts_with("running")) {}
+    stat_record(&place, "idle.data", &format!("-p {} true", asleep.id()));
+    asleep.kill().and_then(|()| asleep.wait()).unwrap();
+    let text = compare(&place, &["whole.data", "idle.data"]).success();
+    assert!(text.contains("was not counted are left out") && !text.contains("\nfaults"), "{text}");
+}
+
+#[test]
+fn the_conclusion_names_what_changed_when_the_deciding_measure_did_not() {
+    let place = with_counts(Counts::taking(1000), Counts::taking(2000));
+    let text = compare(&place, &["a.data", "b.data", "--measure=work"]).success();
+    assert!(text.contains("B differs from A in wall-time, but no difference was found in work"), "{text}");
 }

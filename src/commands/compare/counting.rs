@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use tachy_compare::Measure;
-use tachy_counts::{Round, Setup, Usage};
+use tachy_counts::{Counter, Place, Reading, Round, Setup, Usage};
 use tachy_events::EventList;
 use tachy_format::AttrFlags;
 use tachy_kernel::{
@@ -10,6 +10,7 @@ use tachy_kernel::{
 };
 use tachy_render::compare::Caveats;
 
+use super::deciding::Uncounted;
 use super::launch::{Command, Interrupted, Launcher};
 use super::measures;
 
@@ -22,6 +23,7 @@ pub(super) struct Counting<'a> {
     is_default: bool,
     /// What a run is expected to give, the usual deciding one first.
     pub measures: Vec<Measure>,
+    pub uncounted: Vec<Uncounted>,
 }
 
 impl<'a> Counting<'a> {
@@ -34,11 +36,24 @@ impl<'a> Counting<'a> {
         };
         let groups = events.resolve(&mut host.catalogue().clone(), || find_or_mount_tracefs(notify))?;
         let request = CountRequest { groups, target: &Target::default(), delayed: false, only_mode: None };
-        let mut counting =
-            Self { host, plan: CountPlan::negotiate(host, request, notify)?, is_default, measures: Vec::new() };
+        let mut counting = Self {
+            host,
+            plan: CountPlan::negotiate(host, request, notify)?,
+            is_default,
+            measures: Vec::new(),
+            uncounted: Vec::new(),
+        };
         let setup = Setup { counters: counting.plan.counters().to_vec(), ..Setup::default() };
         measures::note_unsupported(&setup, caveats);
-        let nothing = Round { usage: Some(Usage::default()), ..Round::default() };
+        counting.uncounted = Uncounted::unsupported(&setup).collect();
+        let always_zero = setup.counters.iter().filter(|counter| is_default && is_always_zero(counter));
+        let cause = "it happens only in the kernel; run as root, or set kernel.perf_event_paranoid=1";
+        counting
+            .uncounted
+            .extend(always_zero.map(|counter| Uncounted { name: counter.name.clone(), cause: cause.into() }));
+        let zero = |counter| (Place { counter, thread: 0, cpu: None }, Reading::whole(0, 1));
+        let readings = (0..setup.counters.len()).map(zero).collect();
+        let nothing = Round { readings, usage: Some(Usage::default()), ..Round::default() };
         counting.measures =
             counting.values(&setup, &nothing, caveats).into_iter().map(|(measure, _)| measure).collect();
         Ok(counting)
@@ -77,12 +92,14 @@ impl<'a> Counting<'a> {
 
     fn values(&self, setup: &Setup, run: &Round, caveats: &mut Caveats) -> Vec<(Measure, f64)> {
         let mut values = measures::of_run(setup, run, caveats);
-        // A default that a normal user can only ever see as zero would pass for "no difference".
-        for counter in setup.counters.iter().filter(|_| self.is_default) {
-            if counter.attr.is_schedulers() && counter.attr.flags.contains(AttrFlags::EXCLUDE_KERNEL) {
-                values.retain(|(measure, _)| measure.name != counter.name);
-            }
+        for counter in setup.counters.iter().filter(|counter| self.is_default && is_always_zero(counter)) {
+            values.retain(|(measure, _)| measure.name != counter.name);
         }
         values
     }
+}
+
+/// A default that a normal user can only ever see as zero would pass for "no difference".
+fn is_always_zero(counter: &Counter) -> bool {
+    counter.attr.is_schedulers() && counter.attr.flags.contains(AttrFlags::EXCLUDE_KERNEL)
 }

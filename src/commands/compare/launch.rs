@@ -31,6 +31,15 @@ pub(super) struct CommandFailed {
     pub last_words: Vec<String>,
 }
 
+impl CommandFailed {
+    /// The failure of the command of a saved file, which `ended` so.
+    pub fn in_file(name: &str, ended: &str) -> Self {
+        let fix = "record it again, with `|| true` if the failure is expected";
+        let message = format!("the command in {name} did not succeed ({ended}), so nothing is compared; {fix}");
+        Self { message, last_words: Vec::new() }
+    }
+}
+
 impl std::fmt::Display for CommandFailed {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.write_str(&self.message)

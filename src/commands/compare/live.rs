@@ -9,6 +9,7 @@ use tachy_kernel::{Configuration, Host, Tagging, Target};
 use tachy_render::compare::{Caveats, Origin, Report, Stop, change_with_interval, label};
 
 use super::counting::Counting;
+use super::deciding::deciding;
 use super::launch::{Interrupted, Launcher};
 use super::options::{MAX_RUNS, Options};
 use super::progress::Progress;
@@ -47,7 +48,8 @@ pub(super) fn compare(options: &Options, commands: &[OsString]) -> Result<Outcom
     let settings = || Configuration::read(&host, &Tagging::default(), &Target::default()).tags();
     let at_start = settings();
     let mut rounds = Rounds {
-        question: options.question(measures::deciding(options.measure.as_deref(), &counting.measures)?, design),
+        question: options
+            .question(deciding(options.measure.as_deref(), &counting.measures, &counting.uncounted)?, design),
         sides: launcher.commands.iter().map(|command| Side::new(&command.text)).collect(),
         progress: Progress::new(!options.quiet && !options.running.show_output),
         start: Instant::now(),

@@ -1,16 +1,14 @@
 //! From what was counted in a run to the measures that are compared.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use tachy_compare::{Measure, Side, Unit};
 use tachy_counts::{Absence, Merge, Round, Setup, Tally};
 use tachy_events::Tool;
 use tachy_render::compare::{Caveats, amount};
 
-use crate::flags::{UsageError, suggestion};
-
-const WALL_TIME: &str = "wall-time";
-const USER_TIME: &str = "user-time";
-const SYSTEM_TIME: &str = "system-time";
+pub(super) const WALL_TIME: &str = "wall-time";
+pub(super) const USER_TIME: &str = "user-time";
+pub(super) const SYSTEM_TIME: &str = "system-time";
 const PEAK_MEMORY: &str = "peak-memory";
 const PARTIAL: &str = "Some counts are partial";
 const NANOSECONDS_IN_MILLISECOND: f64 = 1e6;
@@ -46,15 +44,22 @@ pub(super) fn of_run(setup: &Setup, run: &Round, caveats: &mut Caveats) -> Vec<(
         let value = match total.value {
             _ if values.iter().any(|(measure, _)| measure.name == name) => continue,
             Ok(value) => value * scale,
-            Err(Absence::Idle) => 0.0,
+            Err(Absence::Idle) => {
+                let cause = "nothing that is measured ran while counting was on";
+                caveats.note(format_args!("Runs in which {name} was not counted are left out for it: {cause}."));
+                continue;
+            }
             Err(Absence::NoCounter) => {
-                caveats
-                    .note(format_args!("Runs in which {name} got no counter are left out for it; count fewer events."));
+                let cause = counter.rival().unwrap_or("count fewer events, or see `tachy doctor`");
+                caveats.note(format_args!("Runs in which {name} got no counter are left out for it; {cause}."));
                 continue;
             }
             Err(Absence::Unsupported) => continue,
         };
         caveats.estimated.extend(total.is_estimate().then(|| name.clone()));
+        if let Some(rival) = counter.rival().filter(|_| total.is_estimate()) {
+            caveats.note(format_args!("{name} had a counter for only part of some runs; {rival}."));
+        }
         // A file's scale may be anything.
         values.extend((0.0..f64::INFINITY).contains(&value).then(|| (Measure::new(name, unit), value)));
     }
@@ -86,22 +91,4 @@ pub(super) fn note_unsupported(setup: &Setup, caveats: &mut Caveats) {
         let names: Vec<_> = alike.map(|counter| counter.name.as_str()).collect();
         caveats.note(format_args!("Not counted: {}; {reason}.", names.join(", ")));
     }
-}
-
-/// The measure that `--measure` names, with or without the `:u` that a normal user's events get, or else the first.
-pub(super) fn deciding(asked: Option<&str>, known: &[Measure]) -> Result<Measure> {
-    let Some(first) = known.first() else {
-        bail!("the sides have no measure in common; record them with the same events");
-    };
-    let asked = asked.unwrap_or(&first.name);
-    let named = |name: &str| known.iter().find(|measure| measure.name == name);
-    named(asked).or_else(|| named(&format!("{asked}:u"))).cloned().ok_or_else(|| {
-        let names: Vec<_> = known.iter().map(|measure| measure.name.as_str()).collect();
-        let nearest = suggestion(asked, names.iter().copied());
-        UsageError(format!(
-            "--measure: `{asked}` is not measured on every side{nearest}; choose from {}, or count it with -e",
-            names.join(", ")
-        ))
-        .into()
-    })
 }

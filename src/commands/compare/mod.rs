@@ -1,6 +1,7 @@
 //! `tachy compare`.
 
 mod counting;
+mod deciding;
 mod functions;
 mod launch;
 mod live;

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use tachy_compare::{Design, Measure, Question};
 use tachy_events::EventList;
 
@@ -119,9 +119,8 @@ fn percentage(text: &str) -> Result<f64> {
 }
 
 fn confidence(text: &str) -> Result<f64> {
-    let fraction = percentage(text)?;
-    ensure!((0.5..=0.999_991).contains(&fraction), "give 50% to 99.999%");
-    Ok(fraction)
+    let fraction = percentage(text).ok().filter(|fraction| (0.5..=0.999_991).contains(fraction));
+    fraction.context("give 50% to 99.999%, with the sign, as in 99%")
 }
 
 fn runs(text: &str, least: usize) -> Result<usize> {

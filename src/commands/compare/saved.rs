@@ -5,18 +5,24 @@ use std::path::Path;
 use anyhow::{Result, anyhow, bail, ensure};
 use tachy_compare::{Comparison, Design, MAX_SEPARATE_RUNS, Measure, Runs, Side};
 use tachy_counts::{FileError, StatFile};
-use tachy_format::configuration::{Relevance, differences};
+use tachy_format::configuration::{self, Difference, Relevance};
 use tachy_format::{Damage, Tags};
 use tachy_render::compare::{Caveats, Origin, Report, label};
 
+use super::deciding::{Uncounted, deciding};
 use super::functions::Sampled;
+use super::launch::CommandFailed;
 use super::operands::SavedSide;
 use super::options::{Options, Running};
 use super::progress::Progress;
 use super::{Outcome, measures, sentence};
+use crate::commands::stat::COMMAND_ENDED;
 use crate::exit::Exit;
 use crate::flags::UsageError;
 use crate::input::Input;
+
+/// These say which part of a run was measured, which no event's keys show.
+const PART_OF_RUN: [&str; 2] = ["asked.delay_ms", "asked.interval_count"];
 
 /// What has been read so far.
 struct Reader<'a> {
@@ -27,6 +33,7 @@ struct Reader<'a> {
     first: Option<(String, bool)>,
     /// The sampled event that functions are compared in.
     event: Option<Measure>,
+    uncounted: Vec<Uncounted>,
 }
 
 pub(super) fn compare(options: &Options, saved: &[SavedSide]) -> Result<Outcome> {
@@ -34,7 +41,14 @@ pub(super) fn compare(options: &Options, saved: &[SavedSide]) -> Result<Outcome>
         let flags = "-e, --time-limit, --runs, --warmup, --pre, --shell and --show-output";
         bail!(UsageError(format!("{flags} say how commands are run, and these are saved files; leave them out")));
     }
-    let mut reader = Reader { options, caveats: Caveats::default(), is_incomplete: false, first: None, event: None };
+    let mut reader = Reader {
+        options,
+        caveats: Caveats::default(),
+        is_incomplete: false,
+        first: None,
+        event: None,
+        uncounted: Vec::new(),
+    };
     let mut progress = Progress::new(!options.quiet);
     let (mut sides, mut configurations) = (Vec::new(), Vec::<Tags>::new());
     for (index, SavedSide { name, paths }) in saved.iter().enumerate() {
@@ -47,16 +61,29 @@ pub(super) fn compare(options: &Options, saved: &[SavedSide]) -> Result<Outcome>
                 None => configurations.push(configuration),
             }
         }
-        ensure!(side.runs.count() > 0, "{name} has no finished run; record it again");
+        ensure!(
+            side.runs.count() > 0,
+            "{name} has no finished run in which counting was on; record it again, with any -D shorter than the command"
+        );
         sides.push(side);
     }
-    let Reader { mut caveats, is_incomplete, .. } = reader;
+    let Reader { mut caveats, is_incomplete, uncounted, .. } = reader;
     let differences: Vec<_> = configurations[1..].iter().map(|later| differences(&configurations[0], later)).collect();
-    let deciding = measures::deciding(options.measure.as_deref(), &common_measures(&sides, &mut caveats)?)?;
+    let deciding = deciding(options.measure.as_deref(), &common_measures(&sides, &mut caveats)?, &uncounted)?;
     measures::apply_memory_floor(&mut sides, &deciding, &mut caveats)?;
     let comparison = Comparison::new(&sides, options.question(deciding, Design::Separate));
     let report = Report { sides, comparison, origin: Origin::Files, differences, caveats };
     Ok(Outcome { report, trouble: is_incomplete.then_some(Exit::INCOMPLETE) })
+}
+
+fn differences(first: &Tags, later: &Tags) -> Vec<Difference> {
+    let mut all = configuration::differences(first, later);
+    for found in
+        all.iter_mut().filter(|found| found.relevance == Relevance::Label && PART_OF_RUN.contains(&&*found.key))
+    {
+        found.relevance = Relevance::Measurement;
+    }
+    all
 }
 
 /// The measures that every side has. The others are noted.
@@ -109,14 +136,20 @@ impl Reader<'_> {
         } else {
             self.read_samples(input.session_of(recording, self.options.symbols.settings()?), &input, side)?
         };
+        if let Some(ended) = configuration.get(COMMAND_ENDED) {
+            bail!(CommandFailed::in_file(&name, ended));
+        }
         configuration.changes().for_each(|change| self.caveats.note(sentence(format_args!("in {name}, {change}"))));
         Ok(configuration)
     }
 
     fn read_counts(&mut self, mut file: StatFile, name: &str, side: &mut Side) -> Result<Tags, FileError> {
         measures::note_unsupported(file.setup(), &mut self.caveats);
+        self.uncounted.extend(Uncounted::unsupported(file.setup()));
         for run in file.runs()? {
-            if self.has_room(side) {
+            if run.duration.is_zero() && run.readings.values().all(|reading| reading.enabled == 0) {
+                self.caveats.note(format_args!("Runs in {name} that ended before counting began are left out."));
+            } else if self.has_room(side) {
                 side.runs.push(measures::of_run(file.setup(), &run, &mut self.caveats));
             }
         }
@@ -134,10 +167,8 @@ impl Reader<'_> {
             let events: Vec<_> = totals.iter().map(|(event, _)| event.clone()).collect();
             self.caveats.estimated.extend(events.iter().map(|event| event.name.clone()));
             if self.options.functions {
-                let event = self
-                    .event
-                    .take()
-                    .map_or_else(|| measures::deciding(self.options.measure.as_deref(), &events), Ok)?;
+                let event =
+                    self.event.take().map_or_else(|| deciding(self.options.measure.as_deref(), &events, &[]), Ok)?;
                 ensure!(
                     events.contains(&event),
                     "{} has no {}; choose an event that every file has with --measure",

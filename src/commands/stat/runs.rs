@@ -98,7 +98,11 @@ impl Runs<'_> {
                 }
             }
         }
-        let ending = match run.finish()? {
+        let stop = run.finish()?;
+        if let Some(saver) = saver.as_mut().filter(|_| !options.command.is_empty()) {
+            saver.note_end(stop, options.schedule.timeout.is_some());
+        }
+        let ending = match stop {
             Stop::Command(status) => Ending::Command(status),
             Stop::Done => Ending::TargetEnded,
             Stop::Signal(signal) => Ending::Signal(signal),

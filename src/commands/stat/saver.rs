@@ -6,11 +6,14 @@ use std::path::Path;
 use anyhow::Result;
 use tachy_counts::{Round, Settings, Setup, StatWriter};
 use tachy_format::{Features, Header};
-use tachy_kernel::{Configuration, CountPlan, Host, NoticeLog, Tagging, Target, machine};
+use tachy_kernel::{Configuration, CountPlan, Host, NoticeLog, Stop, Tagging, Target, machine};
 use tachy_recorder::{Error, Output, Undo};
 
 use super::options::Options;
 use crate::notice::warning;
+
+/// The key that says how a command ended, if it did not succeed.
+pub(crate) const COMMAND_ENDED: &str = "run.command_ended";
 
 /// A recording of counts, from before its events are known to its end.
 pub(super) struct Saver<'a> {
@@ -23,6 +26,8 @@ pub(super) struct Saver<'a> {
     features: Features,
     started: Option<(StatWriter, Header)>,
     undo: Option<Undo>,
+    /// How the command ended in the first run that did not succeed.
+    command_ended: Option<String>,
 }
 
 impl<'a> Saver<'a> {
@@ -43,11 +48,22 @@ impl<'a> Saver<'a> {
             std::time::Duration::MAX => configuration.add_request("delay_ms", "-1"),
             delay => configuration.add_request("delay_ms", delay.as_millis().to_string()),
         }
+        options.schedule.rounds.inspect(|count| configuration.add_request("interval_count", count.to_string()));
         let mut features = machine::describe(host);
         features.version = Some(concat!("tachy ", env!("CARGO_PKG_VERSION")).into());
         features.command_line = std::env::args_os().map(|word| word.to_string_lossy().into()).collect();
         let name = output.name().into();
-        Ok(Self { host, notices, configuration, name, output: Some(output), features, started: None, undo: None })
+        Ok(Self {
+            host,
+            notices,
+            configuration,
+            name,
+            output: Some(output),
+            features,
+            started: None,
+            undo: None,
+            command_ended: None,
+        })
     }
 
     pub fn features(&self) -> &Features {
@@ -80,9 +96,22 @@ impl<'a> Saver<'a> {
         Ok(written.map_err(|cause| self.failure(cause))?)
     }
 
+    /// Notes how a run's command ended, unless it succeeded: what it did then says nothing of its speed.
+    pub fn note_end(&mut self, stop: Stop, has_timeout: bool) {
+        let text = match stop {
+            Stop::Command(status) if status.success() => return,
+            Stop::Command(status) => status.to_string(),
+            Stop::Done if has_timeout => "stopped by --timeout".into(),
+            Stop::Done => "stopped by --control".into(),
+            Stop::Signal(signal) => format!("interrupted by signal {signal}"),
+        };
+        self.command_ended.get_or_insert(text);
+    }
+
     pub fn finish(mut self, quiet: bool) -> Result<()> {
         let Some((writer, mut header)) = self.started.take() else { return Ok(()) };
         self.configuration.conclude(self.host, self.notices, &mut header.features.tags);
+        header.features.tags.extend(self.command_ended.take().map(|text| (COMMAND_ENDED, text)));
         header.features.tags.changes().filter(|_| !quiet).for_each(warning);
         Ok(writer.into_writer().finish(&header).map_err(|cause| self.failure(cause))?)
     }

@@ -186,9 +186,27 @@ fn method(report: &Report) -> Vec<String> {
             Origin::Files => format!("use `tachy stat record -r {needed}`, or a folder of recordings for each side"),
             Origin::Commands { .. } => "raise --time-limit or --runs".into(),
         };
-        notes.push(format!("Every measure has an interval with {} a side; {fix}.", runs(needed)));
+        notes.push(format!("Intervals for all the measures need {} a side; {fix}.", runs(needed)));
     }
     notes
+}
+
+/// The measures in which a change is established, and then the number of such functions.
+fn changed(contrast: &Contrast) -> Vec<String> {
+    let has_changed = |change: &&Change| matches!(change.verdict(), Verdict::Higher | Verdict::Lower);
+    let functions = contrast.functions.iter().flat_map(|functions| &functions.compared);
+    let functions = match functions.map(|function| &function.change).filter(has_changed).count() {
+        0 => None,
+        1 => Some("1 function".into()),
+        count => Some(format!("{count} functions")),
+    };
+    contrast
+        .measures
+        .iter()
+        .filter(has_changed)
+        .map(|change| shortened(&change.measure.name))
+        .chain(functions)
+        .collect()
 }
 
 fn conclusion(report: &Report, contrast: &Contrast) -> Option<Vec<String>> {
@@ -196,7 +214,10 @@ fn conclusion(report: &Report, contrast: &Contrast) -> Option<Vec<String>> {
     let (name, figure) = (shortened(&change.measure.name), change_with_interval(change));
     let mut lines = vec![match change.verdict() {
         Verdict::Higher | Verdict::Lower => format!("{later} is {} than A: {name} {figure}.", verdict(change)),
-        Verdict::NoDifferenceFound => format!("No difference found between A and {later}: {name} {figure}."),
+        Verdict::NoDifferenceFound => match changed(contrast).join(", ") {
+            none if none.is_empty() => format!("No difference found between A and {later}: {name} {figure}."),
+            others => format!("{later} differs from A in {others}, but no difference was found in {name}: {figure}."),
+        },
         Verdict::TooFewRuns => format!("Too few runs to tell {later} from A."),
     }];
     if let Some((gate, limit)) = contrast.gate.zip(report.comparison.question.fail_above.map(typed_percent)) {
