@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde_json::Value as Json;
 use tachy_events::{Catalogue, Event};
 use tachy_guide::list::{self, Filter, Style};
@@ -55,6 +55,10 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     if options.names_only && (options.json || options.pmus) {
         return Err(UsageError("--raw-dump prints only names, so it cannot go with --json or --pmus".into()).into());
     }
+    let Options { style, filter, .. } = &options;
+    if options.pmus && (!style.summary || style.detail || style.encoding || filter.deprecated) {
+        bail!(UsageError("--no-desc, --long-desc, --details and --deprecated are about events, not --pmus".into()));
+    }
     for word in &words {
         options.filter.add(&word.to_string_lossy()).map_err(UsageError)?;
     }
@@ -62,7 +66,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     let (catalogue, prober) =
         (with_tracepoints(&host, &options)?, Prober::new(&host).map_err(tachy_kernel::Error::cause_and_fix));
     let text = if options.pmus {
-        of_pmus(&catalogue, &prober, &words, &options)
+        of_pmus(&catalogue, &prober, &words, &options)?
     } else {
         of_events(&catalogue, &prober, &options)?
     };
@@ -118,17 +122,27 @@ fn of_events(catalogue: &Catalogue, prober: &Probing<'_>, options: &Options) -> 
     })
 }
 
-fn of_pmus(catalogue: &Catalogue, prober: &Probing<'_>, words: &[OsString], options: &Options) -> String {
+fn of_pmus(catalogue: &Catalogue, prober: &Probing<'_>, words: &[OsString], options: &Options) -> Result<String> {
     if let Err((cause, fix)) = prober {
         warning(format_args!("nothing can be probed: {cause}; {fix}"));
     }
-    let is_named =
-        |name: &str| words.is_empty() || options.filter.matches(name) || words.iter().any(|word| word == name);
-    let is_wanted = |name: &str| is_named(name) && options.filter.pmu.as_ref().is_none_or(|pmu| name.contains(pmu));
+    let is_called = |name: &str, word: &OsString| {
+        let mut filter = Filter::default();
+        word == name || filter.add(&word.to_string_lossy()).is_ok() && filter.matches(name)
+    };
+    let is_of_unit = |name: &str| options.filter.pmu.as_ref().is_none_or(|pmu| name.contains(pmu));
+    let is_wanted =
+        |name: &str| is_of_unit(name) && (words.is_empty() || words.iter().any(|word| is_called(name, word)));
+    let all: Vec<_> = catalogue.pmus().listed().map(|pmu| &pmu.name[..]).chain(["kernel"]).collect();
+    let unit = options.filter.pmu.as_ref().filter(|_| !all.iter().any(|name| is_of_unit(name)));
+    let stray = words.iter().find(|word| !all.iter().any(|name| is_of_unit(name) && is_called(name, word)));
+    if let Some(word) = unit.map(Into::into).or(stray.map(|word| word.to_string_lossy())) {
+        bail!("--pmus: no PMU matches `{word}`; choose from {}", all.join(", "));
+    }
     let descriptions = pmus::describe(catalogue, prober.as_ref().ok(), is_wanted);
-    if options.json {
+    Ok(if options.json {
         format!("{:#}\n", pmus::json(&descriptions))
     } else {
         pmus::text(&descriptions, terminal::width())
-    }
+    })
 }

@@ -60,3 +60,11 @@ fn capabilities_say_how_they_were_learned() {
         assert_eq!([&found["value"], &found["source"]], [value, "probe"]);
     }
 }
+
+#[test]
+fn what_would_show_no_pmu_is_refused() {
+    let user = User::here();
+    user.tachy("list --pmus --unit nope").fails(&["no PMU matches `nope`", "software"]);
+    user.tachy("list --pmus software hw").fails(&["no PMU matches `hw`"]);
+    user.tachy("list --pmus --details").fails(&["about events"]);
+}

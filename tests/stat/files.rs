@@ -96,3 +96,11 @@ fn a_file_that_was_cut_short_gives_its_whole_intervals_and_fails() {
     let output = stat(&folder, "report -i cut").output().unwrap();
     assert!(output.status.code() == Some(3) && stderr(&output).contains("faults:u"), "{output:?}");
 }
+
+#[test]
+fn a_report_warns_only_of_rows_that_it_shows() {
+    let folder = Folder::new();
+    printed(&folder, "record --all-user true");
+    assert!(!printed(&folder, "report").contains("context-switches"));
+    assert!(printed(&folder, "report -x, -o counts").contains("context-switches happens only in the kernel"));
+}

@@ -29,6 +29,7 @@ fn flags_that_do_not_go_together_are_refused() {
         ("--interval-count 2", "needs -I"),
         ("--table", "add -r"),
         ("--append", "add -o"),
+        ("-x, -I 10 --no-csv-summary", "add -x and --summary"),
         ("-o a --log-fd 2", "give one"),
         ("-D -1", "--control"),
         ("-n -e faults", "counts no events"),
@@ -47,9 +48,25 @@ fn flags_that_do_not_go_together_are_refused() {
         ("-o absent/counts", "cannot write to absent/counts"),
         ("-e faults/call-graph=fp/", "use `tachy record`"),
         ("-p 2147483647", "no such process"),
+        ("--all-user -e faults:k", "contradict --all-user"),
+        ("--all-kernel -e '{faults}:uk'", "contradict --all-kernel"),
+        ("-i -e user_time", "includes new threads and children"),
+        ("-p $$ --per-thread -e system_time", "read for whole processes"),
+        ("-e insn_per_cycle", "tachy stat -M insn_per_cycle"),
         ("--cputype absent", "no kind of core"),
     ] {
         fails(&mut stat(&folder, &format!("{flags} touch ran")), 1, text);
     }
     assert!(!folder.path("ran").exists());
+}
+
+#[test]
+fn what_changes_no_count_is_accepted_as_in_perf() {
+    printed(&Folder::new(), "--all-user -e faults/period=5/,faults/freq=5/,faults:S,faults:u true");
+}
+
+#[test]
+fn too_few_descriptors_get_advice_that_helps_counting() {
+    let script = format!("ulimit -n 12; exec \"$TACHY\" stat -e {} true", ["faults"; 20].join(","));
+    fails(&mut Folder::new().shell(&script), 1, "or count fewer events");
 }

@@ -71,6 +71,9 @@ fn csv_and_json_of_live_counts_are_laid_out_alike() {
             "-I 100000 --summary --no-csv-summary -e faults sleep 0.05",
             &by_thread,
         ] {
+            if layout == "-j" && arguments.contains("--no-csv-summary") {
+                continue;
+            }
             let theirs = perf(&folder, REFERENCE, &format!("\"$PERF\" stat {layout} {arguments}"));
             assert_eq!(
                 shape(&printed(&folder, &format!("{layout} {arguments}"))),

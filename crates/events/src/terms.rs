@@ -112,9 +112,10 @@ pub struct Terms {
 
 impl Terms {
     /// A term that was given, and means nothing to an event that only counts.
+    ///
+    /// `period` and `freq` pass, as in perf, so that one list of events serves for sampling and counting.
     pub fn sampling_term(&self) -> Option<&'static str> {
         let given = [
-            ("freq", matches!(self.pace, Some(Pace::Frequency(_)))),
             ("time", self.time.is_some()),
             ("call-graph", self.stacks.is_some()),
             ("stack-size", self.stack_size.is_some()),

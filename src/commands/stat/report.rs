@@ -8,6 +8,7 @@ use tachy_counts::{Aggregation, FileError, Settings, StatFile};
 use tachy_cpus::Cpu;
 use tachy_format::Recording;
 use tachy_guide::explain::recorded_cpu;
+use tachy_kernel::Notice;
 use tachy_render::stat::{READINGS_HEADING, readings};
 
 use super::display::Display;
@@ -49,7 +50,7 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
         rounds += 1;
     }
     display.flush(file.setup())?;
-    conclude(&input, &file, rounds, display.may_remark())
+    conclude(&input, &file, rounds, display.may_remark(), display.hides_uncountable())
 }
 
 /// The file's settings, with what the flags change.
@@ -92,15 +93,21 @@ pub(crate) fn script(input: &Input, recording: Recording) -> Result<Exit> {
         round.partial.inspect(|reason| warning(format_args!("the counts are partial: {reason}")));
         rounds += 1;
     }
-    conclude(input, &file, rounds, true)
+    conclude(input, &file, rounds, true, false)
 }
 
-fn conclude(input: &Input, file: &StatFile, rounds: u64, may_remark: bool) -> Result<Exit> {
+fn conclude(input: &Input, file: &StatFile, rounds: u64, may_remark: bool, hides_rows: bool) -> Result<Exit> {
     if may_remark {
         for (tag, value) in &file.settings().unknown {
             notice(format_args!("{} has a setting that is not known here: tag {tag} = {value}", input.name()));
         }
-        file.header().features.tags.caveats().for_each(|caveat| warning(format_args!("when recorded: {caveat}")));
+        let is_of_hidden_row = |caveat: &String| {
+            let mut counters = file.setup().counters.iter();
+            hides_rows && counters.any(|counter| Notice::AlwaysZero(counter.name.clone()).to_string() == *caveat)
+        };
+        for caveat in file.header().features.tags.caveats().filter(|caveat| !is_of_hidden_row(caveat)) {
+            warning(format_args!("when recorded: {caveat}"));
+        }
     }
     let exit = input.conclude_damage(&file.damage());
     ensure!(rounds > 0, "{} ends before its first counts; record it again", input.name());

@@ -95,6 +95,9 @@ impl View {
             _ if self.append && self.output.is_none() && self.descriptor.is_none() => {
                 conflict("--append needs a file to print to; add -o")
             }
+            _ if self.unmarked_summary && !(self.summary && self.separator.is_some()) => {
+                conflict("--no-csv-summary changes the CSV lines of --summary; add -x and --summary")
+            }
             (Some(separator), _) => Ok(Layout::Csv(separator.clone())),
             (_, true) => Ok(Layout::Json),
             _ => Ok(Layout::Table { groups_digits: self.groups_digits.unwrap_or_else(has_locale) }),
