@@ -10,6 +10,7 @@ mod explain;
 mod list;
 mod profile;
 mod record;
+mod repair;
 mod report;
 mod script;
 mod stat;
@@ -35,6 +36,7 @@ const COMMANDS: &[Command] = &[
     (&env::USAGE, env::run),
     (&events::USAGE, events::run),
     (&compare::USAGE, compare::run),
+    (&repair::USAGE, repair::run),
     (&evlist::USAGE, evlist::run),
     (&buildid_list::USAGE, buildid_list::run),
 ];

@@ -4,10 +4,11 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use tachy_analysis::Shortfall;
 use tachy_analysis::profile::{FrameKey, Grouping, Key, MeasureKind, Profile, Query, SortBy};
-use tachy_kernel::CallGraph;
 use tachy_render::printable;
 use tachy_render::screen::screen;
+use tachy_render::trust::trust_text;
 
 use super::record;
 use crate::exit::Exit;
@@ -29,7 +30,10 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     if output.as_os_str() == "-" || output.metadata().is_ok_and(|existing| !existing.is_file()) {
         return Err(UsageError("-o: the recording is read back, so it must be an ordinary file".into()).into());
     }
-    options.call_graph.get_or_insert(CallGraph::FramePointers(None));
+    if options.is_series() {
+        return Err(UsageError("--switch-output: a profile is of one file; use `tachy record`".into()).into());
+    }
+    options.prefer_whole_stacks();
     let (quiet, verbose) = (options.quiet, options.verbose);
 
     let outcome = match record::record(options) {
@@ -57,9 +61,13 @@ fn show(path: PathBuf, quiet: bool, verbose: bool) -> Result<Exit> {
     let name = printable(&input.name()).into_owned();
     let flag = if name == "perf.data" { String::new() } else { format!(" -i {}", shlex::try_quote(&name)?) };
     let text = format!(
-        "{}Saved in {name}; `tachy report{flag}` shows all of it.\n",
-        screen(&profile, &summary.tally, terminal::width())
+        "{}Saved in {name}; `tachy report{flag}` shows all of it.\n{}",
+        screen(&profile, &summary.tally, terminal::width()),
+        trust_text(&profile.trust(&summary), terminal::width()),
     );
     terminal::print(&text)?;
-    Ok(input.conclude(&summary, profile.shortfalls(&summary)))
+    let is_in_summary = |shortfall: &Shortfall| {
+        matches!(shortfall, Shortfall::Stripped { .. } | Shortfall::Generated(..) | Shortfall::Unmapped(_))
+    };
+    Ok(input.conclude(&summary, profile.shortfalls(&summary).into_iter().filter(|shortfall| !is_in_summary(shortfall))))
 }

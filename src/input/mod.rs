@@ -39,6 +39,8 @@ pub(crate) struct Input {
     pub quiet: bool,
     /// It was just recorded, and the recorder has told of its losses.
     pub is_fresh: bool,
+    /// Read on past damage.
+    pub salvages: bool,
     jobs: Option<NonZeroUsize>,
 }
 
@@ -82,6 +84,7 @@ impl Input {
     pub fn open(&mut self) -> Result<Recording> {
         let opened = match self.path() {
             path if path == "-" => standard_input().map_err(OpenError::from).and_then(Recording::from_file),
+            path if self.salvages => Recording::salvage(path),
             path => Recording::open(path),
         };
         let name = self.name();
@@ -127,6 +130,9 @@ impl Input {
     /// Warns of damage to the file, and gives the exit status that goes with it.
     pub fn conclude_damage(&self, damage: &[Damage]) -> Exit {
         damage.iter().for_each(|damage| warning(format_args!("{} {damage}", self.name())));
+        if damage.iter().any(|damage| matches!(damage, Damage::BadRecordSize { .. })) && self.path() != "-" {
+            notice(format_args!("`tachy repair -i {} -o NEW` may recover more", self.name()));
+        }
         if damage.iter().any(Damage::is_loss) { Exit::INCOMPLETE } else { Exit::SUCCESS }
     }
 

@@ -6,6 +6,7 @@
 mod filter;
 mod pipeline;
 pub mod profile;
+mod repair;
 mod session;
 mod shortfall;
 mod stack;
@@ -14,8 +15,9 @@ mod time_range;
 
 pub use filter::Filter;
 pub use pipeline::{Batch, Delivery, EventTally, Item, Tally, Worker};
+pub use repair::{Repaired, repair, repaired_header};
 pub use session::{Events, RunError, Session};
 pub use shortfall::{Shortfall, Summary};
-pub use stack::{Frame, stack_of};
+pub use stack::{Frame, StackReader};
 pub use symbols::{Resolver, Symbol, Symbols};
 pub use time_range::{TimeRangeError, time_ranges};

@@ -108,6 +108,11 @@ impl Session {
         &self.symbols
     }
 
+    /// Whether samples have copies of their stacks, for which perf shows inlined functions unless it is told not to.
+    pub fn has_stack_copies(&self) -> bool {
+        self.header().events().iter().any(|event| tachy_unwind::has_copies(&event.attr))
+    }
+
     /// The number of workers.
     pub fn threads(&self) -> NonZeroUsize {
         self.threads
@@ -116,10 +121,9 @@ impl Session {
     /// Runs every record through workers made by `worker`, and returns them.
     pub fn run<W: Worker>(self, delivery: Delivery, worker: impl FnMut() -> W) -> Result<(Vec<W>, Summary), RunError> {
         let mut workers: Vec<W> = std::iter::repeat_with(worker).take(self.threads.get()).collect();
-        let (tally, end) = pipeline::run(self.recording, delivery, &mut workers)?;
-        Ok((
-            workers,
-            Summary { tally, damage: end.damage, caveats: end.caveats, events: self.events, symbols: self.symbols },
-        ))
+        let (tally, end) =
+            pipeline::run(self.recording, delivery, self.symbols.settings().symfs.clone(), &mut workers)?;
+        let (caveats, events, symbols) = (end.tags.caveats().collect(), self.events, self.symbols);
+        Ok((workers, Summary { tally, damage: end.damage, caveats, tags: end.tags, events, symbols }))
     }
 }

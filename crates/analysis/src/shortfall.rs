@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use tachy_format::{AttrFlags, Damage, RecordKind, SampleType};
+use tachy_format::{Damage, RecordKind, Tags};
+use tachy_trust::Trust;
+use tachy_unwind::{arch_of, has_copies};
 
 use crate::pipeline::Tally;
 use crate::session::Events;
@@ -16,6 +18,7 @@ pub struct Summary {
     pub damage: Vec<Damage>,
     /// What the recorder noted for whoever reads the results.
     pub caveats: Vec<String>,
+    pub(crate) tags: Tags,
     pub(crate) events: Arc<Events>,
     pub(crate) symbols: Arc<Symbols>,
 }
@@ -57,16 +60,9 @@ pub enum Shortfall {
         "the recorder gave up reading the mappings of {0} processes, so some addresses are unknown; raise perf's --proc-map-timeout"
     )]
     IncompleteMaps(u64),
-    /// User stacks were copied for unwinding later.
-    #[error(
-        "user stacks were recorded as copies (--call-graph dwarf), which tachy does not unwind, so user callers are missing; record with -g"
-    )]
+    /// User stacks were copied on a machine whose code cannot be unwound.
+    #[error("user stacks were recorded as copies, which tachy unwinds only for x86-64 and aarch64; record with -g")]
     NotUnwound,
-    /// User frames are in records of their own.
-    #[error(
-        "user frames were recorded apart from their samples (deferred), and tachy does not join them, so user callers are missing"
-    )]
-    NotJoined,
     /// A tracepoint's text is not all there.
     #[error("{event}: {problem}")]
     Tracepoint {
@@ -85,9 +81,9 @@ pub enum Shortfall {
         /// The share of all samples that have no name in it.
         percent: u64,
     },
-    /// This percentage of samples is in generated code.
-    #[error("{0}% of samples are in code that was generated at run time, whose names tachy does not read")]
-    Generated(u64),
+    /// This percentage of samples is in generated code, which that would name.
+    #[error("{0}% of samples are in code that was generated at run time, and have no names; {1}")]
+    Generated(u64, &'static str),
     /// This percentage of samples is at addresses that nothing is known to have been mapped at.
     #[error(
         "{0}% of samples are at addresses that the recording has no mapping for; records were lost, or the recorder was not allowed to see them"
@@ -96,16 +92,6 @@ pub enum Shortfall {
     /// Rows are told apart by something that was not recorded: this, which that flag records.
     #[error("the samples have no {0}; record with {1}")]
     NotRecorded(&'static str, &'static str),
-    /// Stacks are as deep as the kernel would record.
-    #[error(
-        "{percent}% of stacks were cut at {limit} frames, so their outer callers are missing; raise kernel.perf_event_max_stack, and any depth given with --call-graph"
-    )]
-    DepthLimit {
-        /// Their share of the event's samples.
-        percent: u64,
-        /// The limit.
-        limit: u32,
-    },
     /// Nothing was sampled.
     #[error(
         "there are no samples; the program may have run too briefly or only waited, so record for longer or with a higher -F"
@@ -146,14 +132,17 @@ impl Summary {
 
     /// What is missing from call stacks, for views that show them.
     pub fn stack_shortfalls(&self) -> Vec<Shortfall> {
-        let is_copied = |attr: &tachy_format::Attr| {
-            attr.sample_type.contains(SampleType::STACK_USER) && attr.flags.contains(AttrFlags::EXCLUDE_CALLCHAIN_USER)
-        };
-        let copied = self.sampled_events().any(|event| is_copied(&event.attr)).then_some(Shortfall::NotUnwound);
-        copied
-            .into_iter()
-            .chain((self.tally.count(RecordKind::CALLCHAIN_DEFERRED) > 0).then_some(Shortfall::NotJoined))
-            .collect()
+        let is_foreign = arch_of(self.events.header()).is_none();
+        Vec::from_iter(
+            (is_foreign && self.sampled_events().any(|event| has_copies(&event.attr))).then_some(Shortfall::NotUnwound),
+        )
+    }
+
+    /// How far the samples can be trusted, before anything is known of their stacks and names.
+    pub fn trust(&self) -> Trust {
+        let counts = self.tally.events.iter().map(|event| (event.samples, event.exact_samples));
+        let (lost, throttling) = (self.tally.lost_samples(), self.tally.throttling.clone());
+        Trust { lost, throttling, ..Trust::new(self.events.header(), &self.tags, counts) }
     }
 
     /// What is missing from tracepoints' text, for views that show it.
@@ -166,7 +155,7 @@ impl Summary {
 
     /// The files whose names or lines were wanted and are missing, the most wanted first.
     pub fn symbol_shortfalls(&self) -> Vec<Shortfall> {
-        self.symbols.problems().into_iter().map(Shortfall::Symbols).collect()
+        self.symbols.problems().into_iter().chain(self.tally.jit_problems.clone()).map(Shortfall::Symbols).collect()
     }
 
     fn sampled_events(&self) -> impl Iterator<Item = &tachy_format::Event> {

@@ -2,6 +2,13 @@
 
 use crate::attr::{Attr, AttrFlags};
 
+/// The event whose periods are the nanoseconds that threads were blocked. perf calls it so.
+pub const BLOCKED_TIME: &str = "offcpu-time";
+/// The event whose periods are the nanoseconds that threads waited for a CPU.
+pub const RUNNABLE_TIME: &str = "runnable-time";
+/// A timer together with both kinds of waiting.
+pub const WALL_CLOCK: &str = "wall-clock";
+
 /// The generic hardware events, in order of `config`.
 pub const GENERIC_EVENTS: [&str; 10] = [
     "cycles",

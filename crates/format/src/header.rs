@@ -90,6 +90,11 @@ impl Header {
         &self.listed_features
     }
 
+    /// An id that some event has.
+    pub fn first_id(&self) -> Option<u64> {
+        self.events.iter().find_map(|event| event.ids.first().copied())
+    }
+
     /// The index of the event that has this id.
     #[inline]
     pub fn event_with_id(&self, id: u64) -> Option<usize> {

@@ -9,6 +9,7 @@ pub mod configuration;
 pub mod event_name;
 pub mod features;
 mod header;
+pub mod note;
 mod read;
 pub mod record;
 mod sample;
@@ -21,6 +22,9 @@ pub use features::{Features, Tags};
 pub use header::{Event, Form, Header};
 pub use read::{Chunk, Damage, DataSection, OpenError, ReadError, Recording};
 pub use record::{CpuMode, RawRecord, Record, RecordKind};
-pub use sample::{Branch, BranchFlags, BranchStack, Context, CounterValue, Counters, Registers, Sample, UserStack};
+pub use sample::{
+    Branch, BranchFlags, BranchStack, Context, CounterValue, Counters, Cut, Label, Registers, Sample, UNWOUND_DEPTH,
+    UserStack, deferred_cookie,
+};
 pub use sample_id::SampleId;
 pub use write::{DirectoryWriter, Writer};

@@ -15,6 +15,7 @@ pub mod machine;
 mod mounts;
 mod notice;
 mod opening;
+pub mod peek;
 mod plan;
 pub mod proc;
 mod ring;
@@ -23,7 +24,7 @@ mod signals;
 mod target;
 mod workload;
 
-pub use configuration::{Configuration, NoticeLog, Opened, Tagging};
+pub use configuration::{Configuration, Interference, NoticeLog, Opened, Tagging};
 pub use counting::{
     Control, CountPlan, CountRequest, CountRun, Counters, Progress, RegionCount, RegionCounters, RegionStart, Schedule,
     Stop,
@@ -35,7 +36,7 @@ pub use linux::Linux;
 pub use mounts::{find_cgroups, find_or_mount_tracefs, find_tracefs};
 pub use notice::{Notice, Notify};
 pub use opening::{Ability, Evidence, Prober};
-pub use plan::{CallGraph, Mode, Plan, PlannedEvent, Rate, Request, Sampling};
+pub use plan::{CallGraph, LARGEST_COPY, Mode, Plan, PlannedEvent, Rate, Request, Sampling};
 pub use session::Session;
 pub use signals::Signals;
 pub use target::{Subject, Target, Task, user_id};

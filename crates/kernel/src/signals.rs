@@ -18,8 +18,13 @@ pub struct Signals {
 impl Signals {
     /// Starts holding the signals back. SIGHUP is left alone under `nohup`.
     pub fn hold() -> Result<Self, Error> {
+        Self::hold_with(None)
+    }
+
+    /// Holds one more back as well.
+    pub fn hold_with(other: Option<i32>) -> Result<Self, Error> {
         let hangup = (!is_ignored(libc::SIGHUP)).then_some(libc::SIGHUP);
-        let signals = set_of([libc::SIGINT, libc::SIGTERM].into_iter().chain(hangup));
+        let signals = set_of([libc::SIGINT, libc::SIGTERM].into_iter().chain(hangup).chain(other));
         let mut previous_mask = set_of([]);
         // SAFETY: both sets are initialised, and the new descriptor has no other owner.
         unsafe {

@@ -27,7 +27,7 @@ pub enum Error {
         cause: io::Error,
     },
     /// The output could not be written to.
-    #[error("cannot write to {name}: {cause}; the recording is incomplete")]
+    #[error("cannot write to {name}: {cause}; the recording is incomplete, and `tachy report` reads what came before")]
     Write {
         /// The output.
         name: String,

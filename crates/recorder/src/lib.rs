@@ -8,23 +8,25 @@
 //! let settings = Settings { command: vec!["make".into()], ..Settings::default() };
 //! let (host, output) = (tachy_kernel::Host::running()?, Output::open("perf.data".as_ref())?);
 //! let summary = record(&host, &settings, output, None, &mut |notice| eprintln!("{notice}"))?;
-//! println!("{} samples", summary.samples);
+//! println!("{} samples", summary.trust.samples);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod build_ids;
+mod batch;
 mod error;
-mod output;
+mod intake;
+mod moved;
 mod preamble;
 mod prepare;
-mod repeats;
+mod refine;
 mod run;
 mod settings;
-mod stream;
+mod store;
 mod summary;
+mod watch;
 
 pub use error::Error;
-pub use output::{Output, Undo};
 pub use run::record;
-pub use settings::Settings;
+pub use settings::{Settings, Switching, Waiting};
+pub use store::{Output, Undo};
 pub use summary::{COMMAND_ESCAPED, Ending, Summary};

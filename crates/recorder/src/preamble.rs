@@ -3,15 +3,18 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use tachy_format::record::{Comm, Mmap, Task as Birth};
-use tachy_format::{Attr, AttrFlags, ByteOrder, CpuMode, Record, SampleId};
+use tachy_format::record::{Comm, Ksymbol, Mmap, Task as Birth};
+use tachy_format::{Attr, AttrFlags, ByteOrder, CpuMode, Label, Record, SampleId};
 use tachy_kernel::machine::{KernelText, Module};
 use tachy_kernel::proc::{self, Maps};
 use tachy_kernel::{Plan, Session, Subject, Target, Task, Workload};
 
+use crate::moved;
+
 /// The most entries that fit in one record.
 const IDS_IN_RECORD: usize = 2000;
 const THREADS_IN_RECORD: usize = 2700;
+const KSYMBOL_OUT_OF_LINE: u16 = 2;
 
 /// Made-up records, end to end.
 pub(crate) struct Preamble {
@@ -99,13 +102,22 @@ impl Preamble {
             self.add(&Record::Comm(Comm { pid, tid, name: &name, is_exec: false }))?;
         }
         let Some(maps) = Maps::read(&threads) else { return Ok(()) };
-        let data_mappings = self.data_mappings;
-        maps.iter().filter(|mmap| data_mappings || !mmap.is_data).try_for_each(|mmap| self.add(&Record::Mmap(mmap)))
+        let (data_mappings, all) = (self.data_mappings, Vec::from_iter(maps.iter()));
+        let wanted = (0..all.len()).filter(|index| data_mappings || !all[*index].is_data);
+        wanted.map(|index| moved::restored(&all, index)).try_for_each(|mmap| self.add(&Record::Mmap(mmap)))
     }
 
-    pub fn finish(mut self) -> io::Result<Vec<u8>> {
-        self.add(&Record::FinishedInit)?;
-        Ok(self.bytes)
+    /// Gives perf the names of the frames that say how a thread waited. tachy knows them by their addresses.
+    pub fn add_labels(&mut self) -> io::Result<()> {
+        Label::ALL.into_iter().try_for_each(|label| {
+            let (address, length, name) = (label.address(), Label::SIZE as u32, label.name().as_bytes());
+            self.add(&Record::Ksymbol(Ksymbol { address, length, kind: KSYMBOL_OUT_OF_LINE, flags: 0, name }))
+        })
+    }
+
+    /// The records so far.
+    pub fn take(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.bytes)
     }
 }
 

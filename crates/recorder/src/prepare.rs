@@ -2,7 +2,9 @@
 
 use tachy_events::{Group, Tracefs};
 use tachy_format::Features;
-use tachy_kernel::{Configuration, Host, Notify, Plan, Rate, Request, find_or_mount_tracefs, machine, page_size};
+use tachy_kernel::{
+    Configuration, Host, Notify, Plan, Rate, Request, Sampling, find_or_mount_tracefs, machine, page_size,
+};
 use tachy_tracepoint::TracefsTexts;
 
 use crate::{Error, Settings};
@@ -16,7 +18,15 @@ pub(crate) fn plan(
     let mut catalogue = host.catalogue().clone();
     let mut groups = settings.events.resolve(&mut catalogue, || find_or_mount_tracefs(notify))?;
     let default_cgroup = assign_cgroups(&mut groups, &settings.cgroups)?;
-    let Settings { ref sampling, ref target, cycles_may_fall_back, .. } = *settings;
+    let Settings { ref target, cycles_may_fall_back, .. } = *settings;
+    // On a clock that the recorder can read too, samples can be set against JIT compilers' lists and against /proc.
+    let clock = settings.sampling.clock.or(Some(libc::CLOCK_MONOTONIC));
+    let sampling = &Sampling {
+        clock,
+        waits: settings.waiting.is_some(),
+        data_mappings: settings.raw_stacks,
+        ..settings.sampling.clone()
+    };
     let request =
         Request { groups, default_cgroup, sampling, target, delayed: !settings.delay.is_zero(), cycles_may_fall_back };
     // The first event on an idle machine waits for every CPU, which leaves time to read about the machine.

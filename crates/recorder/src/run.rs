@@ -1,20 +1,34 @@
 //! One recording, from launch to summary.
+//!
+//! This thread empties the rings. Another unwinds, names and writes, so that neither a large file to read nor a slow
+//! disk makes the kernel lose samples.
 
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::AsFd;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec};
-use tachy_format::Header;
-use tachy_kernel::{Host, NoticeLog, Notify, Plan, Session, Signals, Subject, Workload, machine, proc};
+use tachy_format::configuration::COMMAND_ENDED;
+use tachy_format::note::KEEPS_SYMBOLS;
+use tachy_format::{Header, Tags};
+use tachy_kernel::{
+    Configuration, Host, Interference, NoticeLog, Notify, Plan, Session, Signals, Subject, Workload, machine, proc,
+};
+use tachy_unwind::has_copies;
 
-use crate::build_ids::BuildIds;
+use crate::batch::Batch;
+use crate::intake::Intake;
 use crate::preamble::Preamble;
-use crate::stream::Stream;
+use crate::refine::files::Files;
+use crate::refine::{Refiner, layout};
+use crate::store::{Store, machine_build_ids};
+use crate::watch::{Schedule, Watch};
 use crate::{COMMAND_ESCAPED, Ending, Error, Output, Settings, Summary, prepare};
 
-/// The longest that records wait in a ring: a pipe's reader sees them soon, and files are read before they change.
-const LONGEST_WAIT: Duration = Duration::from_millis(200);
+/// With this many bytes waiting for the writer, the rings are left to overflow, so that memory is bounded.
+const MAX_BACKLOG: usize = 256 << 20;
+const REFRESH_EVERY: Duration = Duration::from_secs(1);
 
 /// Records until the command or the target ends, or one of `signals` arrives.
 ///
@@ -30,128 +44,235 @@ pub fn record(
         Some(streams) => Workload::hold_with(program, arguments, streams.each_ref().map(AsFd::as_fd)),
         None => Workload::hold(program, arguments, output.is_stdout()),
     };
-    let mut workload = settings.command.split_first().map(hold).transpose()?;
-    let notices = NoticeLog::default();
+    let workload = settings.command.split_first().map(hold).transpose()?;
+    let notices = &NoticeLog::default();
     let notify = &mut notices.keeping(notify);
     let (plan, mut features, configuration) = prepare::plan(host, settings, notify)?;
-    let mut session = Session::open(host, &plan, workload.as_ref().map(Workload::pid), settings.ring_size, notify)?;
+    let session = Session::open(host, &plan, workload.as_ref().map(Workload::pid), settings.ring_size, notify)?;
 
     let name = output.name().to_owned();
     let not_written = |cause| Error::Write { name: name.clone(), cause };
     let modules = if plan.samples_kernel() { machine::modules() } else { Vec::new() };
-    let preamble = preamble(host, settings, &plan, &session, &modules, notify).map_err(not_written)?;
-    let build_ids = (!settings.sampling.omit_build_ids).then(|| BuildIds::of_machine(&modules));
-    features.build_ids = build_ids.as_ref().map(BuildIds::list).unwrap_or_default();
-    configuration.describe(host, &plan.opened(), &notices, &mut features);
-    let header = Header::new(session.events(), features);
-    let (writer, undo) = output.start(&header, settings.compression)?;
-    let mut stream = Stream::new(writer, header, build_ids, &session);
-    stream.write_preamble(&preamble).map_err(not_written)?;
-
-    let mut schedule = Schedule::new(settings.delay);
-    schedule.start_if_due(&session)?;
-    workload.as_mut().map(Workload::release).transpose()?;
-    undo.keep();
-    let mut watch = Watch { workload, signals };
-    let (is_command, mut command_escaped) = (settings.target.subject == Subject::Command, false);
-    let ending = loop {
-        session.wait(&watch.descriptors(), schedule.longest_wait())?;
-        schedule.start_if_due(&session)?;
-        command_escaped |= is_command && session.has_ended() && proc::is_alive(session.tasks()[0].pid);
-        match watch.ending()? {
-            Some(ending) => break ending,
-            // A command's events end before it does, and its status is still wanted.
-            None if session.has_ended() && !is_command => break Ending::TargetEnded,
-            None => stream.write_round(&mut session).map_err(not_written)?,
-        }
-    };
-    session.stop()?;
-    let duration = schedule.start.elapsed();
-    stream.write_round(&mut session).map_err(not_written)?;
-    session.contention().into_iter().for_each(&mut *notify);
-    if command_escaped {
-        notices.add_caveat(COMMAND_ESCAPED);
+    let kernel = machine::kernel_text(&modules);
+    if kernel.is_none() && plan.samples_kernel() {
+        notify(host.hidden_kernel_notice());
     }
-    configuration.conclude(host, &notices, stream.tags());
-    let summary = stream.finish(&session).map_err(not_written)?;
-    watch.end_workload()?;
-    Ok(Summary { duration, ending, command_escaped, ..summary })
+    let [of_machine, of_tasks] = preamble(settings, &plan, &session, kernel.as_ref(), &modules).map_err(not_written)?;
+    features.build_ids = if settings.sampling.omit_build_ids { Vec::new() } else { machine_build_ids(&modules) };
+    configuration.describe(host, &plan.opened(), notices, &mut features);
+    features.tags.set(KEEPS_SYMBOLS, if settings.omit_symbols { "no" } else { "kept" });
+    let waits =
+        plan.waits_event().map(|event| if has_copies(&plan.events()[event].attr) { "exact" } else { "sampled" });
+    features.tags.extend(waits.map(|how| (tachy_trust::WAITS, how)));
+    let source = Header::new(session.events(), features.clone());
+    let header = Header::new(layout::file_events(session.events(), plan.waits_event(), settings), features);
+    let (store, undo) = Store::start(output, header, settings, session.ring_count() * session.ring_size())?;
+
+    let (running, has_ended) = mpsc::channel();
+    let clock = source.events()[0].attr.clockid;
+    let started = machine::time_on(clock).unwrap_or(0) + settings.delay.as_nanos() as u64;
+    let mut intake = Intake::new(source.clone(), settings, &plan, &session);
+    let kernel_start = kernel
+        .filter(|_| plan.samples_kernel() && !settings.omit_symbols)
+        .map(|text| (text.symbol.to_string(), text.addresses.start));
+    let (files, tags) = (Files::new(&source, kernel_start, has_ended), source.features.tags.clone());
+    let mut refiner = Refiner::new(source, store, files, settings, plan.waits_event(), started);
+    intake.take_preamble(&of_tasks).and_then(|tasks| refiner.begin(&of_machine, tasks)).map_err(not_written)?;
+
+    let (backlog, (sender, batches)) = (&AtomicUsize::new(0), mpsc::channel());
+    let mut run = Run {
+        host,
+        settings,
+        plan: &plan,
+        configuration,
+        notices,
+        tags,
+        session,
+        intake,
+        interference: Interference::start(host, &settings.target),
+        schedule: Schedule::new(settings.delay),
+        watch: Watch { workload, signals, wants_switch: false },
+        command_escaped: false,
+        name: &name,
+    };
+    run.start_if_due()?;
+    run.watch.workload.as_mut().map(Workload::release).transpose()?;
+    undo.keep();
+    let (ending, refiner) = std::thread::scope(|scope| {
+        let writer = scope.spawn(move || write_all(refiner, batches, backlog));
+        let ending = run.sample(sender, backlog, &|| writer.is_finished());
+        drop(running);
+        (ending, writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    });
+    let (refiner, (ending, duration, end)) = (refiner.map_err(not_written)?, ending?);
+    run.session.contention().into_iter().for_each(&mut *notify);
+    run.finish(refiner, ending, duration, end)
 }
 
+/// Writes until there are no more batches, or no more room.
+fn write_all(mut refiner: Refiner, batches: Receiver<(Batch, usize)>, backlog: &AtomicUsize) -> io::Result<Refiner> {
+    for (batch, size) in batches {
+        let has_room = refiner.take(batch)?;
+        backlog.fetch_sub(size, Ordering::Relaxed);
+        if !has_room {
+            break;
+        }
+    }
+    Ok(refiner)
+}
+
+/// The records that every file starts with, and those of the tasks that are there already.
 fn preamble(
-    host: &Host<'_>,
     settings: &Settings,
     plan: &Plan,
     session: &Session<'_>,
+    kernel: Option<&machine::KernelText>,
     modules: &[machine::Module],
-    notify: Notify<'_>,
-) -> io::Result<Vec<u8>> {
+) -> io::Result<[Vec<u8>; 2]> {
     let mut preamble = Preamble::new(plan);
-    preamble.add_places(session)?;
     preamble.add_tasks(&settings.target, session)?;
-    match machine::kernel_text(modules) {
-        Some(text) => preamble.add_kernel(&text, modules)?,
-        None if plan.samples_kernel() => notify(host.hidden_kernel_notice()),
-        None => {}
+    let of_tasks = preamble.take();
+    preamble.add_places(session)?;
+    kernel.map(|text| preamble.add_kernel(text, modules)).transpose()?;
+    if settings.waiting.is_some() {
+        preamble.add_labels()?;
     }
-    preamble.finish()
+    Ok([preamble.take(), of_tasks])
 }
 
-/// When sampling is switched on.
-struct Schedule {
-    start: Instant,
-    has_started: bool,
+/// This thread's part of a recording.
+struct Run<'a> {
+    host: &'a Host<'a>,
+    settings: &'a Settings,
+    plan: &'a Plan,
+    configuration: Configuration,
+    notices: &'a NoticeLog,
+    /// Those that the recording began with.
+    tags: Tags,
+    session: Session<'a>,
+    intake: Intake,
+    interference: Interference,
+    schedule: Schedule,
+    watch: Watch<'a>,
+    command_escaped: bool,
+    name: &'a str,
 }
 
-impl Schedule {
-    fn new(delay: Duration) -> Self {
-        Self { start: Instant::now() + delay, has_started: false }
+impl Run<'_> {
+    fn is_command(&self) -> bool {
+        self.settings.target.subject == Subject::Command
     }
 
-    fn longest_wait(&self) -> Duration {
-        if self.has_started {
-            LONGEST_WAIT
-        } else {
-            self.start.saturating_duration_since(Instant::now()).min(LONGEST_WAIT)
-        }
+    fn not_written(&self, cause: io::Error) -> Error {
+        Error::Write { name: self.name.into(), cause }
     }
 
-    fn start_if_due(&mut self, session: &Session<'_>) -> Result<(), Error> {
-        if !self.has_started && self.start <= Instant::now() {
-            self.has_started = true;
-            session.start()?;
-        }
-        Ok(())
-    }
-}
-
-/// What ends a recording, besides its target.
-struct Watch<'a> {
-    workload: Option<Workload>,
-    signals: Option<&'a Signals>,
-}
-
-impl Watch<'_> {
-    fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
-        self.workload.as_ref().and_then(Workload::end_fd).into_iter().chain(self.signals.map(AsFd::as_fd)).collect()
-    }
-
-    fn ending(&mut self) -> Result<Option<Ending>, Error> {
-        let status = self.workload.as_mut().map(Workload::status).transpose()?.flatten();
-        // Ctrl-C reaches the command too, and is the reason even if the command was quicker to act on it.
-        Ok(self.signals.and_then(Signals::take).map(Ending::Signal).or(status.map(Ending::Command)))
-    }
-
-    fn end_workload(mut self) -> Result<(), Error> {
-        let Some(workload) = &self.workload else { return Ok(()) };
-        workload.terminate();
-        // Signals that came while the file was being finished repeat the first, as timeout(1) does.
-        while self.signals.and_then(Signals::take).is_some() {}
-        while self.ending()?.is_none() {
-            let descriptors = self.descriptors();
-            let mut polled: Vec<_> = descriptors.iter().map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
-            _ = rustix::event::poll(&mut polled, Timespec::try_from(LONGEST_WAIT).ok().as_ref());
+    fn start_if_due(&mut self) -> Result<(), Error> {
+        if self.schedule.start_if_due(&self.session)? && !(self.is_command() && self.settings.delay.is_zero()) {
+            self.intake.start(self.session.tasks());
         }
         Ok(())
+    }
+
+    /// Returns why sampling ended, how long it lasted, and its end on the samples' clock.
+    fn sample(
+        &mut self,
+        batches: Sender<(Batch, usize)>,
+        backlog: &AtomicUsize,
+        has_writer_ended: &dyn Fn() -> bool,
+    ) -> Result<(Ending, Duration, u64), Error> {
+        let send = |batch: Batch| {
+            let size = batch.size();
+            backlog.fetch_add(size, Ordering::Relaxed);
+            // A writer that has stopped is noticed below.
+            _ = batches.send((batch, size));
+        };
+        let mut refreshed = Instant::now();
+        let ending = loop {
+            let longest = self.schedule.time_left().into_iter().fold(self.intake.longest_wait(), Duration::min);
+            self.session.wait(&self.watch.descriptors(), longest)?;
+            self.start_if_due()?;
+            self.command_escaped |=
+                self.is_command() && self.session.has_ended() && proc::is_alive(self.session.tasks()[0].pid);
+            match self.watch.ending()? {
+                Some(ending) => break ending,
+                // A command's events end before it does, and its status is still wanted.
+                None if self.session.has_ended() && !self.is_command() => break Ending::TargetEnded,
+                None if has_writer_ended() => break Ending::Full,
+                None => {}
+            }
+            let waiting = backlog.load(Ordering::Relaxed);
+            if waiting > MAX_BACKLOG {
+                std::thread::sleep(longest);
+                continue;
+            }
+            let mut batch =
+                self.intake.round(&mut self.session, waiting, false).map_err(|cause| self.not_written(cause))?;
+            batch.switches = std::mem::take(&mut self.watch.wants_switch);
+            if batch.switches || refreshed.elapsed() >= REFRESH_EVERY {
+                refreshed = Instant::now();
+                self.interference.refresh();
+                batch.tags = self.settings.switching.is_some().then(|| self.last_tags(None));
+            }
+            send(batch);
+        };
+        self.session.stop()?;
+        let duration = self.schedule.start.elapsed();
+        let last = self.intake.round(&mut self.session, backlog.load(Ordering::Relaxed), true);
+        let last = last.map_err(|cause| self.not_written(cause))?;
+        let end = last.now;
+        send(last);
+        Ok((ending, duration, end))
+    }
+
+    /// The tags for a file that ends now.
+    fn last_tags(&mut self, ending: Option<Ending>) -> Tags {
+        let mut tags = self.tags.clone();
+        let usage = self.watch.workload.as_ref().filter(|_| self.is_command()).and_then(Workload::usage);
+        let is_kernel_unseen = !self.plan.samples_kernel();
+        let shares = [
+            (tachy_trust::STOLEN, self.interference.stolen(self.host)),
+            (tachy_trust::HELD_BACK, self.interference.held_back()),
+            (tachy_trust::UNSEEN, self.interference.in_kernel(usage).filter(|_| is_kernel_unseen)),
+        ];
+        tags.extend(shares.into_iter().filter_map(|(key, share)| Some((key, format!("{:.4}", share?)))));
+        let dropped: u64 = self.intake.dropped().values().sum();
+        tags.extend((dropped > 0).then(|| (tachy_trust::DROPPED, dropped.to_string())));
+        if let Some(Ending::Command(status)) = ending.filter(|_| self.is_command()) {
+            tags.extend((!status.success()).then(|| (COMMAND_ENDED, status.to_string())));
+        }
+        self.configuration.conclude(self.host, self.notices, &mut tags);
+        tags
+    }
+
+    fn finish(mut self, mut refiner: Refiner, ending: Ending, duration: Duration, end: u64) -> Result<Summary, Error> {
+        if self.command_escaped {
+            self.notices.add_caveat(COMMAND_ESCAPED);
+        }
+        refiner.set_tags(self.last_tags(Some(ending)));
+        let in_rings = self.session.losses();
+        let (lost_is_lower_bound, mut losses) =
+            (in_rings.is_none() && self.intake.ended_full(), self.intake.dropped().clone());
+        in_rings.into_iter().flatten().for_each(|(id, count)| *losses.entry(id).or_default() += count);
+        let (written, mut trust) =
+            refiner.finish(end, &Vec::from_iter(losses)).map_err(|cause| self.not_written(cause))?;
+        trust.lost_is_lower_bound = lost_is_lower_bound;
+        self.watch.end_workload()?;
+        let (unidentified_files, jit_problems) = self.intake.into_problems();
+        Ok(Summary {
+            events: written.header.events().to_vec(),
+            trust,
+            jit_problems,
+            series: written.series,
+            unidentified_files,
+            command_escaped: self.command_escaped,
+            changes: written.header.features.tags.changes().collect(),
+            duration,
+            data_size: written.data_size,
+            uncompressed_size: written.uncompressed_size,
+            rings: self.session.ring_count(),
+            ring_size: self.session.ring_size(),
+            ending: if written.reached_limit && ending == Ending::TargetEnded { Ending::Full } else { ending },
+        })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -35,4 +36,38 @@ pub struct Settings {
     pub command_line: Vec<String>,
     /// What to store of the configuration.
     pub tagging: Tagging,
+    /// Keep no symbols in the recording.
+    pub omit_symbols: bool,
+    /// Write copies of stacks as they are, in place of the chains that are unwound from them.
+    pub raw_stacks: bool,
+    /// Also record the time that threads wait.
+    pub waiting: Option<Waiting>,
+    /// Write a series of files.
+    pub switching: Option<Switching>,
+    /// Hold only the latest records, as many as the rings could, and write them when a file ends.
+    pub overwrites: bool,
+    /// Stop once this many bytes have been written.
+    pub max_size: Option<u64>,
+}
+
+/// How the time that threads wait is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Waiting {
+    /// As an event for being blocked, and one for waiting for a CPU.
+    Apart,
+    /// In the first event, which must be a timer, with a frame that says which it was.
+    Together,
+}
+
+/// When one file of a series ends and the next begins. SIGUSR2 always does that.
+#[derive(Clone, Debug)]
+pub struct Switching {
+    /// At this many bytes.
+    pub size: Option<u64>,
+    /// After this long.
+    pub time: Option<Duration>,
+    /// Older files than the last of this many are removed.
+    pub max_files: Option<usize>,
+    /// Hears of each file that is finished.
+    pub on_switch: fn(&Path),
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tachy_format::Event;
 use tachy_format::configuration::Change;
+use tachy_trust::Trust;
 
 /// Why recording ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -15,6 +16,8 @@ pub enum Ending {
     TargetEnded,
     /// The command ended.
     Command(ExitStatus),
+    /// The limit on the size was reached.
+    Full,
     /// This signal asked for it.
     Signal(i32),
 }
@@ -27,17 +30,15 @@ pub const COMMAND_ESCAPED: &str = "the kernel stopped sampling the command when 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Summary {
-    /// The events as they were opened, with any dummy that reported tasks and mappings.
+    /// The events as the file has them, with any dummy that reported tasks and mappings.
     pub events: Vec<Event>,
-    /// The samples in the recording.
-    pub samples: u64,
-    /// The records that were lost, nearly all of them samples.
-    pub lost: u64,
-    /// More may have been lost: a ring was full at the end, on a kernel that reports losses only with the next record.
-    pub lost_is_lower_bound: bool,
-    /// How often the kernel paused an event that fired too fast.
-    pub throttles: u64,
-    /// Mapped files that had been replaced or removed before their build ids could be read.
+    /// The number of samples, and how far they can be trusted.
+    pub trust: Trust,
+    /// What was wrong with lists of generated code.
+    pub jit_problems: Vec<String>,
+    /// For a series of files, how many there were and the last one's name.
+    pub series: Option<(usize, PathBuf)>,
+    /// Mapped files that had been replaced or removed before they could be opened.
     pub unidentified_files: Vec<PathBuf>,
     /// The kernel took the events away from the command while it ran, as it does at a setuid exec.
     pub command_escaped: bool,

@@ -9,5 +9,6 @@ pub mod report;
 pub mod screen;
 pub mod script;
 pub mod stat;
+pub mod trust;
 
 pub use printable::printable;

@@ -5,7 +5,8 @@ use std::fmt::Write;
 
 use tachy_analysis::Tally;
 use tachy_analysis::profile::{Cell, Direction, EventTotals, Key, Profile, Row, Table, Threshold};
-use tachy_format::{AttrFlags, CpuMode, Event};
+use tachy_format::event_name::{BLOCKED_TIME, RUNNABLE_TIME, WALL_CLOCK};
+use tachy_format::{AttrFlags, CpuMode, Event, Label};
 
 use crate::printable;
 use crate::report::frame_label;
@@ -15,10 +16,6 @@ const PATHS: usize = 4;
 const PATH_DEPTH: usize = 6;
 /// Smaller percentages are not worth a line.
 const LEAST_SHOWN: f64 = 0.5;
-/// Below this many samples, a share of a half is uncertain by more than five points.
-const FEW_SAMPLES: u64 = 400;
-/// The percentage of stacks that may lack their root before totals are called into doubt.
-const MOST_WITHOUT_ROOT: f64 = 5.0;
 const MAX_FILE_WIDTH: usize = 24;
 
 /// The hottest functions and call paths of each event, and what was sampled, in lines of at most `width` characters.
@@ -60,20 +57,28 @@ impl Section<'_> {
         self.write_functions(&format!("by own {time}"), &by_own)?;
         self.write_functions(&format!("by total {time}, with what they call"), &by_total)?;
         self.write_paths()?;
-        self.write_doubts()
+        writeln!(self.out)
     }
 
     /// Rows by total, without mere wrappers such as those above `main`.
     fn callers(&self) -> Vec<Row> {
         let total = |row: &Row| self.profile.measure(*row, self.totals.event).total;
-        let is_real = |row: &&Row| !matches!(self.profile.cell(**row, 0), Cell::Address { dso: None, .. });
+        let is_of_waits =
+            [WALL_CLOCK, BLOCKED_TIME, RUNNABLE_TIME].contains(&self.profile.events().name(self.event).as_str());
+        let is_real = |row: &&Row| match self.profile.cell(**row, 0) {
+            Cell::Address { dso: None, .. } => false,
+            // Every wait goes through the scheduler.
+            Cell::Function { mode: CpuMode::Kernel, .. } | Cell::Address { mode: CpuMode::Kernel, .. } => !is_of_waits,
+            _ => true,
+        };
         let mut rows: Vec<Row> = self.table.rows.iter().filter(is_real).copied().collect();
         rows.retain(|row| total(row).percent_of(self.totals.all) >= LEAST_SHOWN);
         rows.sort_by_key(|row| Reverse(total(row)));
         rows.iter().copied().filter(|&row| !self.is_wrapper(row, &rows)).take(FUNCTIONS).collect()
     }
 
-    /// Whether all of a row's samples go to one callee that has no others, and neither has any of its own.
+    /// Whether all of a row's samples go to one callee that has no others, and neither has any of its own. A program's
+    /// call of the C library does not count, since the caller says more.
     fn is_wrapper(&self, row: Row, rows: &[Row]) -> bool {
         let measure = |row| self.profile.measure(row, self.totals.event);
         if !measure(row).own.is_empty() {
@@ -84,20 +89,29 @@ impl Section<'_> {
             self.profile.tree(row, self.totals.event, Direction::Down, Threshold::Period(measure(row).total.period));
         let callee =
             tree.nodes.get(2).and_then(|callee| rows.iter().find(|other| self.profile.cell(**other, 0) == callee.code));
-        callee.is_some_and(|&callee| {
+        let is_in_libc = |row| name_and_file(self.profile.cell(row, 0)).1.starts_with("libc.so");
+        let is_entry = name_and_file(self.profile.cell(row, 0)).0 == "_start";
+        callee.filter(|callee| is_entry || is_in_libc(row) || !is_in_libc(**callee)).is_some_and(|&callee| {
             measure(callee) == measure(row) && self.profile.cell(callee, 0) != self.profile.cell(row, 0)
         })
     }
 
     fn write_what_was_sampled(&mut self) -> std::fmt::Result {
-        let (attr, all) = (&self.event.attr, self.totals.all);
+        let (attr, all, name) = (&self.event.attr, self.totals.all, self.profile.events().name(self.event));
+        let seconds = all.period as f64 / 1e9;
+        match name.as_str() {
+            WALL_CLOCK => return self.write_wall_time(seconds),
+            BLOCKED_TIME => return self.write_wrapped(&format!("{name}: threads were blocked for {seconds:.2} s.")),
+            RUNNABLE_TIME => return self.write_wrapped(&format!("{name}: threads waited {seconds:.2} s for a CPU.")),
+            _ => {}
+        }
         let rate = match attr.sample_period {
             0 => "counted at its group's samples".into(),
             frequency if attr.flags.contains(AttrFlags::FREQ) => format!("{frequency} a second"),
             period => format!("one in {period}"),
         };
         let amount = match attr.is_clock() {
-            true => format!("{:.2} s on a CPU, by timer", all.period as f64 / 1e9),
+            true => format!("{seconds:.2} s on a CPU, by timer"),
             false => format!("{} events", all.period),
         };
         let kernel = self
@@ -111,11 +125,26 @@ impl Section<'_> {
             false => format!("{:.0}% in the kernel", 100.0 * kernel as f64 / all.period.max(1) as f64),
         };
         let exact = self.exact.map(|percent| format!("; {percent:.0}% with exact addresses")).unwrap_or_default();
-        let name = self.profile.events().name(self.event);
+        let has_waits = self.profile.events().header().features.tags.get(tachy_trust::WAITS).is_some();
+        let waiting = if has_waits { "" } else { " --wall adds waiting." };
+        let name = printable(&name);
+        self.write_wrapped(&format!("{} samples of {name} ({rate}): {amount}; {modes}{exact}.{waiting}", all.samples))
+    }
+
+    fn write_wall_time(&mut self, seconds: f64) -> std::fmt::Result {
+        let share = |labels: [Label; 2]| {
+            let is_it = |row: &&Row| match self.profile.cell(**row, 0) {
+                Cell::Function { name, .. } => labels.iter().any(|label| label.name() == &**name),
+                _ => false,
+            };
+            let own = |row: &Row| self.profile.measure(*row, self.totals.event).own.percent_of(self.totals.all);
+            self.table.rows.iter().filter(is_it).map(own).fold(0.0, |sum, share| sum + share)
+        };
+        let (blocked, runnable) =
+            (share([Label::Blocked, Label::BlockedSampled]), share([Label::Runnable, Label::RunnableSampled]));
         self.write_wrapped(&format!(
-            "{} samples of {} ({rate}): {amount}; {modes}{exact}. Waiting is not sampled.",
-            all.samples,
-            printable(&name)
+            "{seconds:.2} s of wall time, summed over threads: {:.1}% running, {blocked:.1}% blocked, {runnable:.1}% waiting for a CPU.",
+            (100.0 - blocked - runnable).max(0.0)
         ))
     }
 
@@ -164,29 +193,6 @@ impl Section<'_> {
         Ok(())
     }
 
-    fn write_doubts(&mut self) -> std::fmt::Result {
-        let samples = self.totals.all.samples;
-        let rootless = self.profile.samples_without_root(self.totals.event);
-        let without_root = rootless.weight.percent_of(self.totals.all);
-        let file = printable(rootless.mostly_in.as_deref().unwrap_or("unknown code"));
-        self.out.push('\n');
-        if samples < FEW_SAMPLES {
-            // Two standard errors of a share of a half.
-            let error = (100.0 / (samples as f64).sqrt()).min(100.0);
-            self.write_wrapped(&format!(
-                "With so few samples, shares may be off by {error:.0} points; run for longer, or raise -F."
-            ))?;
-        }
-        if without_root > MOST_WITHOUT_ROOT {
-            self.write_wrapped(&format!(
-                "{without_root:.0}% of stacks stop before their thread's start, most of them in {file}, so callers beyond that are \
-                 missing; own figures are right. Stacks pass only through code built with -fno-omit-frame-pointer \
-                 (Rust: -C force-frame-pointers=yes)."
-            ))?;
-        }
-        Ok(())
-    }
-
     fn write_wrapped(&mut self, text: &str) -> std::fmt::Result {
         writeln!(self.out, "{}", textwrap::fill(text, self.width))
     }
@@ -194,6 +200,7 @@ impl Section<'_> {
 
 fn name_and_file(cell: &Cell) -> (String, String) {
     let file = match cell {
+        Cell::Function { name, dso, .. } if name == dso => "",
         Cell::Function { mode: CpuMode::Kernel, dso, .. } if dso.starts_with("[kernel") => "[kernel]",
         Cell::Function { dso, .. } | Cell::Address { dso: Some(dso), .. } => dso,
         _ => "[unknown]",

@@ -1,5 +1,6 @@
 //! One loaded program, library, kernel or module.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
@@ -13,6 +14,7 @@ use crate::names::Spelling;
 use crate::plt::{Plt, Target};
 use crate::search::Search;
 use crate::table::Table;
+use crate::unwind::{Rules, Tables};
 
 /// Set in the id of a PLT stub.
 const STUB: u32 = 1 << 31;
@@ -52,6 +54,7 @@ pub struct Binary {
     files: Files,
     search: Search,
     dwarf: OnceLock<Option<(Layout, Mutex<Dwarf>)>>,
+    unwind: OnceLock<Option<Tables>>,
 }
 
 enum Origin {
@@ -72,6 +75,7 @@ impl Binary {
             files,
             search,
             dwarf: OnceLock::new(),
+            unwind: OnceLock::new(),
         })
     }
 
@@ -84,7 +88,16 @@ impl Binary {
     ) -> Self {
         let files = image.map(Files::only).unwrap_or_default();
         let origin = Origin::Kallsyms(reference);
-        Self { table, layout, plt: Plt::default(), origin, files, search, dwarf: OnceLock::new() }
+        Self {
+            table,
+            layout,
+            plt: Plt::default(),
+            origin,
+            files,
+            search,
+            dwarf: OnceLock::new(),
+            unwind: OnceLock::new(),
+        }
     }
 
     /// The innermost symbol that covers the location.
@@ -112,21 +125,59 @@ impl Binary {
 
     /// The name of a symbol of this binary. It is demangled on every call, so keep what you need again.
     pub fn name(&self, id: SymbolId) -> String {
+        self.spelling().apply(&self.raw_name(id))
+    }
+
+    /// That name before it is demangled.
+    pub fn raw_name(&self, id: SymbolId) -> Cow<'_, [u8]> {
         let spelling = self.spelling();
         if id.0 & STUB == 0 {
-            return self.table.name(id.0, spelling);
+            return self.table.raw_name(id.0, spelling).into();
         }
-        let Some(stub) = self.plt.get(id.0 & !STUB) else { return String::new() };
+        let Some(stub) = self.plt.get(id.0 & !STUB) else { return Cow::default() };
         let callee = match &stub.target {
-            Target::Section(name) => return (*name).into(),
-            Target::Import(name) => Some(spelling.apply(name)),
+            Target::Section(name) => return name.as_bytes().into(),
+            Target::Import(name) => Some(&**name),
             Target::Resolver(address) => {
                 let symbol = self.table.find(*address).filter(|(_, entry)| entry.start == *address);
-                symbol.map(|(index, _)| self.table.name(index, spelling))
+                symbol.map(|(index, _)| self.table.raw_name(index, spelling))
             }
             Target::Unknown => None,
         };
-        callee.unwrap_or_else(|| format!("offset_{:#x}", stub.file_offset)) + "@plt"
+        [callee.unwrap_or(format!("offset_{:#x}", stub.file_offset).as_bytes()), b"@plt"].concat().into()
+    }
+
+    /// The ways from the function at a location to its caller. A location that a call returns to says so.
+    pub fn unwind_rules(&self, location: u64, is_return: bool) -> Rules {
+        let function_at = |address| {
+            let (index, entry) = self.table.find(address)?;
+            Some((entry.start..entry.start.saturating_add(entry.size()), self.table.raw_name(index, self.spelling())))
+        };
+        self.with_tables(location, is_return, |tables, image, address| {
+            tables.rules(image, address, is_return, function_at)
+        })
+        .unwrap_or(Rules::Unknown)
+    }
+
+    /// How far above the stack pointer the frame pointer is at a location, by the instructions that lead there.
+    pub fn frame_pointer_height(&self, location: u64, is_return: bool) -> Option<i64> {
+        self.with_tables(location, is_return, |tables, image, at| tables.frame_pointer_height(image, at, is_return))?
+    }
+
+    /// Whether a location follows a call, or is where a signal handler returns to.
+    pub fn can_return_to(&self, location: u64) -> Option<bool> {
+        self.with_tables(location, true, Tables::can_return_to)
+    }
+
+    fn with_tables<T>(&self, location: u64, is_return: bool, ask: impl FnOnce(&Tables, &Elf, u64) -> T) -> Option<T> {
+        let (image, back) = (self.files.image.as_ref()?, u64::from(is_return));
+        let tables = self.unwind.get_or_init(|| Tables::new(image, self.files.debug.as_ref())).as_ref()?;
+        Some(ask(tables, image, self.address_of(location.checked_sub(back)?)?.checked_add(back)?))
+    }
+
+    /// A checksum that tells this build from others, for want of a build id.
+    pub fn fingerprint(&self) -> u32 {
+        self.files.image.as_ref().map_or(0, Elf::fingerprint)
     }
 
     /// The address as objdump shows it, or as kallsyms lists it. `None` outside the loadable segments.

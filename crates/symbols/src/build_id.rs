@@ -1,10 +1,11 @@
 //! Reading and comparing build ids.
 
+use std::fs::File;
 use std::io;
 use std::path::Path;
 
 use crate::bytes::open_regular;
-use crate::elf::Elf;
+use crate::elf::{Elf, Extent};
 
 /// perf.data has room for this many bytes: shorter ids may be padded with zeros, and longer ones are cut.
 pub(crate) const RECORDED_SIZE: usize = 20;
@@ -14,6 +15,11 @@ pub(crate) const RECORDED_SIZE: usize = 20;
 /// A file that is not ELF gives an error of kind [`io::ErrorKind::InvalidData`].
 pub fn build_id_of(path: &Path) -> io::Result<Option<Vec<u8>>> {
     Ok(Elf::read(path, &open_regular(path)?)?.build_id)
+}
+
+/// The build id of an open ELF file that may be cut short meanwhile, and so is not mapped.
+pub fn build_id_in(file: &File) -> io::Result<Option<Vec<u8>>> {
+    Ok(Elf::snapshot(Path::new(""), file, Extent::Notes)?.build_id)
 }
 
 /// A recorded id without its padding, or `None` if it is all padding.

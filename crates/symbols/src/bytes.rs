@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::{Deref, Range};
+use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -37,8 +38,7 @@ impl Bytes {
     pub fn map(file: &File) -> io::Result<Self> {
         // SAFETY: the mapping is read-only and every read is bounds-checked. As with any mapped file, we rely on its
         // not being cut short while in use; linkers and package managers replace files rather than rewrite them.
-        let map = unsafe { Mmap::map(file) }?;
-        Ok(Self { range: 0..map.len(), storage: Arc::new(Storage::Mapped(map)) })
+        Ok(unsafe { Mmap::map(file) }?.into())
     }
 
     /// `None` unless the whole range is inside.
@@ -58,6 +58,12 @@ impl Default for Bytes {
 impl From<Vec<u8>> for Bytes {
     fn from(bytes: Vec<u8>) -> Self {
         Self { range: 0..bytes.len(), storage: Arc::new(Storage::Owned(bytes)) }
+    }
+}
+
+impl From<Mmap> for Bytes {
+    fn from(map: Mmap) -> Self {
+        Self { range: 0..map.len(), storage: Arc::new(Storage::Mapped(map)) }
     }
 }
 
@@ -84,13 +90,18 @@ pub(crate) fn string_at(strings: &[u8], offset: u32) -> &[u8] {
 }
 
 /// Opens a regular file. Opening a FIFO would block, and opening a device can have effects.
-pub(crate) fn open_regular(path: &Path) -> io::Result<File> {
+pub fn open_regular(path: &Path) -> io::Result<File> {
     let regular = |is_file: bool| if is_file { Ok(()) } else { Err(io::Error::other("not a regular file")) };
     regular(path.metadata()?.is_file())?;
     let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
     let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
     regular(file.metadata()?.is_file())?;
     Ok(file)
+}
+
+/// Opens for reading the regular file that a handle from `O_PATH` stands for.
+pub fn reopen_regular(handle: &File) -> io::Result<File> {
+    open_regular(Path::new(&format!("/proc/self/fd/{}", handle.as_raw_fd())))
 }
 
 /// Tells a file that is absent from one that cannot be read.

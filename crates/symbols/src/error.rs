@@ -30,6 +30,14 @@ pub enum Unavailable {
         /// The file's own, if it has one.
         found: Option<Vec<u8>>,
     },
+    /// The file has no build id, and differs from the one that was recorded.
+    #[error(
+        "{path}: not used, because it has changed since it was recorded; record again, or give the original with --symfs"
+    )]
+    OtherBuild {
+        /// The file that was refused.
+        path: PathBuf,
+    },
     /// A debug file's checksum or id is not the one that its program asks for.
     #[error("{path}: not used, because it is the debug file of another build; install or rebuild the one that matches")]
     StaleDebugFile {

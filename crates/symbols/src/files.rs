@@ -8,6 +8,7 @@ use crate::Unavailable;
 use crate::debuginfod::Artifact;
 use crate::elf::{Elf, symbols};
 use crate::error::Problems;
+use crate::go::GoTable;
 use crate::layout::Layout;
 use crate::search::Search;
 use crate::table::{Table, TableBuilder};
@@ -16,7 +17,7 @@ use crate::table::{Table, TableBuilder};
 pub(crate) struct Files {
     /// The file that was mapped.
     pub image: Option<Elf>,
-    debug: Option<Elf>,
+    pub debug: Option<Elf>,
     /// MiniDebugInfo: the functions that `.dynsym` lacks.
     mini: Option<Elf>,
 }
@@ -79,6 +80,7 @@ impl Files {
             }
         }
         let mut table = TableBuilder::default();
+        let go = image.and_then(GoTable::of).inspect(|go| go.add_to(&mut table));
         match (image.filter(|image| image.section_of_kind(SHT_DYNSYM).is_some()), damage) {
             (Some(image), _) => symbols::add_to(&mut table, image, SHT_DYNSYM)?,
             (None, Some(failure)) => return Err(failure),
@@ -87,7 +89,7 @@ impl Files {
         // The next exported symbol may be many stripped functions away, but each of those still has unwind rules.
         let starts = LazyCell::new(|| image.and_then(function_starts).unwrap_or_default());
         let next_function = |address| starts.get(starts.partition_point(|&start| start <= address)).copied();
-        Ok((table.finish(next_function), false))
+        Ok((table.finish(next_function), go.is_some()))
     }
 }
 

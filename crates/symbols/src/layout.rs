@@ -1,6 +1,9 @@
 //! Turns the caller's locations into a file's own addresses.
 
-use crate::elf::{Elf, Segment};
+use std::fs::File;
+use std::path::Path;
+
+use crate::elf::{Elf, Extent, Segment};
 
 #[derive(Clone)]
 pub(crate) enum Layout {
@@ -51,4 +54,15 @@ fn restore_offsets(segments: &mut [Segment]) {
         segment.file_size = segment.memory_size;
         end = segment.offset.saturating_add(segment.file_size);
     }
+}
+
+/// The offsets that code may have in a file, if it is mapped `distance` bytes after a mapping of `offset`.
+/// Segments share pages, so there may be several.
+pub fn code_offsets(file: &File, offset: u64, distance: i64) -> Vec<u64> {
+    let segments = Elf::snapshot(Path::new(""), file, Extent::Notes).map(|elf| elf.segments).unwrap_or_default();
+    let shift = |segment: &Segment| segment.address.wrapping_sub(segment.offset);
+    let addresses = segments.iter().map(|segment| offset.wrapping_add(shift(segment)).wrapping_add_signed(distance));
+    let in_code =
+        |address: u64| segments.iter().filter(|it| it.is_code).map(move |code| address.wrapping_sub(shift(code)));
+    addresses.flat_map(in_code).collect()
 }

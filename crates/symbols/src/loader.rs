@@ -1,10 +1,11 @@
 //! Finds the files behind a request.
 
+use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::elf::Elf;
+use crate::elf::{Elf, Extent};
 use crate::files::Files;
 use crate::kernel::Kernel;
 use crate::search::{Places, Search, path_from, verified};
@@ -18,6 +19,15 @@ pub enum Request<'a> {
         /// The path as recorded.
         path: &'a Path,
         /// The recorded build id, which may be padded with zeros.
+        build_id: Option<&'a [u8]>,
+    },
+    /// A program or library that is open, and may be changed or removed. Locations are file offsets.
+    Open {
+        /// Its path, beside which a debug file may be.
+        path: &'a Path,
+        /// The file. What is needed of it is copied.
+        file: &'a File,
+        /// The build id that it must have.
         build_id: Option<&'a [u8]>,
     },
     /// The vdso. Locations are offsets from the start of the mapping.
@@ -54,6 +64,14 @@ impl Loader {
     pub fn load(&self, request: Request<'_>) -> Result<Binary, Unavailable> {
         match request {
             Request::File { path, build_id } => self.file(path, build_id),
+            Request::Open { path, file, build_id } => {
+                let mut search = Search::new(&self.places, path, build_id);
+                let image =
+                    Elf::snapshot(path, file, Extent::Tables).map_err(|error| Unavailable::unreadable(path, error))?;
+                let image = verified(image, search.id())?;
+                let files = Files::gather_nearby(&mut search, Some(image));
+                Binary::from_files(search, files, None)
+            }
             Request::Vdso { build_id } => self.vdso(build_id),
             Request::Kernel => self.kernel.load(),
             Request::Module { path, build_id } => self.kernel.load_module(path, build_id),

@@ -157,8 +157,8 @@ impl Table {
         skipped + self.entries[skipped..].iter().take(STRIDE).filter(|entry| entry.start <= address).count()
     }
 
-    /// The name that perf would pick among the symbols at the address of entry `index`.
-    pub fn name(&self, index: u32, spelling: Spelling) -> String {
+    /// The name that perf would pick among the symbols at the address of entry `index`, as the file has it.
+    pub fn raw_name(&self, index: u32, spelling: Spelling) -> &[u8] {
         let rest = self.entries.get(index as usize..).unwrap_or_default();
         let aliases = rest.chunk_by(|a, b| a.start == b.start).next().unwrap_or_default();
         // Of the symbols without a size, only the last in its table reaches past the address.
@@ -167,10 +167,12 @@ impl Table {
             table.iter().enumerate().filter(|(at, entry)| !entry.is_open || at + 1 == table.len()).map(|pair| pair.1)
         });
         let binding = candidates.clone().map(|entry| entry.binding).max();
-        candidates
-            .filter(|entry| Some(entry.binding) == binding)
-            .map(|entry| spelling.apply(string_at(&self.strings[usize::from(entry.source)], entry.name)))
-            .min_by_key(|name| (name.bytes().take_while(|&byte| byte == b'_').count(), Reverse(name.len())))
-            .unwrap_or_default()
+        let best = candidates.filter(|entry| Some(entry.binding) == binding);
+        let mut names = best.map(|entry| string_at(&self.strings[usize::from(entry.source)], entry.name));
+        if names.clone().nth(1).is_none() {
+            return names.next().unwrap_or_default();
+        }
+        let rank = |name: String| (name.bytes().take_while(|&byte| byte == b'_').count(), Reverse(name.len()));
+        names.min_by_key(|name| rank(spelling.apply(name))).unwrap_or_default()
     }
 }

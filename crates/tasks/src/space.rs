@@ -1,5 +1,6 @@
 //! Address spaces whose copies are cheap.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::dso::Dso;
@@ -8,7 +9,7 @@ use crate::dso::Dso;
 const MAX_RUN: usize = 128;
 
 /// Addresses from `start` up to `end` are in `dso`, from `offset` on.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Mapping {
     /// The first address.
     pub start: u64,
@@ -16,6 +17,8 @@ pub struct Mapping {
     pub end: u64,
     /// The file offset of `start`.
     pub offset: u64,
+    /// It is not executable.
+    pub is_data: bool,
     /// What is mapped.
     pub dso: Arc<Dso>,
 }
@@ -36,8 +39,16 @@ impl AddressSpace {
     }
 
     /// The mappings, by address.
-    pub fn iter(&self) -> impl Iterator<Item = &Mapping> {
+    pub fn iter(&self) -> impl Iterator<Item = &Mapping> + Clone {
         self.runs.iter().flat_map(|run| run.iter())
+    }
+
+    /// The mappings that have any of these addresses.
+    pub fn overlapping(&self, addresses: Range<u64>) -> impl Iterator<Item = &Mapping> {
+        let later = self.runs[self.first_run_ending_after(addresses.start)..].iter().flat_map(|run| run.iter());
+        later
+            .skip_while(move |mapping| mapping.end <= addresses.start)
+            .take_while(move |mapping| mapping.start < addresses.end)
     }
 
     /// Whether `other` is an unchanged clone of this.
@@ -105,7 +116,7 @@ mod tests {
             let mut earlier = (space.clone(), table.clone());
             for (step, &(start, length, is_removal)) in changes.iter().enumerate() {
                 let (end, offset, is_removal) = (start + length, step as u64 * 10_000, is_removal && step % 4 == 0);
-                space.replace(start, end, (!is_removal).then(|| Mapping { start, end, offset, dso: dso.clone() }));
+                space.replace(start, end, (!is_removal).then(|| Mapping { start, end, offset, is_data: false, dso: dso.clone() }));
                 (start..end).for_each(|address| table[address as usize] = (!is_removal).then_some(offset + address - start));
                 if step == changes.len() / 2 {
                     earlier = (space.clone(), table.clone());

@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use tachy_format::CpuMode;
+use tachy_format::{CpuMode, Label};
 
-use crate::dso::Dso;
+use crate::dso::{Dso, DsoKind, LABELS};
 use crate::space::{AddressSpace, Mapping};
 
 /// One thread over its whole life. A reused thread id gets another.
@@ -60,6 +60,7 @@ pub struct Thread {
     pub is_named: bool,
     /// Its process's mappings.
     pub mappings: AddressSpace,
+    pub(crate) generated: AddressSpace,
     pub(crate) kernel: Arc<KernelSpace>,
 }
 
@@ -98,7 +99,11 @@ impl Thread {
     #[inline]
     pub fn locate(&self, mode: CpuMode, address: u64) -> Place<'_> {
         let mapping = match mode {
-            CpuMode::User => self.mappings.find(address),
+            _ if address >= Label::LOWEST => Label::at(address).map(|label| &LABELS[label as usize]),
+            CpuMode::User => self.mappings.find(address).map(|mapping| match mapping.dso.kind {
+                DsoKind::Jit => self.generated.find(address).unwrap_or(mapping),
+                _ => mapping,
+            }),
             CpuMode::Kernel => {
                 let image = || self.kernel.image.as_ref().filter(|image| (image.start..image.end).contains(&address));
                 self.kernel.others.find(address).or_else(image)
@@ -119,6 +124,11 @@ impl Thread {
         })
     }
 
+    /// The names of the files that its process has mapped, without their folders.
+    pub fn file_names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.mappings.iter().map(|mapping| mapping.dso.short_name.as_str())
+    }
+
     /// The kernel's own mapping.
     pub fn kernel_image(&self) -> Option<&Mapping> {
         self.kernel.image.as_ref()
@@ -132,6 +142,8 @@ impl Thread {
     /// Whether every address means the same here as in `other`.
     #[inline]
     pub fn has_same_mappings(&self, other: &Self) -> bool {
-        self.mappings.is_same(&other.mappings) && Arc::ptr_eq(&self.kernel, &other.kernel)
+        self.mappings.is_same(&other.mappings)
+            && self.generated.is_same(&other.generated)
+            && Arc::ptr_eq(&self.kernel, &other.kernel)
     }
 }

@@ -35,7 +35,7 @@ impl Sampled {
                 Shortfall::Stripped { file, .. } => {
                     format!("{file} is stripped, so its unnamed code is compared as one; install its debug symbols.")
                 }
-                Shortfall::Generated(_) | Shortfall::Unmapped(_) => {
+                Shortfall::Generated(..) | Shortfall::Unmapped(_) => {
                     "Generated and unmapped code has no names, so it is compared as one.".into()
                 }
                 Shortfall::NoSamples => "Some runs have no samples; they were too brief, or only waited.".into(),

@@ -45,6 +45,7 @@ impl Sampling {
             command: command.words.clone(),
             streams: Some(launcher.streams.clone()),
             tagging: Tagging { omit_settings: true, ..Tagging::default() },
+            omit_symbols: true,
             ..Settings::default()
         };
         launcher.reset()?;
@@ -57,7 +58,7 @@ impl Sampling {
         match summary.ending {
             Ending::Signal(signal) => bail!(Interrupted(signal)),
             Ending::Command(status) => launcher.check(command, status)?,
-            Ending::TargetEnded => {}
+            Ending::TargetEnded | Ending::Full => {}
         }
         if summary.command_escaped {
             caveats.note("Some samples are missing: the kernel stops sampling at a setuid or unreadable program.");

@@ -39,6 +39,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     let finish = |outcome: Outcome| {
         if !quiet {
             notice(summary::closing_line(&outcome));
+            outcome.summary.trust.lines().into_iter().for_each(notice);
         }
         outcome.exit
     };
@@ -53,7 +54,12 @@ pub(crate) fn record(options: Options) -> Result<Outcome> {
     let settings = options.into_settings(&warn).map_err(|error| UsageError(error.to_string()))?;
     // Before signals are held back, as a FIFO waits here for its reader.
     let output = if path == Path::new(STDOUT) { Output::stdout() } else { Output::open(&path) }?;
-    let signals = Signals::hold()?;
+    if output.is_stream() && (settings.switching.is_some() || settings.overwrites) {
+        let message =
+            format!("{} is a stream, and --switch-output and --overwrite make files; name one with -o", output.name());
+        return Err(UsageError(message).into());
+    }
+    let signals = Signals::hold_with(settings.switching.is_some().then_some(libc::SIGUSR2))?;
     let notify = &mut |message| _ = (!quiet).then(|| notice(message));
     let summary = tachy_recorder::record(&Host::running()?, &settings, output, Some(&signals), notify)?;
     if verbose {
@@ -77,7 +83,7 @@ pub(super) fn default_output() -> PathBuf {
 
 pub(super) fn exit_of(ending: Ending) -> Exit {
     match ending {
-        Ending::TargetEnded => Exit::SUCCESS,
+        Ending::TargetEnded | Ending::Full => Exit::SUCCESS,
         Ending::Signal(signal) => Exit::Signal(signal),
         Ending::Command(status) => match status.signal() {
             Some(signal) => {

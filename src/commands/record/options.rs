@@ -4,15 +4,19 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use tachy_format::{BranchSampleType, SampleType as Field};
-use tachy_kernel::{CallGraph, Mode, Rate, Sampling, Subject, Target};
-use tachy_recorder::Settings;
+use tachy_kernel::{CallGraph, LARGEST_COPY, Mode, Rate, Sampling, Subject, Target};
+use tachy_recorder::{Settings, Switching, Waiting};
 
 use super::values;
 use crate::flags::Action::{Attached, Path, Refused, Switch, Toggle, Value};
 use crate::flags::{self, Flag, Usage, flag, table};
+use crate::notice::notice;
 use crate::tag_flags::{TAG_FLAGS, TagOptions};
+
+/// Not a round number, so as not to fall in step with a program's own timers.
+const COPYING_FREQUENCY: u64 = 999;
 
 /// What the flags said, before it is checked as a whole.
 #[derive(Default)]
@@ -21,7 +25,8 @@ pub(crate) struct Options {
     pub command: Vec<OsString>,
     /// `-` is standard output, which is also the default when that is a pipe.
     pub output: Option<PathBuf>,
-    pub call_graph: Option<CallGraph>,
+    call_graph: Option<CallGraph>,
+    has_chosen_stacks: bool,
     pub quiet: bool,
     pub verbose: bool,
     settings: Settings,
@@ -35,6 +40,10 @@ pub(crate) struct Options {
     cpus: Option<Vec<u32>>,
     per_thread: bool,
     inherit: Option<bool>,
+    off_cpu: bool,
+    wall: bool,
+    switch_at: Option<(Option<u64>, Option<Duration>)>,
+    max_files: Option<u64>,
 }
 
 #[rustfmt::skip]
@@ -44,8 +53,11 @@ const FLAGS: &[Flag<Options>] = &[
     flag("F freq", Value("HZ|max", |o, v| set(&mut o.frequency, values::frequency(v))), "samples a second (default: 4000)"),
     flag("strict-freq", Switch(|o| o.sampling().strict_frequency = true), "fail rather than lower a frequency that is over the limit"),
     flag("c count", Value("N", |o, v| set(&mut o.period, values::positive(v))), "sample once in N events"),
-    flag("g", Switch(|o| _ = o.call_graph.get_or_insert(CallGraph::FramePointers(None))), "record call stacks"),
-    flag("call-graph", Value("fp[,DEPTH]|lbr", |o, v| values::call_graph(v).map(|how| o.call_graph = how)), "record call stacks this way"),
+    flag("g", Switch(|o| _ = o.call_graph.get_or_insert(CallGraph::FramePointers(None))), "record call stacks by frame pointers, unless --call-graph says otherwise"),
+    flag("call-graph", Value("dwarf[,BYTES]|fp[,DEPTH]|lbr", |o, v| values::call_graph(v).map(|how| (o.call_graph, o.has_chosen_stacks) = (how, true))), "record call stacks this way; dwarf needs no frame pointers"),
+    flag("raw-stacks", Switch(|o| o.settings.raw_stacks = true), "with dwarf, write the copies of stacks, as perf does"),
+    flag("off-cpu", Switch(|o| o.off_cpu = true), "also record where threads wait, as events of their own"),
+    flag("wall", Switch(|o| o.wall = true), "record running and waiting together, as one event"),
     flag("b branch-any", Switch(|o| o.sampling().branches |= BranchSampleType::ANY), "record the latest branches with each sample"),
     flag("j branch-filter", Value("KINDS", |o, v| values::branches(v).map(|kinds| o.sampling().branches |= kinds)), "record only these kinds of branch, such as any_call,u"),
     flag("p pid", Value("PID,...", |o, v| values::task_ids(v).map(|ids| o.processes.extend(ids))), "attach to processes"),
@@ -71,6 +83,11 @@ const FLAGS: &[Flag<Options>] = &[
     flag("o output", Path("FILE", |o, path| o.output = Some(path)), "write here (default: perf.data); for record, - is standard output"),
     flag("z compression-level", Attached("LEVEL", |o, v| values::compression(v).map(|level| o.settings.compression = level)), "compress with zstd, at level 1 to 22 (default: 1)"),
     flag("m mmap-pages", Value("PAGES|SIZE", |o, v| set(&mut o.settings.ring_size, values::ring_size(v))), "each buffer's size, in pages or with B, K, M or G"),
+    flag("switch-output", Attached("signal|SIZE|TIME", |o, v| set(&mut o.switch_at, values::switch_at(v.unwrap_or("signal")))), "start another file at SIGUSR2, and at this size or age"),
+    flag("switch-max-files", Value("N", |o, v| set(&mut o.max_files, values::positive(v))), "keep only the last N of those files"),
+    flag("overwrite", Switch(|o| o.settings.overwrites = true), "hold the latest samples in memory, and write them when a file ends"),
+    flag("max-size", Value("SIZE", |o, v| set(&mut o.settings.max_size, values::size(v))), "stop after writing this much, such as 100M"),
+    flag("no-symbols", Toggle(|o, on| o.settings.omit_symbols = on), "keep no names in the recording"),
     flag("B no-buildid", Switch(|o| o.sampling().omit_build_ids = true), "record no build ids"),
     flag("N no-buildid-cache", Switch(|_| ()), "keep no cache of binaries (none is ever kept)"),
     flag("buildid-all buildid-mmap", Switch(|o| o.sampling().omit_build_ids = false), "record every mapped file's build id (default)"),
@@ -81,7 +98,7 @@ const FLAGS: &[Flag<Options>] = &[
     flag("I intr-regs user-regs", Refused, "registers cannot be recorded yet"),
     flag("S snapshot aux-sample", Refused, "hardware traces cannot be recorded"),
     flag("s stat n no-samples", Refused, "record takes samples, not counts"),
-    flag("overwrite switch-output control", Refused, "a recording is one file, from start to end"),
+    flag("control", Refused, "sampling cannot be switched on and off yet; use -D or --switch-output"),
     flag("r realtime", Refused, "run tachy under chrt"),
 ];
 
@@ -109,6 +126,21 @@ impl Options {
         lists > 0 || self.user.is_some() || self.all_cpus || self.cpus.is_some()
     }
 
+    /// Whether the recording may be more than one file.
+    pub fn is_series(&self) -> bool {
+        self.switch_at.is_some()
+    }
+
+    /// Makes whole stacks the default, at a rate that suits samples of up to 64 KiB.
+    pub fn prefer_whole_stacks(&mut self) {
+        if !self.has_chosen_stacks {
+            self.call_graph = Some(CallGraph::Copy(LARGEST_COPY));
+        }
+        if matches!(self.call_graph, Some(CallGraph::Copy(_))) {
+            self.sampling().usual_frequency = Some(COPYING_FREQUENCY);
+        }
+    }
+
     fn sampling(&mut self) -> &mut Sampling {
         &mut self.settings.sampling
     }
@@ -125,6 +157,8 @@ impl Options {
         if self.call_graph == Some(CallGraph::Lbr) && !self.sampling().branches.is_empty() {
             bail!("--call-graph lbr needs the hardware that -b and -j use; use --call-graph fp with them");
         }
+        self.settle_waiting()?;
+        self.settle_files()?;
         self.sampling().only_mode = self.modes.first().copied();
         self.sampling().call_graph = self.call_graph;
         let target = self.target(warn)?;
@@ -132,6 +166,63 @@ impl Options {
         let program = std::env::args_os().next().map(PathBuf::from).unwrap_or_default();
         let cycles_may_fall_back = program.file_name().is_some_and(|name| name == "perf");
         Ok(Settings { target, cycles_may_fall_back, command: self.command, command_line, ..self.settings })
+    }
+
+    fn settle_waiting(&mut self) -> Result<()> {
+        if self.wall {
+            self.prefer_whole_stacks();
+        }
+        let (is_copied, settings) = (matches!(self.call_graph, Some(CallGraph::Copy(_))), &mut self.settings);
+        let has_own_stacks =
+            settings.events.texts().any(|text| text.contains("call-graph=dwarf") || text.contains("stack-size="));
+        let watches_some = self.cpus.is_some() || !settings.cgroups.is_empty();
+        let conflicts = [
+            (
+                settings.raw_stacks && !is_copied && !has_own_stacks,
+                "--raw-stacks keeps the copies that --call-graph dwarf takes; add that",
+            ),
+            (self.wall && self.off_cpu, "--wall has all that --off-cpu has, as one event; give one"),
+            (
+                self.wall && !settings.events.is_empty(),
+                "--wall samples time; for other events beside waiting, use --off-cpu",
+            ),
+            (
+                self.wall && (!is_copied || settings.raw_stacks),
+                "--wall unwinds its stacks while recording; for another kind, use --off-cpu",
+            ),
+            (
+                self.wall && self.modes.contains(&Mode::Kernel),
+                "--wall is about all of a thread's time; leave out --all-kernel",
+            ),
+            (
+                (self.wall || self.off_cpu) && watches_some,
+                "with -C or -G, a thread that runs elsewhere would seem to wait; use -a or -p",
+            ),
+        ];
+        conflicts.into_iter().find(|(applies, _)| *applies).map_or(Ok(()), |(_, conflict)| Err(anyhow!(conflict)))?;
+        settings.waiting = self.wall.then_some(Waiting::Together).or(self.off_cpu.then_some(Waiting::Apart));
+        if self.wall {
+            settings.events.push("cpu-clock");
+        }
+        Ok(())
+    }
+
+    fn settle_files(&mut self) -> Result<()> {
+        let (size, time) = self.switch_at.unwrap_or_default();
+        let settings = &mut self.settings;
+        if self.max_files.is_some() && self.switch_at.is_none() {
+            bail!("--switch-max-files limits the files of --switch-output; add that");
+        }
+        if settings.overwrites && (size.is_some() || settings.max_size.is_some()) {
+            bail!("with --overwrite, -m sets how much is kept; leave out the other size");
+        }
+        let on_switch: fn(&std::path::Path) = match self.quiet {
+            true => |_| (),
+            false => |path| notice(format_args!("wrote {}", path.display())),
+        };
+        let max_files = self.max_files.map(|count| count as usize);
+        settings.switching = self.switch_at.map(|_| Switching { size, time, max_files, on_switch });
+        Ok(())
     }
 
     fn target(&self, warn: &dyn Fn(&str)) -> Result<Target> {

@@ -9,14 +9,19 @@ use tachy_recorder::{COMMAND_ESCAPED, Ending, Summary};
 use super::{Outcome, STDOUT};
 
 pub(super) fn closing_line(Outcome { output, summary, .. }: &Outcome) -> String {
-    let Summary { samples, data_size, uncompressed_size, .. } = *summary;
+    let (samples, data_size, uncompressed_size) = (summary.trust.samples, summary.data_size, summary.uncompressed_size);
     let sampled: Vec<_> = summary.events.iter().filter(|event| !event.attr.is_dummy()).collect();
     let events = match sampled[..] {
         [] => "dummy".into(),
         [event] => event.display_name(),
         _ => format!("{} events", sampled.len()),
     };
-    let place = if output == Path::new(STDOUT) { "standard output".into() } else { output.display().to_string() };
+    let place = match &summary.series {
+        Some((1, only)) => only.display().to_string(),
+        Some((count, _)) => format!("{count} files named {}.TIME", output.display()),
+        None if output == Path::new(STDOUT) => "standard output".into(),
+        None => output.display().to_string(),
+    };
     let megabytes = |bytes| format!("{:.3} MB", bytes as f64 / 1e6);
     let mut size = megabytes(data_size);
     if uncompressed_size != data_size {
@@ -26,31 +31,19 @@ pub(super) fn closing_line(Outcome { output, summary, .. }: &Outcome) -> String 
     format!("wrote {samples} sample{plural} of {events} over {seconds:.3} s to {place} ({size})")
 }
 
-/// Everything that makes the recording less than it should be, each with its fix.
+/// What makes the recording less than it should be, besides what the trust summary says, each with its fix.
 pub(super) fn warnings(summary: &Summary) -> Vec<String> {
-    let Summary { samples, lost, throttles, .. } = *summary;
-    let fix = format!("buffers of {} KiB filled up; raise -m, or sample less often", summary.ring_size >> 10);
-    let mut warnings = Vec::new();
-    if lost > 0 {
-        let at_least = if summary.lost_is_lower_bound { "at least " } else { "" };
-        let share = 100.0 * lost as f64 / (lost + samples) as f64;
-        warnings.push(format!("lost {at_least}{lost} records ({share:.1}%): {fix}"));
-    } else if summary.lost_is_lower_bound {
-        warnings.push(format!("the last records may be lost, which this kernel does not count: {fix}"));
-    }
-    if throttles > 0 {
-        warnings.push(format!(
-            "the kernel paused sampling {throttles} times for being too fast, so some work was not seen; \
-             lower -F, raise -c, or raise kernel.perf_event_max_sample_rate"
-        ));
-    }
+    let mut warnings = summary.jit_problems.clone();
     if let [first, others @ ..] = &summary.unidentified_files[..] {
         let more = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
         warnings.push(format!(
-            "no build id for {}{more}: replaced or out of reach by the time it was read, so names from that path \
-             may be wrong; keep files in place while recording",
+            "{}{more}: replaced or out of reach by the time it was opened, so its names and unwind tables are not kept; \
+             keep files in place while recording, or record as root",
             first.display()
         ));
+    }
+    if summary.ending == Ending::Full {
+        warnings.push("recording stopped at --max-size, so the rest of the run is missing".into());
     }
     if summary.command_escaped {
         warnings.push(COMMAND_ESCAPED.into());

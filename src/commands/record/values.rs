@@ -1,8 +1,10 @@
 //! The values that `record`'s flags take.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, bail, ensure};
 use tachy_format::BranchSampleType as Branches;
-use tachy_kernel::{CallGraph, Rate, page_size};
+use tachy_kernel::{CallGraph, LARGEST_COPY, Rate, page_size};
 
 use crate::flags::{number, suggestion};
 
@@ -48,11 +50,18 @@ pub(super) fn frequency(text: &str) -> Result<Rate> {
 pub(super) fn call_graph(text: &str) -> Result<Option<CallGraph>> {
     let (method, depth) = text.split_once(',').map_or((text, None), |(method, depth)| (method, Some(depth)));
     Ok(match (&method.to_lowercase()[..], depth) {
+        ("fp", Some("defer")) => Some(CallGraph::Deferred),
         ("fp", depth) => Some(CallGraph::FramePointers(depth.map(number).transpose()?)),
         ("lbr", None) => Some(CallGraph::Lbr),
         ("no", None) => None,
-        ("dwarf", _) => bail!("dwarf is not supported yet; build with -fno-omit-frame-pointer and use fp"),
-        _ => bail!("`{text}` is not fp, fp,DEPTH or lbr"),
+        ("dwarf", None) => Some(CallGraph::Copy(LARGEST_COPY)),
+        ("dwarf", Some(size)) => {
+            let size = number(size).ok().filter(|size| (1..=LARGEST_COPY).contains(size));
+            Some(CallGraph::Copy(
+                size.with_context(|| format!("the kernel copies 1 to {LARGEST_COPY} bytes of a stack"))?,
+            ))
+        }
+        _ => bail!("`{text}` is not fp, fp,DEPTH, fp,defer, dwarf, dwarf,BYTES or lbr"),
     })
 }
 
@@ -108,6 +117,30 @@ pub(super) fn compression(text: Option<&str>) -> Result<Option<i32>> {
     let level = text.map_or(Ok(1), number)?;
     ensure!((0..=MAX_ZSTD_LEVEL).contains(&level), "the level must be from 1 to {MAX_ZSTD_LEVEL}, or 0 for none");
     Ok((level > 0).then_some(level))
+}
+
+/// A number above zero with one of these letters after it, times what that stands for.
+fn with_unit(text: &str, units: [(char, u64); 4]) -> Option<u64> {
+    units
+        .into_iter()
+        .find_map(|(letter, unit)| number::<u64>(text.strip_suffix(letter)?).ok()?.checked_mul(unit))
+        .filter(|all| *all > 0)
+}
+
+pub(super) fn size(text: &str) -> Result<u64> {
+    let size = with_unit(&text.to_uppercase(), [('B', 1), ('K', 1 << 10), ('M', 1 << 20), ('G', 1 << 30)]);
+    size.with_context(|| format!("`{text}` is not a size such as 100M, with B, K, M or G"))
+}
+
+/// The size or time at which to start another file. As in perf, `m` is minutes and `M` is mebibytes.
+pub(super) fn switch_at(text: &str) -> Result<(Option<u64>, Option<Duration>)> {
+    let time = with_unit(text, [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400)]).map(Duration::from_secs);
+    let size = size(text).ok().filter(|_| time.is_none());
+    ensure!(
+        text == "signal" || time.is_some() || size.is_some(),
+        "`{text}` is not signal, a size such as 100M, or a time such as 30s or 10m"
+    );
+    Ok((size, time))
 }
 
 /// Rounds up to a power of two of pages, which is all that the kernel takes.

@@ -117,6 +117,9 @@ fn show_profile(
             if !options.quiet && !options.header {
                 writeln!(out, "# --header shows the machine and the command that made this recording.\n#")?;
             }
+            if !options.quiet {
+                profile.trust(&summary).lines().iter().try_for_each(|line| writeln!(out, "# {}", printable(line)))?;
+            }
             fixed
                 .iter()
                 .filter(|_| !options.quiet)

@@ -43,7 +43,7 @@ pub(super) struct Options {
     pub call_graph: Option<CallGraph>,
     pub inverted: bool,
     pub branches: Option<bool>,
-    pub inline: bool,
+    pub inline: Option<bool>,
     pub max_stack: Option<usize>,
     pub grouping: Grouping,
     pub samples: bool,
@@ -81,7 +81,11 @@ pub(super) const FLAGS: &[Flag<Options>] = &[
         "graph|fractal|flat|folded|none, least percent, most branches, caller|callee, function|srcline|address, percent|period|count",
     ),
     flag("G inverted", Switch(|o| o.inverted = true), "Grow call trees from callers down"),
-    flag("inline", Toggle(|o, on| o.inline = on), "Give inlined functions frames of their own"),
+    flag(
+        "inline",
+        Toggle(|o, on| o.inline = Some(on)),
+        "Give inlined functions frames of their own [with copied stacks]",
+    ),
     flag(
         "max-stack",
         Value("N", |o, text| set(&mut o.max_stack, number(text))),

@@ -79,7 +79,7 @@ impl Plan {
             children: children && columns.iter().any(|field| field.kind == FieldKind::Percent(MeasureKind::Total)),
             trees: graph.style.map(|_| graph.frames),
             branches,
-            inline: options.inline,
+            inline: options.inline.unwrap_or_else(|| session.has_stack_copies()),
             max_stack: options.max_stack.unwrap_or(usize::MAX),
             hide_unresolved: options.hide_unresolved,
             raw_trace: options.raw_trace,

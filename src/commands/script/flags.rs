@@ -14,6 +14,7 @@ pub(super) struct Request {
     pub header_only: bool,
     pub full_header: bool,
     pub verbose: bool,
+    pub inline: Option<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,9 +32,9 @@ macro_rules! show {
 pub(super) const FLAGS: &[Flag<Request>] = &[
     flag("F fields", Value("FIELDS", choose_fields), "What to print: comm,tid,ip,sym or +pid,-cpu or trace:time,trace"),
     flag("G hide-call-graph", Toggle(|o, on| o.options.hide_call_graph = on), "Only each sample's own address"),
-    flag("max-stack", Value("N", set_max_stack), "The most frames of a stack [127]"),
+    flag("max-stack", Value("N", set_max_stack), "The most frames of a stack [all]"),
     flag("stop-bt", Value("NAMES", add_stops), "End each stack at one of these functions"),
-    flag("inline", Toggle(|o, on| o.options.inline = on), "Add a frame for each inlined function"),
+    flag("inline", Toggle(|o, on| o.inline = Some(on)), "Add a frame for each inlined function [with copied stacks]"),
     flag("full-source-path", Toggle(|o, on| o.options.full_source_path = on), "Source files with their folders"),
     flag("show-kernel-path", Toggle(|o, on| o.options.show_kernel_path = on), "The kernel and modules by their paths"),
     flag("ns", Toggle(|o, on| o.options.nanoseconds = on), "Times to the nanosecond"),

@@ -11,7 +11,7 @@ use tachy_analysis::{Filter, Session};
 use tachy_counts::StatFile;
 use tachy_format::Header;
 use tachy_render::dump::{write_dump, write_unsorted_dump};
-use tachy_render::script::{DEFAULT_MAX_STACK, Options, Script, Times};
+use tachy_render::script::{Options, Script, Times};
 
 use crate::exit::Exit;
 use crate::flags::{Usage, UsageError, parse, table};
@@ -60,7 +60,11 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     }
     if StatFile::has_counts(session.header()) {
         let has_filter = filters.time.is_some() || filters.filter != Filter::default();
-        if has_filter || !request.times.is_empty() || request.options != Options::default() {
+        if has_filter
+            || !request.times.is_empty()
+            || request.inline == Some(true)
+            || request.options != Options::default()
+        {
             let name = input.name();
             bail!("{name} has counts, which are printed whole and in one form; leave out the flags for samples");
         }
@@ -70,6 +74,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     let options = Options {
         filter: filter(&filters, session.header(), times)?,
         times,
+        inline: request.inline.unwrap_or_else(|| session.has_stack_copies()),
         kernel_path: symbols.settings()?.vmlinux.map(|path| path.display().to_string()),
         ..request.options.clone()
     };
@@ -110,11 +115,5 @@ fn write_samples(input: &Input, script: Script, request: &Request) -> Result<Exi
     }
     write_header(input, script.session(), request)?;
     let outcome = script.write(standard_output()?).map_err(|error| input.failure(error))?;
-    if outcome.cut_stacks > 0 {
-        warning(format_args!(
-            "{} stacks were cut to their innermost {DEFAULT_MAX_STACK} frames; give a larger --max-stack",
-            outcome.cut_stacks
-        ));
-    }
     Ok(input.conclude(&outcome.summary, outcome.shortfalls))
 }

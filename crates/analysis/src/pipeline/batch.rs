@@ -4,8 +4,10 @@ use std::cell::Cell;
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use tachy_format::{Chunk, Header, RawRecord, RecordKind, Sample};
+use tachy_format::{Chunk, Header, RawRecord, Record, RecordKind, Sample, Words};
 use tachy_tasks::Thread;
+
+use super::deferred::Held;
 
 /// Large enough to make handing over cheap, small enough that the formatted text stays in the cache.
 const MAX_ITEMS: usize = 1024;
@@ -18,6 +20,8 @@ struct Slot {
     thread: u16,
     offset: u32,
     event: u32,
+    /// One more than the index of its deferred frames; 0 if it has none.
+    deferred: u16,
     period: Option<NonZeroU64>,
 }
 
@@ -28,6 +32,7 @@ pub struct Batch {
     chunks: Vec<Arc<Chunk>>,
     threads: Vec<Arc<Thread>>,
     slots: Vec<Slot>,
+    deferred: Vec<Held>,
     malformed: Cell<u64>,
 }
 
@@ -56,7 +61,15 @@ fn share<T>(shared: &mut Vec<Arc<T>>, value: &Arc<T>) -> u16 {
 impl Batch {
     pub(super) fn new(sequence: u64, header: Arc<Header>) -> Self {
         let slots = Vec::with_capacity(MAX_ITEMS);
-        Self { sequence, header, chunks: Vec::new(), threads: Vec::new(), slots, malformed: Cell::new(0) }
+        Self {
+            sequence,
+            header,
+            chunks: Vec::new(),
+            threads: Vec::new(),
+            slots,
+            deferred: Vec::new(),
+            malformed: Cell::new(0),
+        }
     }
 
     #[inline]
@@ -69,7 +82,13 @@ impl Batch {
         period: Option<NonZeroU64>,
     ) {
         let (chunk, thread) = (share(&mut self.chunks, chunk), share(&mut self.threads, thread));
-        self.slots.push(Slot { chunk, thread, offset, event, period });
+        self.slots.push(Slot { chunk, thread, offset, event, deferred: 0, period });
+    }
+
+    /// Gives the last sample its user frames.
+    pub(super) fn add_deferred(&mut self, frames: Held) {
+        self.deferred.push(frames);
+        self.slots.last_mut().into_iter().for_each(|slot| slot.deferred = self.deferred.len() as u16);
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -121,6 +140,16 @@ impl<'a> Item<'a> {
         };
         sample.period = self.slot.period.map_or(sample.period, NonZeroU64::get);
         Some(sample)
+    }
+
+    /// The user frames of a sample whose chain ends in a cookie, if they came.
+    #[inline]
+    pub fn deferred_frames(&self) -> Option<Words<'a>> {
+        let (chunk, offset) = self.batch.deferred.get(usize::from(self.slot.deferred).checked_sub(1)?)?;
+        match Record::parse(chunk.record_at(*offset as usize)?) {
+            Ok(Record::DeferredCallchain { frames, .. }) => Some(frames),
+            _ => None,
+        }
     }
 
     /// The record's offset in its file, or that of the compressed record that held it.

@@ -1,14 +1,19 @@
 //! The second stage: delivering records in time order, to the task table and into batches.
 
 use std::num::NonZeroU64;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
 
 use hashbrown::HashMap;
 use tachy_format::record::Comm;
-use tachy_format::{AttrFlags, Chunk, Form, Header, RawRecord, Record, RecordKind, Sample, SampleType};
+use tachy_format::{
+    AttrFlags, Chunk, Form, Header, RawRecord, Record, RecordKind, Sample, SampleType, deferred_cookie,
+};
 use tachy_tasks::Tasks;
 
+use super::deferred::{Deferred, Held as HeldRecord, Waiting};
+use super::jit_lists::JitLists;
 use super::order::{Held, Queue};
 use super::scan::{Entry, Role};
 use super::{Batch, Delivery, Tally};
@@ -29,6 +34,9 @@ pub(super) struct Dispatcher {
 struct Output {
     delivery: Delivery,
     tasks: Tasks,
+    jit_lists: JitLists,
+    /// `None` if no sample can have to wait.
+    deferred: Option<Deferred>,
     tally: Tally,
     samples: u64,
     latest: u64,
@@ -39,13 +47,16 @@ struct Output {
 }
 
 impl Dispatcher {
-    pub fn new(header: Arc<Header>, delivery: Delivery, sender: SyncSender<Batch>) -> Self {
+    pub fn new(header: Arc<Header>, delivery: Delivery, symfs: Option<PathBuf>, sender: SyncSender<Batch>) -> Self {
         let has_times =
             header.events().first().is_some_and(|event| event.attr.flags.contains(AttrFlags::SAMPLE_ID_ALL));
         let is_sorted = (has_times || header.form() == Form::Pipe) && !delivery.in_file_order;
+        let defers = header.events().iter().any(|event| event.attr.flags.contains(AttrFlags::DEFER_CALLCHAIN));
         let output = Output {
             delivery,
-            tasks: Tasks::default(),
+            tasks: Tasks::of(&header),
+            jit_lists: JitLists::new(symfs),
+            deferred: (defers && !delivery.leaves_deferred).then(Deferred::default),
             tally: Tally::default(),
             samples: 0,
             latest: 0,
@@ -91,8 +102,12 @@ impl Dispatcher {
     pub fn finish(mut self) -> Tally {
         self.queue.release(u64::MAX, &mut self.ready);
         self.deliver_ready();
+        while let Some(sample) = self.output.deferred.as_mut().and_then(Deferred::give_up) {
+            self.output.push_waiting(sample, None);
+        }
         self.output.send_batch();
-        let Output { mut tally, samples, batch, .. } = self.output;
+        let Output { mut tally, samples, batch, jit_lists, .. } = self.output;
+        tally.jit_problems = jit_lists.problems;
         if samples > 0 {
             *tally.records.entry(RecordKind::SAMPLE).or_default() += samples;
         }
@@ -117,6 +132,7 @@ impl Output {
     fn deliver(&mut self, entry: &Entry, chunk: &Arc<Chunk>) {
         self.tally.late += u64::from(entry.time != 0 && entry.time < self.latest);
         self.latest = self.latest.max(entry.time);
+        self.tasks.advance(self.latest);
         match entry.role {
             Role::Sample { in_user_mode, .. } => self.deliver_sample(entry, chunk, in_user_mode),
             _ => self.deliver_other(entry, chunk),
@@ -132,7 +148,7 @@ impl Output {
             return self.deliver_counters(entry, chunk, in_user_mode);
         }
         self.tally.note_sample(entry.event, entry.role);
-        self.push(entry, chunk, in_user_mode, None);
+        self.push_sample(entry, chunk, in_user_mode, None);
     }
 
     /// A sample that carries counters stands for what each has counted since its last one.
@@ -159,7 +175,7 @@ impl Output {
                 (None, _) => self.tally.stray_samples += 1,
                 (Some(event), Some(period)) => {
                     self.tally.note_sample(event as u32, entry.role);
-                    self.push(&Entry { event: event as u32, ..*entry }, chunk, in_user_mode, Some(period));
+                    self.push_sample(&Entry { event: event as u32, ..*entry }, chunk, in_user_mode, Some(period));
                 }
                 (Some(_), None) => {}
             }
@@ -185,6 +201,13 @@ impl Output {
                 self.tasks.apply(&Record::Comm(Comm { is_exec: false, ..comm }), chunk.header());
             }
             _ => self.tasks.apply(&record, chunk.header()),
+        }
+        self.jit_lists.follow(&record, chunk.header(), &mut self.tasks);
+        if let (Record::DeferredCallchain { cookie, .. }, Some(deferred)) = (&record, &mut self.deferred) {
+            let frames = (chunk.clone(), entry.offset);
+            for sample in deferred.release(entry.tid, *cookie, frames.clone()) {
+                self.push_waiting(sample, Some(frames.clone()));
+            }
         }
         if self.delivery.all_records {
             let (pid, tid) = match &record {
@@ -212,6 +235,35 @@ impl Output {
     }
 
     #[inline]
+    fn push_sample(&mut self, entry: &Entry, chunk: &Arc<Chunk>, in_user_mode: bool, period: Option<NonZeroU64>) {
+        let Some((deferred, cookie)) =
+            self.deferred.as_mut().and_then(|deferred| Some((deferred, cookie_of(entry, chunk)?)))
+        else {
+            return self.push(entry, chunk, in_user_mode, period);
+        };
+        let thread = self.tasks.thread(entry.pid, entry.tid, in_user_mode).clone();
+        let sample = Waiting { sample: (chunk.clone(), entry.offset), event: entry.event, thread, period };
+        match deferred.frames(entry.tid, cookie) {
+            Some(frames) => self.push_waiting(sample, Some(frames)),
+            None => {
+                deferred.hold(entry.tid, cookie, sample).into_iter().for_each(|oldest| self.push_waiting(oldest, None))
+            }
+        }
+    }
+
+    fn push_waiting(
+        &mut self,
+        Waiting { sample: (chunk, offset), event, thread, period }: Waiting,
+        frames: Option<HeldRecord>,
+    ) {
+        self.batch.push(&chunk, offset, event, &thread, period);
+        frames.into_iter().for_each(|frames| self.batch.add_deferred(frames));
+        if self.batch.is_full() {
+            self.send_batch();
+        }
+    }
+
+    #[inline]
     fn push(&mut self, entry: &Entry, chunk: &Arc<Chunk>, in_user_mode: bool, period: Option<NonZeroU64>) {
         let thread = self.tasks.thread(entry.pid, entry.tid, in_user_mode);
         self.batch.push(chunk, entry.offset, entry.event, thread, period);
@@ -227,4 +279,10 @@ impl Output {
             self.sender.take_if(|sender| sender.send(full).is_err());
         }
     }
+}
+
+fn cookie_of(entry: &Entry, chunk: &Chunk) -> Option<u64> {
+    let (record, header) = (chunk.record_at(entry.offset as usize)?, chunk.header());
+    let sample = Sample::parse(record, &header.events()[header.event_of(record)?].attr).ok()?;
+    deferred_cookie(sample.callchain).map(|(cookie, _)| cookie)
 }

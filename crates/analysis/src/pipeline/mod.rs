@@ -1,12 +1,15 @@
 //! The three stages: one thread reads, one orders and follows tasks, and the rest work on batches.
 
 mod batch;
+mod deferred;
 mod dispatch;
+mod jit_lists;
 mod order;
 mod scan;
 mod tally;
 
 use std::io;
+use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, TryRecvError, sync_channel};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
@@ -41,6 +44,8 @@ pub struct Delivery {
     pub all_records: bool,
     /// Each record once: a group's sample is not split, and stray and malformed records come too.
     pub as_written: bool,
+    /// A sample does not wait for its deferred user frames.
+    pub leaves_deferred: bool,
     /// Records come in the file's order, not in that of their times.
     pub in_file_order: bool,
     /// A thread loses its name at its EXIT record, as in `perf script`.
@@ -86,11 +91,12 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub(crate) fn run<W: Worker>(
     recording: Recording,
     delivery: Delivery,
+    symfs: Option<PathBuf>,
     workers: &mut [W],
 ) -> Result<(Tally, End), RunError> {
     let (chunk_sender, chunks) = sync_channel(QUEUED_CHUNKS);
     let (batch_sender, batches) = sync_channel(QUEUED_BATCHES * workers.len());
-    let dispatcher = Dispatcher::new(recording.header().clone(), delivery, batch_sender);
+    let dispatcher = Dispatcher::new(recording.header().clone(), delivery, symfs, batch_sender);
     // Not scoped: when output fails, this thread may be waiting on a live pipe, and must not hold up the exit.
     thread::spawn(move || scan::read_all(recording, chunk_sender));
 

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::mpsc::SyncSender;
 
 use tachy_format::record::misc;
-use tachy_format::{Chunk, Damage, Header, RawRecord, RecordKind, Recording};
+use tachy_format::{Chunk, Damage, Header, RawRecord, RecordKind, Recording, Tags};
 
 /// What a record is to the later stages.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,7 +42,7 @@ pub(super) struct Scanned {
 #[derive(Default)]
 pub(crate) struct End {
     pub damage: Vec<Damage>,
-    pub caveats: Vec<String>,
+    pub tags: Tags,
 }
 
 pub(super) enum Message {
@@ -63,8 +63,8 @@ pub(super) fn read_all(mut recording: Recording, sender: SyncSender<Message>) {
                 }
             }
             Ok(None) => {
-                let caveats = recording.header().features.tags.caveats().collect();
-                break Message::End(End { damage: recording.damage().to_vec(), caveats });
+                let tags = recording.header().features.tags.clone();
+                break Message::End(End { damage: recording.damage().to_vec(), tags });
             }
             Err(error) => break Message::Failed(error),
         }

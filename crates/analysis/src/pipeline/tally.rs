@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use tachy_format::record::misc;
 use tachy_format::{Attr, RawRecord, Record, RecordKind};
+use tachy_trust::Throttling;
 
 use super::scan::Role;
 
@@ -30,6 +31,10 @@ pub struct Tally {
     pub trace_overflows: u64,
     /// Processes whose mappings the recorder gave up reading.
     pub incomplete_maps: u64,
+    /// The kernel's pauses.
+    pub throttling: Throttling,
+    /// A line for each list of generated code that leaves names missing or in doubt.
+    pub jit_problems: Vec<String>,
     /// The times of the first and last sample.
     pub sample_times: Option<(u64, u64)>,
 }
@@ -97,6 +102,7 @@ impl Tally {
                 (&mut self.event(event).filtered_samples, *count)
             }
             Record::LostSamples(count) => (&mut self.event(event).lost_samples, *count),
+            Record::Throttle(throttle) => return self.throttling.add(throttle),
             Record::Auxtrace(trace) => (&mut self.trace_bytes, trace.size),
             Record::Aux { flags, .. } => (&mut self.trace_overflows, flags & AUX_TRUNCATED),
             Record::Mmap(mmap) => (&mut self.incomplete_maps, mmap.is_incomplete.into()),

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use tachy_format::Header;
+use tachy_trust::Stacks;
 
 use super::collect::Collected;
 use super::column::Columns;
@@ -10,13 +11,15 @@ use super::context::Context;
 use super::entries::{Entries, LEFT_OUT, Source};
 use super::forest::Forest;
 use super::sites::Sites;
-use super::{EventTotals, Grouping, Profile, Query, Row, Table, Weight, unnamed};
+use super::{EventTotals, Grouping, Profile, Query, Row, Table, Weight, roots, unnamed};
 use crate::{Events, Symbols};
 
 pub(super) fn profile(query: Query, events: Arc<Events>, shares: Vec<Collected>, symbols: &Symbols) -> Profile {
     let (mut contexts, mut sites, mut totals, mut trees) =
         (Vec::<Context>::new(), Sites::default(), Vec::new(), Vec::new());
+    let mut whole = Stacks::default();
     for share in shares {
+        whole.add(&share.whole);
         let (first_context, first_site) = (contexts.len() as u32, sites.all.len() as u32);
         let renumbered = |context: Context| Context {
             branch: context.branch.map(|(site, flags)| (first_site + site, flags)),
@@ -33,14 +36,17 @@ pub(super) fn profile(query: Query, events: Arc<Events>, shares: Vec<Collected>,
         totals.iter_mut().zip(share.totals).for_each(|(total, share)| *total += share);
         trees.push((share.stacks, first_context, first_site));
     }
-    let (mut forest, mut unnamed) = (Forest::default(), Vec::new());
+    let (mut forest, mut names) = (Forest::default(), None);
     let mut columns = std::thread::scope(|scope| {
         scope.spawn(|| {
             forest.nodes.reserve_exact(trees.iter().map(|(stacks, ..)| stacks.nodes.len()).sum());
             trees
                 .into_iter()
                 .for_each(|(stacks, first_context, first_site)| forest.append(stacks, first_context, first_site));
-            unnamed = unnamed::shortfalls(&forest, &sites, symbols);
+            names = query.needs_symbols().then(|| unnamed::count(&forest, &sites, symbols));
+            if query.needs_symbols() && query.needs_stacks() {
+                (whole.broken, whole.broken_in) = roots::rootless(&forest, &sites, &contexts, &events);
+            }
         });
         Columns::new(&query, &sites, &contexts)
     });
@@ -64,7 +70,9 @@ pub(super) fn profile(query: Query, events: Arc<Events>, shares: Vec<Collected>,
     };
     let (mut tables, table_of) = tables(query.grouping, events.header(), &totals, &source.matched(totals.len()));
     let entries = fill(&mut tables, &table_of, &source, &columns.context_classes);
-    Profile { query, events, sites, columns, forest, entries, tables, unnamed }
+    // Whether a chain of frame pointers is whole is told by the names in it.
+    let whole = (query.needs_stacks() && query.needs_symbols()).then_some(whole);
+    Profile { query, events, sites, columns, forest, entries, tables, names, whole }
 }
 
 /// For each event, the first event of its table, and the name of its group.

@@ -13,7 +13,7 @@ use super::context::{Context, branch_flag_mask, cpu_and_time, trace_text};
 use super::sites::{Names, Role, SiteCache, Sites, Wanted};
 use super::stacks::Stacks;
 use super::{Key, Query, Weight};
-use crate::{Batch, Events, Frame, Item, Resolver, Symbols, Worker, stack_of};
+use crate::{Batch, Events, Frame, Item, Resolver, StackReader, Symbols, Worker};
 
 /// How many threads' previous stacks are remembered.
 const REMEMBERED_THREADS: usize = 256;
@@ -25,6 +25,7 @@ pub(super) struct Collected {
     pub stacks: Stacks,
     /// Each event's samples, before the filters on threads and code.
     pub totals: Vec<Weight>,
+    pub whole: tachy_trust::Stacks,
 }
 
 /// A thread's previous sample. The next usually shares most of its callers, which then need no looking up.
@@ -54,6 +55,7 @@ pub(super) struct Collector<'a> {
     query: &'a Query,
     events: &'a Events,
     resolver: Resolver,
+    reader: StackReader,
     cache: SiteCache<'a>,
     roots: HashMap<Context, u32>,
     contexts: Vec<Context>,
@@ -91,7 +93,22 @@ impl<'a> Collector<'a> {
         let (roots, contexts, stacks, totals, frames, listed, found) = Default::default();
         let (resolver, cache) = (Resolver::new(symbols.clone()), SiteCache::new(query, names));
         let previous = std::iter::repeat_with(Previous::default).take(REMEMBERED_THREADS).collect();
-        Self { query, events, resolver, cache, roots, contexts, stacks, totals, previous, frames, listed, found }
+        let reader = StackReader::new(events.header());
+        Self {
+            query,
+            events,
+            resolver,
+            reader,
+            cache,
+            roots,
+            contexts,
+            stacks,
+            totals,
+            previous,
+            frames,
+            listed,
+            found,
+        }
     }
 
     pub fn finish(self) -> Collected {
@@ -100,6 +117,7 @@ impl<'a> Collector<'a> {
             sites: self.cache.sites,
             stacks: self.stacks.finish(),
             totals: self.totals,
+            whole: self.reader.counts,
         }
     }
 
@@ -113,7 +131,7 @@ impl<'a> Collector<'a> {
         let place = is_wanted.then(|| self.enter_root(sample, item, event));
         let mut listed = Listed { event: item.event, period: sample.period, place, shared_frames: 0, new_frames: 0 };
         if let Some((_, slot)) = place.filter(|_| self.query.needs_stacks()) {
-            stack_of(sample, &event.attr, self.query.max_stack, &mut self.frames);
+            self.reader.load((item, sample, &event.attr), &mut self.resolver, self.query.max_stack, &mut self.frames);
             let before = &mut self.previous[slot].frames;
             listed.shared_frames =
                 before.iter().rev().zip(self.frames.iter().rev()).take_while(|(a, b)| a == b).count();

@@ -32,10 +32,10 @@ use entries::Entries;
 use forest::Forest;
 pub use paths::CallPath;
 pub use query::{FrameKey, Grouping, Key, Query};
-pub use roots::Rootless;
 use sites::Sites;
 pub use table::{EventTotals, Measure, MeasureKind, Row, SortBy, Table};
 use tachy_format::{Attr, SampleType};
+use tachy_trust::{Names, Stacks, Trust};
 pub use tree::{CallTree, Direction, Threshold, TreeNode};
 pub use weight::Weight;
 
@@ -50,7 +50,8 @@ pub struct Profile {
     forest: Forest,
     entries: Entries,
     tables: Vec<Table>,
-    unnamed: Vec<Shortfall>,
+    names: Option<Names>,
+    whole: Option<Stacks>,
 }
 
 impl Profile {
@@ -79,12 +80,16 @@ impl Profile {
         &self.tables
     }
 
+    /// How far these tables can be trusted.
+    pub fn trust(&self, summary: &Summary) -> Trust {
+        Trust { stacks: self.whole.clone(), names: self.names.clone(), ..summary.trust() }
+    }
+
     /// What these tables lack, beyond the [`Summary`]'s lost records and missing files.
     pub fn shortfalls(&self, summary: &Summary) -> Vec<Shortfall> {
-        let mut all = self.unnamed.clone();
+        let mut all = self.names.as_ref().map(unnamed::shortfalls).unwrap_or_default();
         if self.query.needs_stacks() {
             all.extend(summary.stack_shortfalls());
-            all.extend(self.depth_shortfall());
         }
         if self.query.has(Key::Trace) {
             all.extend(summary.tracepoint_shortfalls());

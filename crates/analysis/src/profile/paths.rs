@@ -2,6 +2,7 @@
 
 use hashbrown::HashMap;
 use tachy_format::CpuMode;
+use tachy_tasks::DsoKind;
 
 use super::forest::Leaf;
 use super::{Cell, Profile, Weight};
@@ -25,12 +26,15 @@ impl Profile {
             let site = |site: u32| self.sites.get(site);
             let callers = self.forest.stack(leaf.node).take_while(|&caller| site(caller).dso.is_some());
             let mut frames = std::iter::once(leaf.site).chain(callers).peekable();
+            let is_wait = self.sites.dso_of(site(leaf.site)).is_some_and(|dso| dso.kind == DsoKind::Label);
             path.clear();
             while path.len() < depth
                 && let Some(frame) = frames.next()
             {
                 let is_inner_kernel =
                     !path.is_empty() && frames.peek().is_some_and(|&caller| site(caller).mode == CpuMode::Kernel);
+                let is_inner_kernel =
+                    is_inner_kernel || is_wait && !path.is_empty() && site(frame).mode == CpuMode::Kernel;
                 let rank = functions.ranks[frame as usize];
                 if !is_inner_kernel && path.last() != Some(&rank) {
                     path.push(rank);

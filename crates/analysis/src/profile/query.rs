@@ -150,6 +150,24 @@ impl Query {
         self.keys.iter().any(|asked| *asked == key || asked.of_branch_source() == Some(key))
     }
 
+    pub(super) fn needs_lines(&self) -> bool {
+        [Key::SourceLine, Key::SourceFile].into_iter().any(|key| self.asks_of_code(key))
+            || matches!(self.trees, Some(FrameKey::SourceLine | FrameKey::Address))
+    }
+
+    pub(super) fn needs_offsets(&self) -> bool {
+        self.asks_of_code(Key::Address) || self.trees == Some(FrameKey::Address)
+    }
+
+    pub(super) fn needs_symbols(&self) -> bool {
+        self.needs_lines()
+            || self.needs_offsets()
+            || self.asks_of_code(Key::Symbol)
+            || self.trees.is_some()
+            || self.hide_unresolved
+            || self.filter.needs_symbols()
+    }
+
     pub(super) fn needs_stacks(&self) -> bool {
         !self.branches && (self.children || self.trees.is_some())
     }

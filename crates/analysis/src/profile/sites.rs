@@ -7,9 +7,9 @@ use tachy_format::CpuMode;
 use tachy_symbols::SourceFrame;
 use tachy_tasks::{Dso, DsoId, Place, Thread};
 
+use super::Query;
 use super::address_index::{Address, AddressIndex};
 use super::span_cache::SpanCache;
-use super::{FrameKey, Key, Query};
 use crate::pipeline::lock;
 use crate::{Resolver, Symbol};
 
@@ -104,15 +104,8 @@ pub(super) struct SiteCache<'a> {
 
 impl<'a> SiteCache<'a> {
     pub fn new(query: &'a Query, names: &'a Names) -> Self {
-        let needs_lines = [Key::SourceLine, Key::SourceFile].into_iter().any(|key| query.asks_of_code(key))
-            || matches!(query.trees, Some(FrameKey::SourceLine | FrameKey::Address));
-        let needs_offsets = query.asks_of_code(Key::Address) || query.trees == Some(FrameKey::Address);
-        let needs_symbols = needs_lines
-            || needs_offsets
-            || query.asks_of_code(Key::Symbol)
-            || query.trees.is_some()
-            || query.hide_unresolved
-            || query.filter.needs_symbols();
+        let (needs_lines, needs_offsets, needs_symbols) =
+            (query.needs_lines(), query.needs_offsets(), query.needs_symbols());
         let (by_span, by_address, by_function, by_source, sites) = Default::default();
         let lists = vec![Vec::new()];
         Self {

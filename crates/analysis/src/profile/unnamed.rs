@@ -1,41 +1,52 @@
-//! Samples that are in no known function although no file is missing.
-
-use std::cmp::Reverse;
+//! Frames that are in no known function, and why.
 
 use hashbrown::HashMap;
-use tachy_tasks::{Dso, DsoId, DsoKind};
+use tachy_tasks::{DsoId, DsoKind};
+use tachy_trust::{Names, Unnamed};
 
 use super::forest::Forest;
 use super::sites::Sites;
+use super::stacks::NO_NODE;
 use crate::{Shortfall, Symbols};
 
-/// Each cause that leaves 1% of samples or more without a name, the largest first.
-pub(super) fn shortfalls(forest: &Forest, sites: &Sites, symbols: &Symbols) -> Vec<Shortfall> {
-    let (mut all, mut generated, mut unmapped) = (0, 0, 0);
-    let mut files: HashMap<DsoId, (&Dso, u64)> = HashMap::new();
-    for leaf in &forest.leaves {
-        all += leaf.weight.samples;
-        let site = sites.get(leaf.site);
-        // Without an offset, names were not looked for.
-        if site.dso.is_some() && (site.offset.is_none() || site.function().is_some()) {
-            continue;
-        }
-        *match sites.dso_of(site) {
-            None => &mut unmapped,
-            Some(dso) if dso.kind == DsoKind::Jit => &mut generated,
-            Some(dso) => &mut files.entry(dso.id).or_insert((dso, 0)).1,
-        } += leaf.weight.samples;
+/// Counts the frames of stacks, or the sampled addresses where there are none. Names must have been looked for.
+pub(super) fn count(forest: &Forest, sites: &Sites, symbols: &Symbols) -> Names {
+    let mut by_site = vec![(0, 0); sites.all.len()];
+    for node in forest.nodes.iter().filter(|node| node.parent != NO_NODE) {
+        by_site[node.site as usize].0 += node.total.samples;
     }
-    let percent = |samples: u64| 100 * samples / all.max(1);
-    let stripped = files.into_values().filter(|(dso, _)| dso.kind == DsoKind::File && symbols.is_stripped(dso.id));
-    let mut causes: Vec<(u64, Shortfall)> = stripped
-        .map(|(dso, samples)| (samples, Shortfall::Stripped { file: dso.name.clone(), percent: percent(samples) }))
-        .chain([
-            (generated, Shortfall::Generated(percent(generated))),
-            (unmapped, Shortfall::Unmapped(percent(unmapped))),
-        ])
-        .filter(|(samples, _)| percent(*samples) > 0)
-        .collect();
-    causes.sort_by_cached_key(|(samples, cause)| (Reverse(*samples), cause.to_string()));
-    causes.into_iter().map(|(_, cause)| cause).collect()
+    for leaf in &forest.leaves {
+        let (frames, leaves) = &mut by_site[leaf.site as usize];
+        *leaves += leaf.weight.samples;
+        *frames += if forest.is_root(leaf.node) { leaf.weight.samples } else { 0 };
+    }
+    let (mut names, mut by_file) = (Names::default(), HashMap::<Option<DsoId>, (u64, u64)>::new());
+    for (site, (frames, leaves)) in sites.all.iter().zip(by_site) {
+        (names.frames, names.leaves) = (names.frames + frames, names.leaves + leaves);
+        match site.function() {
+            Some(name) => names.has_bare_python |= &**name == Names::PYTHON_LOOP,
+            None => {
+                let counts = by_file.entry(site.dso).or_default();
+                *counts = (counts.0 + frames, counts.1 + leaves);
+            }
+        }
+    }
+    names.has_bare_python &= !sites.dsos.values().any(|dso| matches!(dso.kind, DsoKind::Jit | DsoKind::Generated));
+    for (dso, (frames, leaves)) in by_file {
+        names.add_unnamed(dso.map_or(Unnamed::Unmapped, |dso| symbols.why_unnamed(&sites.dsos[&dso])), frames, leaves);
+    }
+    names
+}
+
+/// Each cause that leaves 1% of samples or more without a name although no file is missing, the largest first.
+pub(super) fn shortfalls(names: &Names) -> Vec<Shortfall> {
+    let mut causes: Vec<_> = names.unnamed_leaves().collect();
+    causes.sort_by_key(|(_, samples)| std::cmp::Reverse(*samples));
+    let shortfall = |(why, samples): (&Unnamed, u64)| match (why, 100 * samples / names.leaves.max(1)) {
+        (_, 0) | (Unnamed::Missing(_) | Unnamed::Kernel, _) => None,
+        (Unnamed::Stripped(file), percent) => Some(Shortfall::Stripped { file: file.clone(), percent }),
+        (Unnamed::Generated(advice), percent) => Some(Shortfall::Generated(percent, advice)),
+        (Unnamed::Unmapped, percent) => Some(Shortfall::Unmapped(percent)),
+    };
+    causes.into_iter().filter_map(shortfall).collect()
 }

@@ -6,30 +6,46 @@ mod resolver;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use embedded::Embedded;
 use hashbrown::HashMap;
 pub use resolver::{Resolver, Symbol};
 use tachy_format::{CpuMode, Header};
-use tachy_symbols::{Binary, Loader, RecordedKernel, Request, Settings, Unavailable};
+use tachy_symbols::jit::runtime_advice;
+use tachy_symbols::{Binary, Loader, RecordedKernel, Request, Settings, Unavailable, build_id_of};
 use tachy_tasks::{Dso, DsoId, DsoKind, Thread};
+use tachy_trust::Unnamed;
 
 use crate::pipeline::lock;
 
 /// Where the names in one [`Dso`] come from.
 enum Source {
-    Binary(Box<Binary>),
+    Binary,
+    /// tachy's recorder kept them, or a JIT compiler listed them.
+    Listed,
     Embedded(Embedded),
     /// The whole of it is one function.
     OwnName,
-    Missing(Unavailable),
+    /// Generated code that nothing lists, and what would.
+    Unlisted(&'static str),
     Nameless,
 }
 
 struct Loaded {
     dso: Arc<Dso>,
     source: OnceLock<Source>,
+    /// `None` for what is no file.
+    binary: OnceLock<Option<Result<Binary, Unavailable>>>,
+    /// More than names was asked of the file.
+    is_file_needed: AtomicBool,
+}
+
+impl Loaded {
+    fn binary(&self) -> Option<&Binary> {
+        self.binary.get()?.as_ref()?.as_ref().ok()
+    }
 }
 
 /// The symbols of a recording's files, shared by all workers.
@@ -47,37 +63,68 @@ impl Symbols {
         Self { settings, header, loader: OnceLock::new(), embedded: OnceLock::new(), loaded: Mutex::default() }
     }
 
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
     fn load(&self, dso: &Arc<Dso>, thread: &Thread, header: &Header) -> Arc<Loaded> {
-        let fresh = || Arc::new(Loaded { dso: dso.clone(), source: OnceLock::new() });
+        let fresh = || {
+            let (source, binary, is_file_needed) = Default::default();
+            Arc::new(Loaded { dso: dso.clone(), source, binary, is_file_needed })
+        };
         let loaded = lock(&self.loaded).entry(dso.id).or_insert_with(fresh).clone();
         // Outside the lock, so that workers can open different files at once.
-        loaded.source.get_or_init(|| self.open(dso, thread, header));
+        loaded.source.get_or_init(|| self.choose_source(&loaded, thread, header));
         loaded
     }
 
-    fn open(&self, dso: &Dso, thread: &Thread, header: &Header) -> Source {
+    fn choose_source(&self, loaded: &Loaded, thread: &Thread, header: &Header) -> Source {
+        let (dso, settings) = (&loaded.dso, &self.settings);
+        let is_given = match dso.kind {
+            DsoKind::KernelCode | DsoKind::Label => return Source::OwnName,
+            DsoKind::Generated => return Source::Listed,
+            DsoKind::Jit => return Source::Unlisted(runtime_advice(thread.file_names())),
+            DsoKind::Kernel => settings.kallsyms.is_some() || settings.vmlinux.is_some(),
+            _ => false,
+        };
+        let kept = dso.listed.kept().filter(|_| !is_given);
+        if kept.is_some_and(|kept| !kept.is_stripped) {
+            return Source::Listed;
+        }
+        let embedded = || lock(self.embedded.get_or_init(|| Mutex::new(Embedded::all(&self.header)))).remove(&dso.name);
+        match self.binary(loaded, thread, header) {
+            // Without a build id, a file of the same name here is less to be trusted than the recording.
+            Some(binary) if recorded_build_id(dso, header).is_some() && !binary.is_stripped() => Source::Binary,
+            None if kept.is_some() => Source::Listed,
+            binary => {
+                embedded().map_or(if binary.is_some() { Source::Binary } else { Source::Nameless }, Source::Embedded)
+            }
+        }
+    }
+
+    fn binary<'a>(&self, loaded: &'a Loaded, thread: &Thread, header: &Header) -> Option<&'a Binary> {
+        loaded.binary.get_or_init(|| self.open(&loaded.dso, thread, header));
+        loaded.binary()
+    }
+
+    fn open(&self, dso: &Dso, thread: &Thread, header: &Header) -> Option<Result<Binary, Unavailable>> {
         let (path, build_id) = (Path::new(OsStr::from_bytes(&dso.path)), recorded_build_id(dso, header));
         let request = match dso.kind {
-            DsoKind::KernelCode => return Source::OwnName,
-            DsoKind::Kernel => Some(Request::Kernel),
-            DsoKind::Module => Some(Request::Module { path, build_id }),
-            DsoKind::Vdso => Some(Request::Vdso { build_id }),
+            DsoKind::Kernel => Request::Kernel,
+            DsoKind::Module => Request::Module { path, build_id },
+            DsoKind::Vdso => Request::Vdso { build_id },
             // Names such as `[vectors]` and `[uprobes]` are not files.
-            DsoKind::File if !dso.path.starts_with(b"[") => Some(Request::File { path, build_id }),
-            DsoKind::File | DsoKind::Jit | DsoKind::Anonymous => None,
+            DsoKind::File if !dso.path.starts_with(b"[") => Request::File { path, build_id },
+            _ => return None,
         };
-        let binary = request.map(|request| self.loader(thread, header).load(request));
-        let embedded = || lock(self.embedded.get_or_init(|| Mutex::new(Embedded::all(&self.header)))).remove(&dso.name);
-        match binary {
-            // Without a build id, a file of the same name here is less to be trusted than the recording.
-            Some(Ok(binary)) if build_id.is_some() && !binary.is_stripped() => Source::Binary(binary.into()),
-            _ => match (embedded(), binary) {
-                (Some(embedded), _) => Source::Embedded(embedded),
-                (None, Some(Ok(binary))) => Source::Binary(binary.into()),
-                (None, Some(Err(why))) => Source::Missing(why),
-                (None, None) => Source::Nameless,
-            },
-        }
+        Some(self.loader(thread, header).load(request).and_then(|binary| match dso.listed.kept() {
+            Some(kept)
+                if dso.kind == DsoKind::File && build_id.is_none() && kept.fingerprint != binary.fingerprint() =>
+            {
+                Err(Unavailable::OtherBuild { path: path.into() })
+            }
+            _ => Ok(binary),
+        }))
     }
 
     fn loader(&self, thread: &Thread, header: &Header) -> &Loader {
@@ -96,23 +143,51 @@ impl Symbols {
 
     /// One line for each problem so far: wrong builds first, since they are the surprise, then by file.
     pub(crate) fn problems(&self) -> Vec<String> {
-        let problems_of = |loaded: &Arc<Loaded>| match loaded.source.get() {
-            Some(Source::Missing(why)) => vec![why.clone()],
-            Some(Source::Binary(binary)) => binary.problems(),
-            _ => Vec::new(),
+        let problems_of = |loaded: &Arc<Loaded>| match (loaded.source.get(), loaded.binary.get()) {
+            (Some(Source::Listed | Source::Embedded(_)), _) if !loaded.is_file_needed.load(Ordering::Relaxed) => {
+                Vec::new()
+            }
+            (_, Some(Some(Err(why)))) => vec![why.clone()],
+            _ => loaded.binary().map(Binary::problems).unwrap_or_default(),
         };
         let all: Vec<Unavailable> = lock(&self.loaded).values().flat_map(problems_of).collect();
         let mut lines: Vec<_> =
             all.iter().map(|why| (matches!(why, Unavailable::NotFound { .. }), why.to_string())).collect();
         lines.sort();
         lines.dedup();
-        lines.into_iter().map(|(_, line)| line).collect()
+        lines.into_iter().map(|(_, line)| line).chain(self.rebuilt_files()).collect()
     }
 
-    /// Whether the file was found, but has only the names that it exports.
-    pub(crate) fn is_stripped(&self, dso: DsoId) -> bool {
-        let loaded = lock(&self.loaded).get(&dso).cloned();
-        loaded.is_some_and(|loaded| matches!(loaded.source.get(), Some(Source::Binary(binary)) if binary.is_stripped()))
+    /// A line on the files that have been replaced, although the recording has their names.
+    fn rebuilt_files(&self) -> Option<String> {
+        let is_rebuilt = |loaded: &&Arc<Loaded>| {
+            let Dso { kind: DsoKind::File, path, build_id: Some(id), .. } = &*loaded.dso else { return false };
+            matches!(loaded.source.get(), Some(Source::Listed))
+                && !loaded.is_file_needed.load(Ordering::Relaxed)
+                && build_id_of(Path::new(OsStr::from_bytes(path)))
+                    .is_ok_and(|now| now.is_none_or(|now| !now.starts_with(id)))
+        };
+        let all = self.settings.symfs.is_none().then(|| lock(&self.loaded))?;
+        let mut names: Vec<&str> = all.values().filter(is_rebuilt).map(|loaded| loaded.dso.name.as_str()).collect();
+        names.sort_unstable();
+        names.dedup();
+        let more = if names.len() > 1 { format!(" and {} more", names.len() - 1) } else { String::new() };
+        Some(format!(
+            "{}{more}: not used, because its build id is not the recorded one; names come from the recording",
+            names.first()?
+        ))
+    }
+
+    /// Why an address in this has no name.
+    pub(crate) fn why_unnamed(&self, dso: &Dso) -> Unnamed {
+        let loaded = lock(&self.loaded).get(&dso.id).cloned();
+        match (dso.kind, loaded.as_ref().and_then(|loaded| loaded.source.get())) {
+            (DsoKind::Kernel | DsoKind::Module, _) => Unnamed::Kernel,
+            (_, Some(Source::Unlisted(advice))) => Unnamed::Generated(advice),
+            (DsoKind::Anonymous, _) => Unnamed::Unmapped,
+            (_, Some(Source::Nameless) | None) => Unnamed::Missing(dso.name.clone()),
+            _ => Unnamed::Stripped(dso.name.clone()),
+        }
     }
 }
 
@@ -123,6 +198,8 @@ fn recorded_build_id<'a>(dso: &'a Dso, header: &'a Header) -> Option<&'a [u8]> {
         .build_ids
         .iter()
         .filter(|entry| !matches!(entry.mode, CpuMode::GuestKernel | CpuMode::GuestUser));
-    let listed = || on_host.rev().find(|entry| *entry.path == *dso.path).map(|entry| &entry.id[..]);
+    // A file that is told apart by its inode had none, though another of that path may have.
+    let listed =
+        || on_host.rev().find(|entry| *entry.path == *dso.path && dso.inode == (0, 0)).map(|entry| &entry.id[..]);
     dso.build_id.as_deref().or_else(listed).filter(|id| id.iter().any(|&byte| byte != 0))
 }

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use tachy_format::{CpuMode, Header};
-use tachy_symbols::{SourceFrame, SymbolId};
+use tachy_symbols::{Binary, SourceFrame, SymbolId};
 use tachy_tasks::{DsoId, Place, Thread};
+use tachy_unwind::Files;
 
 use super::{Loaded, Source, Symbols};
 
@@ -21,6 +23,7 @@ pub struct Symbol {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Key {
     InBinary(SymbolId),
+    Listed,
     Embedded(u32),
     Whole,
 }
@@ -60,25 +63,32 @@ impl Resolver {
     /// The function at a place.
     pub fn symbol(&mut self, thread: &Thread, place: &Place<'_>) -> Option<Symbol> {
         let (dso, offset) = (place.dso()?.id, place.offset());
-        let (start, key) = match self.source(thread, place)? {
-            Source::Binary(binary) => {
-                binary.symbol_at(offset).map(|symbol| (symbol.start, Key::InBinary(symbol.id)))?
+        let loaded = self.loaded(thread, place)?;
+        let (start, key) = match loaded.source.get()? {
+            Source::Binary => {
+                loaded.binary()?.symbol_at(offset).map(|symbol| (symbol.start, Key::InBinary(symbol.id)))?
             }
+            Source::Listed => (loaded.dso.listed.find(offset)?.1, Key::Listed),
             Source::Embedded(table) => {
                 table.find(place).map(|(index, inside)| (offset.wrapping_sub(inside), Key::Embedded(index as u32)))?
             }
             Source::OwnName => (0, Key::Whole),
-            Source::Missing(_) | Source::Nameless => return None,
+            Source::Unlisted(_) | Source::Nameless => return None,
         };
         Some(Symbol { start, dso, key })
     }
 
     /// Offsets around a place's, within `bounds`, that have the same [`symbol`](Self::symbol) or lack of one.
     pub fn span(&mut self, thread: &Thread, place: &Place<'_>, bounds: Range<u64>) -> Option<Range<u64>> {
-        match self.source(thread, place)? {
-            Source::Binary(binary) => binary.span_at(place.offset(), bounds),
+        let loaded = self.loaded(thread, place)?;
+        match loaded.source.get()? {
+            Source::Binary => loaded.binary()?.span_at(place.offset(), bounds),
+            Source::Listed => {
+                let (piece, _) = loaded.dso.listed.find(place.offset())?;
+                Some(piece.start.max(bounds.start)..piece.end.min(bounds.end))
+            }
             Source::Embedded(_) => None,
-            Source::OwnName | Source::Missing(_) | Source::Nameless => Some(bounds),
+            Source::OwnName | Source::Unlisted(_) | Source::Nameless => Some(bounds),
         }
     }
 
@@ -90,7 +100,8 @@ impl Resolver {
             return String::new();
         };
         match (loaded.source.get(), symbol.key) {
-            (Some(Source::Binary(binary)), Key::InBinary(id)) => binary.name(id),
+            (_, Key::InBinary(id)) => loaded.binary().map(|binary| binary.name(id)).unwrap_or_default(),
+            (_, Key::Listed) => self.symbols.settings.spell(&loaded.dso.listed.name(symbol.start).unwrap_or_default()),
             (Some(Source::Embedded(table)), Key::Embedded(index)) => {
                 self.symbols.settings.spell(&table.symbols[index as usize].name)
             }
@@ -102,7 +113,7 @@ impl Resolver {
     /// For a return address, it is the line of the call.
     pub fn source_frames(&mut self, thread: &Thread, place: &Place<'_>, is_return: bool) -> Vec<SourceFrame> {
         let offset = place.offset();
-        let Some(Source::Binary(binary)) = self.source(thread, place) else { return Vec::new() };
+        let Some(binary) = self.binary(thread, place) else { return Vec::new() };
         // An interrupted function or a signal's return can be at its very first byte, with no call before it.
         let follows_call = is_return && binary.symbol_at(offset).is_none_or(|symbol| symbol.start != offset);
         binary.source_frames(offset.saturating_sub(follows_call.into()))
@@ -110,10 +121,7 @@ impl Resolver {
 
     /// The place's address as the file's own symbols and a disassembler have it.
     pub fn link_address(&mut self, thread: &Thread, place: &Place<'_>) -> Option<u64> {
-        match self.source(thread, place)? {
-            Source::Binary(binary) => binary.address_of(place.offset()),
-            _ => None,
-        }
+        self.binary(thread, place)?.address_of(place.offset())
     }
 
     /// The name of the kernel function at `address`, and how far into it that is.
@@ -123,12 +131,24 @@ impl Resolver {
         Some((self.name(&symbol), place.offset().wrapping_sub(symbol.start)))
     }
 
-    fn source(&mut self, thread: &Thread, place: &Place<'_>) -> Option<&Source> {
+    fn loaded(&mut self, thread: &Thread, place: &Place<'_>) -> Option<&Loaded> {
         let dso = place.dso()?;
         let index = dso.id.0 as usize;
         if index >= self.known.len() {
             self.known.resize(index + 1, None);
         }
-        self.known[index].get_or_insert_with(|| self.symbols.load(dso, thread, &self.header)).source.get()
+        Some(self.known[index].get_or_insert_with(|| self.symbols.load(dso, thread, &self.header)))
+    }
+}
+
+impl Files for Resolver {
+    fn binary(&mut self, thread: &Thread, place: &Place<'_>) -> Option<&Binary> {
+        // The recording's own symbols stand in for a file that is not known to be the same.
+        if matches!(self.loaded(thread, place)?.source.get()?, Source::Embedded(_)) {
+            return None;
+        }
+        let loaded = self.known[place.dso()?.id.0 as usize].as_ref()?;
+        loaded.is_file_needed.store(true, Ordering::Relaxed);
+        self.symbols.binary(loaded, thread, &self.header)
     }
 }

@@ -15,6 +15,8 @@ use crate::{Header, ReadError, Recording, Tags};
 pub const HAS_SETTINGS: &str = "recorder.settings";
 /// The key that is written last, with whatever changed during the run.
 pub const DURATION: &str = "run.seconds";
+/// The key that says how the command ended, if it did not succeed.
+pub const COMMAND_ENDED: &str = "run.command_ended";
 /// The section of the notices that bear on reading the results.
 pub const CAVEATS: &str = "notice.caveat";
 
@@ -44,6 +46,11 @@ impl Tags {
             from: self.get(key).map(Into::into),
             to: to.into(),
         })
+    }
+
+    /// The kernel's limit on the frames of a call chain, for an event that sets none.
+    pub fn depth_limit(&self) -> usize {
+        self.get("sysctl.kernel.perf_event_max_stack").and_then(|limit| limit.parse().ok()).unwrap_or(127)
     }
 
     /// What the recorder said of the defaults that it changed.

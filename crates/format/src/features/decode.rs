@@ -4,6 +4,7 @@ use super::*;
 use crate::attr::Attr;
 use crate::bytes::{Cursor, Malformed, Parsed};
 use crate::header::Header;
+use crate::note::Note;
 use crate::record::RawRecord;
 
 impl Header {
@@ -18,7 +19,11 @@ impl Header {
                 _ = input.until_end(|input| build_id(input).map(|id| features.build_ids.push(id)))?
             }
             FeatureId::HOSTNAME => features.hostname = Some(input.string()?),
-            FeatureId::OSRELEASE => features.os_release = Some(input.string()?),
+            FeatureId::OSRELEASE => {
+                features.os_release = Some(input.string()?);
+                let notes = RawRecord::all(input.rest(), input.order).filter(|record| Note::is_in(*record));
+                features.late_notes = notes.flat_map(|record| record.bytes()).copied().collect();
+            }
             FeatureId::VERSION => features.version = Some(input.string()?),
             FeatureId::ARCH => features.arch = Some(input.string()?),
             FeatureId::NRCPUS => {

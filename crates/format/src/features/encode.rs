@@ -86,7 +86,6 @@ fn encode_recording(features: &Features, sections: &mut Sections) {
 fn encode_machine(features: &Features, sections: &mut Sections) {
     for (id, text) in [
         (FeatureId::HOSTNAME, &features.hostname),
-        (FeatureId::OSRELEASE, &features.os_release),
         (FeatureId::VERSION, &features.version),
         (FeatureId::ARCH, &features.arch),
         (FeatureId::CPUDESC, &features.cpu_description),
@@ -94,6 +93,8 @@ fn encode_machine(features: &Features, sections: &mut Sections) {
     ] {
         sections.optional(id, text.as_ref(), |out, text| out.string(text));
     }
+    let release = features.os_release.as_ref();
+    sections.optional(FeatureId::OSRELEASE, release, |out, release| out.string(release).bytes(&features.late_notes));
     sections
         .optional(FeatureId::NRCPUS, features.cpu_counts, |out, counts| out.u32(counts.available).u32(counts.online));
     sections.optional(FeatureId::TOTAL_MEM, features.total_memory_kb, |out, size| out.u64(size));

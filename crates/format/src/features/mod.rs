@@ -28,6 +28,9 @@ pub struct Features {
     pub hostname: Option<String>,
     /// The kernel's release.
     pub os_release: Option<String>,
+    /// [Notes](crate::note) that came after the samples that need them, as records. A file keeps them after the
+    /// kernel's release, where perf does not look.
+    pub late_notes: Vec<u8>,
     /// The recorder's version.
     pub version: Option<String>,
     /// The architecture, as `uname -m` prints it.

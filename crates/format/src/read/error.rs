@@ -43,7 +43,7 @@ pub type ReadError = io::Error;
 pub enum Damage {
     /// The file ends before its records do.
     #[error(
-        "is cut short: {missing} of {expected} bytes of records are missing ({:.1}%), and so are the event names and build ids; copy it again",
+        "is cut short: {missing} of {expected} bytes of records are missing ({:.1}%), and so is what its recorder wrote at the end; copy it again",
         100.0 * *.missing as f64 / *.expected as f64
     )]
     Cut {
@@ -65,7 +65,7 @@ pub enum Damage {
     /// The recorder never wrote the final header.
     #[error(
         "was never finished (its recorder was killed, ran out of space or is still running): it has {whole} bytes of records{}, \
-         and whatever came later is missing, as are the event names and build ids",
+         and whatever came later is missing",
         if *.partial > 0 { format!(" and {} more that are not a whole one", .partial) } else { String::new() }
     )]
     Unfinished {
@@ -93,6 +93,14 @@ pub enum Damage {
         offset: u64,
         /// Bytes from there to the end, as far as they are known.
         skipped: u64,
+    },
+    /// Bytes that are not records were passed over while salvaging.
+    #[error("is damaged in {places} places, where {bytes} bytes that are not records were skipped")]
+    Skipped {
+        /// How many stretches.
+        places: u64,
+        /// Their size in all.
+        bytes: u64,
     },
     /// The compressed stream is damaged; nothing after this point in it can be read.
     #[error("is damaged at offset {offset:#x}: {reason}, so the compressed records from there on were not read")]

@@ -10,6 +10,8 @@ use crate::attr::Attr;
 use crate::bytes::{ByteOrder, Cursor, Parsed, Words};
 use crate::features::FeatureId;
 use crate::header::{Event, FILE_HEADER_SIZE, Header};
+use crate::note::Note;
+use crate::record::RawRecord;
 
 /// Limits, far above what real recordings have: every tracepoint of a kernel is a few thousand events.
 pub(super) const MAX_EVENTS: usize = 65_536;
@@ -112,7 +114,14 @@ pub(super) fn read(
     let is_table = |first: Section| (data.offset..=data.offset + MAX_TABLE_SIZE).contains(&first.offset);
     // What the length alone shows, for those who read no further. Reading the records makes it exact.
     let present = sections.length.saturating_sub(data.offset);
-    if data.size == 0 && !sections.entry(data.offset)?.is_some_and(is_table) {
+    // tachy keeps the size current, and lists the features only once they are written.
+    let starts_with_note = || {
+        let first = sections.read(Section { offset: data.offset, size: present.min(u16::MAX.into()) })?;
+        io::Result::Ok(first.is_some_and(|bytes| RawRecord::first(&bytes, order).is_some_and(Note::is_in)))
+    };
+    if data.size == 0 && !sections.entry(data.offset)?.is_some_and(is_table)
+        || fixed.features.is_empty() && starts_with_note()?
+    {
         return Ok((data, Extent::Unfinished, vec![Damage::Unfinished { whole: present, partial: 0 }]));
     }
     // The features come after the records, so a file whose records are not all there has none.

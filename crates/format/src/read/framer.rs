@@ -5,8 +5,9 @@ use std::io::{self, Read};
 use super::Damage;
 use super::chunk::{BUFFER_SIZE, Block, Pool, Positions};
 use super::identify::is_text;
+use super::resync::{LOOK_AHEAD, next_run};
 use crate::bytes::{ByteOrder, Cursor};
-use crate::record::{HEADER_SIZE, RecordKind, peek_header};
+use crate::record::{HEADER_SIZE, RawRecord, RecordKind, peek_header};
 
 /// The largest record. Only simpleperf writes any of over 64 KiB.
 pub(super) const MAX_RECORD_SIZE: usize = 128 << 20;
@@ -34,6 +35,9 @@ pub(super) struct Framer {
     /// Bytes that were read but belong to the next block.
     pending: Vec<u8>,
     ended: bool,
+    /// Go on after a record whose size is impossible.
+    pub salvages: bool,
+    pub skipped: Option<Damage>,
     pub damage: Option<Damage>,
 }
 
@@ -75,7 +79,8 @@ impl Framer {
     /// `input` is at file offset `start`.
     pub fn new(input: Box<dyn Read + Send>, start: u64, extent: Extent, order: ByteOrder, pool: Pool) -> Self {
         let input = input.take(if let Extent::Stated(size) = extent { size } else { u64::MAX });
-        Self { input, order, extent, pool, start, position: start, pending: Vec::new(), ended: false, damage: None }
+        let (pending, ended, salvages, skipped, damage) = Default::default();
+        Self { input, order, extent, pool, start, position: start, pending, ended, salvages, skipped, damage }
     }
 
     /// The next block. It returns as soon as one record is whole, so that a live pipe is read as it comes.
@@ -90,7 +95,7 @@ impl Framer {
         }
         bytes[..filled].copy_from_slice(&self.pending);
         let (length, stop) = loop {
-            match whole_records(&bytes[..filled], self.order) {
+            match self.sound_records(&bytes[..filled]) {
                 (0, Stop::Needs(size)) => {
                     if filled == bytes.len() {
                         // Doubling, not `size`: memory follows the bytes that are really there.
@@ -104,6 +109,13 @@ impl Framer {
                         0 => return Ok(self.end(filled as u64)),
                         count => filled += count,
                     }
+                }
+                (0, _) if self.salvages => {
+                    self.pending = bytes[..filled].to_vec();
+                    self.skip_damage()?;
+                    filled = self.pending.len();
+                    bytes.resize(bytes.len().max(filled), 0);
+                    bytes[..filled].copy_from_slice(&self.pending);
                 }
                 (0, _) => return Ok(self.give_up(filled as u64)),
                 found => break found,
@@ -120,6 +132,43 @@ impl Framer {
         self.position += length as u64;
         let tracing_data = if let Stop::Payload(kind, size) = stop { self.payload(kind, size)? } else { None };
         Ok(Some(Block { bytes, length, positions, tracing_data, pool: self.pool.clone() }))
+    }
+
+    /// As [`whole_records`]. When salvaging, a record of no known kind is damage too, as its size may be anything.
+    fn sound_records(&self, bytes: &[u8]) -> (usize, Stop) {
+        let (length, stop) = whole_records(bytes, self.order);
+        if !self.salvages {
+            return (length, stop);
+        }
+        let known = RawRecord::all(&bytes[..length], self.order).take_while(|record| record.kind().name().is_some());
+        let sound = known.map(|record| record.bytes().len()).sum();
+        let is_noise = peek_header(&bytes[sound..], self.order).is_some_and(|(kind, ..)| kind.name().is_none());
+        if is_noise && !matches!(stop, Stop::Payload(..) if sound == length) {
+            (sound, Stop::BadSize)
+        } else {
+            (length, stop)
+        }
+    }
+
+    /// Drops bytes from `pending` until records start again, or there are no more.
+    fn skip_damage(&mut self) -> io::Result<()> {
+        let start = self.position;
+        loop {
+            let wanted = (2 * LOOK_AHEAD).saturating_sub(self.pending.len()) as u64;
+            let has_ended = (self.input.by_ref().take(wanted).read_to_end(&mut self.pending)? as u64) < wanted;
+            let limit = self.pending.len() - if has_ended { 0 } else { LOOK_AHEAD };
+            let found = next_run(&self.pending, limit, self.order);
+            self.position += self.pending.drain(..found.unwrap_or(limit)).len() as u64;
+            if found.is_some() || has_ended {
+                break;
+            }
+        }
+        let (places, bytes) = match self.skipped {
+            Some(Damage::Skipped { places, bytes }) => (places, bytes),
+            _ => (0, 0),
+        };
+        self.skipped = Some(Damage::Skipped { places: places + 1, bytes: bytes + self.position - start });
+        Ok(())
     }
 
     /// No record's header is text: the upper bytes of its type are zero. One byte could be either.

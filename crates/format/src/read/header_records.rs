@@ -9,6 +9,7 @@ use crate::attr::Attr;
 use crate::bytes::{Malformed, Parsed, Words, text};
 use crate::features::FeatureId;
 use crate::header::{Event, Header};
+use crate::note::Note;
 use crate::record::{EventUpdate, RawRecord, Record, RecordKind};
 
 /// The most that records may add to a header, and the least that each counts for.
@@ -21,14 +22,23 @@ pub(super) struct HeaderRecords {
     added: usize,
     /// The pieces so far of a record that simpleperf has split.
     pieces: Vec<u8>,
+    /// The pieces so far of a feature in notes, if the file lacks some of its own.
+    feature: Option<Vec<u8>>,
 }
 
 impl HeaderRecords {
+    pub fn new(lacks_features: bool) -> Self {
+        Self { feature: lacks_features.then(Vec::new), ..Self::default() }
+    }
+
     /// Takes in a record of any kind.
     #[inline]
     pub fn take(&mut self, record: RawRecord<'_>, header: &mut Arc<Header>) -> Option<Damage> {
         if !adds_to_header(record) {
             return None;
+        }
+        if Note::is_in(record) {
+            return self.take_note(record, header);
         }
         self.added = self.added.saturating_add(record.bytes().len().max(MIN_COST));
         let whole;
@@ -48,6 +58,18 @@ impl HeaderRecords {
             _ => record,
         };
         Arc::make_mut(header).take_record(record).unwrap_or(Some(Damage::BadHeaderRecord(record.kind())))
+    }
+
+    fn take_note(&mut self, record: RawRecord<'_>, header: &mut Arc<Header>) -> Option<Damage> {
+        let so_far = self.feature.as_mut()?;
+        let Note::Feature(piece) = Note::of(&Record::parse(record).ok()?)? else { return None };
+        self.added = self.added.saturating_add(piece.bytes.len().max(MIN_COST));
+        if self.added > MAX_ADDED {
+            return Some(Damage::HeaderOverLimit);
+        }
+        so_far.extend(piece.bytes);
+        let (bytes, id) = (piece.is_last.then(|| std::mem::take(so_far))?, FeatureId(piece.id.try_into().ok()?));
+        (!header.listed_features.contains(&id)).then(|| Arc::make_mut(header).take_feature(id, &bytes))?
     }
 }
 

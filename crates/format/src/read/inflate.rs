@@ -47,7 +47,7 @@ impl Inflater {
     }
 
     pub fn damage(&self) -> impl Iterator<Item = &Damage> {
-        self.damage.iter().chain(&self.framer.damage)
+        self.damage.iter().chain(&self.framer.skipped).chain(&self.framer.damage)
     }
 
     pub fn next(&mut self) -> io::Result<Option<Block>> {

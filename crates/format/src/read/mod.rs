@@ -7,6 +7,7 @@ mod framer;
 mod header_records;
 mod identify;
 mod inflate;
+mod resync;
 
 use std::collections::VecDeque;
 use std::fs::{self, File};
@@ -56,27 +57,32 @@ pub struct Recording {
 impl Recording {
     /// Opens a recording in any form. A named pipe is read as it comes.
     pub fn open(path: &Path) -> Result<Self, OpenError> {
-        Ok(Self { path: Some(path.into()), ..Self::start_at(path)? })
+        Ok(Self { path: Some(path.into()), ..Self::start_at(path, false)? })
     }
 
-    fn start_at(path: &Path) -> Result<Self, OpenError> {
+    /// Opens a recording to be read past damage, wherever records can be found again.
+    pub fn salvage(path: &Path) -> Result<Self, OpenError> {
+        Ok(Self { path: Some(path.into()), ..Self::start_at(path, true)? })
+    }
+
+    fn start_at(path: &Path, salvages: bool) -> Result<Self, OpenError> {
         if !fs::metadata(path)?.is_dir() {
             let is_main_file = path.file_name().is_some_and(|name| name == "data");
-            return Self::start(File::open(path)?, path.parent().filter(|_| is_main_file));
+            return Self::start(File::open(path)?, path.parent().filter(|_| is_main_file), salvages);
         }
         let main = path.join("data");
         if !main.is_file() {
             return Err(OpenError::Directory);
         }
-        Self::start(File::open(main)?, Some(path))
+        Self::start(File::open(main)?, Some(path), salvages)
     }
 
     /// Reads a file that is already open, such as standard input.
     pub fn from_file(file: File) -> Result<Self, OpenError> {
-        Self::start(file, None)
+        Self::start(file, None, false)
     }
 
-    fn start(mut file: File, directory: Option<&Path>) -> Result<Self, OpenError> {
+    fn start(mut file: File, directory: Option<&Path>, salvages: bool) -> Result<Self, OpenError> {
         let mut signature = Vec::new();
         (&file).take(SIGNATURE_SIZE).read_to_end(&mut signature)?;
         let order = identify::byte_order(&signature)?;
@@ -84,7 +90,9 @@ impl Recording {
             Cursor::new(&signature[8..], order).u64().map_err(|_| OpenError::BadHeader("it ends within its header"))?;
         let pool = Pool::default();
         let stream = |input: Box<dyn Read + Send>, start, extent| {
-            (Inflater::new(Framer::new(input, start, extent, order, pool.clone()), order), 0)
+            let mut framer = Framer::new(input, start, extent, order, pool.clone());
+            framer.salvages = salvages;
+            (Inflater::new(framer, order), 0)
         };
 
         let mut header = Header::default();
@@ -128,7 +136,7 @@ impl Recording {
         let mut recording = Self {
             path: None,
             header: Arc::new(header),
-            header_records: HeaderRecords::default(),
+            header_records: HeaderRecords::new(!damage.is_empty()),
             data,
             streams,
             read_ahead: VecDeque::new(),

@@ -1,9 +1,11 @@
 //! SAMPLE records, with every field that the kernel can put in one.
 
 mod branch;
+mod chain;
 mod counters;
 
 pub use branch::{Branch, BranchFlags, BranchStack};
+pub use chain::{Cut, Label, UNWOUND_DEPTH, deferred_cookie};
 pub use counters::{CounterValue, Counters};
 
 use crate::attr::{Attr, SampleType as Field};
@@ -232,6 +234,11 @@ impl<'a> Registers<'a> {
 }
 
 impl<'a> UserStack<'a> {
+    /// The bytes that were copied.
+    pub fn bytes(&self) -> &'a [u8] {
+        self.area.get(..self.filled as usize).unwrap_or(self.area)
+    }
+
     fn parse(input: &mut Cursor<'a>) -> Parsed<Self> {
         let size = input.u64()?;
         let area = input.take(size)?;

@@ -13,6 +13,7 @@ pub use directory::DirectoryWriter;
 use crate::bytes::{ByteOrder, Encoder};
 use crate::features::{Compression, FeatureId, Tags};
 use crate::header::{FILE_HEADER_SIZE, Header, MAGIC, PIPE_HEADER_SIZE};
+use crate::note::{FeaturePiece, Note};
 use crate::record::{Record, RecordKind, frame};
 
 const BUFFER_SIZE: usize = 256 << 10;
@@ -30,6 +31,8 @@ pub struct Writer {
     data_size: u64,
     /// The tags that a pipe began with.
     sent_tags: Tags,
+    /// The file's header says how far the records go after every round.
+    keeps_size_current: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -105,7 +108,15 @@ impl Writer {
     fn new(file: File, order: ByteOrder, zstd_level: Option<i32>) -> io::Result<Self> {
         let compressor = zstd_level.map(|level| Compressor::new(level, order)).transpose()?;
         let out = BufWriter::with_capacity(BUFFER_SIZE, file);
-        Ok(Self { out, order, layout: None, compressor, data_size: 0, sent_tags: Tags::default() })
+        Ok(Self {
+            out,
+            order,
+            layout: None,
+            compressor,
+            data_size: 0,
+            sent_tags: Tags::default(),
+            keeps_size_current: false,
+        })
     }
 
     fn capability_records(&self, header: &Header, tags: &Tags) -> io::Result<Vec<u8>> {
@@ -114,6 +125,19 @@ impl Writer {
             frame_feature(FeatureId::PMU_CAPS, &bytes, self.order, &mut records)?;
         }
         Ok(records)
+    }
+
+    /// Makes a file that is never finished as readable as one that is. Its features go first among its records, and
+    /// each round brings its size up to date, which is all that perf needs. A pipe is like that already.
+    pub fn make_recoverable(&mut self, header: &Header) -> io::Result<()> {
+        let Some(id) = header.first_id().filter(|_| self.layout.is_some()) else { return Ok(()) };
+        let mut notes = Vec::new();
+        for (feature, bytes) in self.with_compression(header).encode_features()? {
+            Note::Feature(FeaturePiece { id: feature.0.into(), bytes, is_last: true })
+                .encode(id, self.order, &mut notes)?;
+        }
+        self.keeps_size_current = true;
+        self.write_uncompressed(&notes)
     }
 
     /// Appends whole kernel records, compressed if that was asked for.
@@ -138,7 +162,16 @@ impl Writer {
         let mut record = Vec::new();
         Record::FinishedRound.encode(&[], self.order, &mut record)?;
         self.write_uncompressed(&record)?;
-        self.out.flush()
+        self.flush()
+    }
+
+    /// Hands all that is buffered to the kernel.
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()?;
+        match self.layout.filter(|_| self.keeps_size_current) {
+            Some(layout) => self.out.get_ref().write_all_at(&self.file_header(layout, [0; 4]), 0),
+            None => Ok(()),
+        }
     }
 
     /// The bytes of records written so far, after compression.

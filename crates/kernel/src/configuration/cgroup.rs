@@ -1,6 +1,7 @@
 //! The limits that a process's cgroups put on it, in either version of the hierarchy.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::Found;
 use crate::Host;
@@ -40,6 +41,18 @@ impl Cgroups {
 
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()
+    }
+
+    /// The longest that it or any ancestor has been stopped by a CPU limit.
+    pub fn throttled_time(&self) -> Option<Duration> {
+        let of_folder = |folder: &PathBuf| {
+            read_line(folder.join("cpu.stat"))?.lines().find_map(|line| match line.split_once(' ')? {
+                ("throttled_usec", time) => time.parse().ok().map(Duration::from_micros),
+                ("throttled_time", time) => time.parse().ok().map(Duration::from_nanos),
+                _ => None,
+            })
+        };
+        self.cpu.0.iter().filter_map(of_folder).max()
     }
 
     pub fn read(&self, found: &mut Found) {

@@ -4,6 +4,7 @@ mod cgroup;
 mod cpu;
 mod events;
 mod hypervisor;
+mod interference;
 mod notices;
 mod process;
 mod secrets;
@@ -14,6 +15,7 @@ use std::time::Instant;
 
 use cgroup::Cgroups;
 pub use events::Opened;
+pub use interference::Interference;
 pub use notices::NoticeLog;
 use tachy_events::EventList;
 use tachy_format::configuration::{DURATION, HAS_SETTINGS};

@@ -66,11 +66,20 @@ fn describe_pmus(host: &Host<'_>, features: &mut Features) {
 
 /// This moment on a clock and on the wall clock, and the clock's resolution in nanoseconds.
 pub fn clock_reference(clock: i32) -> Option<(ClockReference, u64)> {
-    let ask = |call: unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> libc::c_int, clock| {
-        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-        // SAFETY: both calls write one timespec through the pointer.
-        (unsafe { call(clock, &raw mut time) } == 0).then(|| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
-    };
-    let (wall_ns, clock_ns) = (ask(libc::clock_gettime, libc::CLOCK_REALTIME)?, ask(libc::clock_gettime, clock)?);
-    Some((ClockReference { clockid: clock as u32, wall_ns, clock_ns }, ask(libc::clock_getres, clock)?))
+    let (wall_ns, clock_ns) = (time_on(libc::CLOCK_REALTIME)?, time_on(clock)?);
+    Some((ClockReference { clockid: clock as u32, wall_ns, clock_ns }, ask_clock(libc::clock_getres, clock)?))
+}
+
+/// This moment on a clock, in nanoseconds.
+pub fn time_on(clock: i32) -> Option<u64> {
+    ask_clock(libc::clock_gettime, clock)
+}
+
+fn ask_clock(
+    call: unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> libc::c_int,
+    clock: i32,
+) -> Option<u64> {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: both calls write one timespec through the pointer.
+    (unsafe { call(clock, &raw mut time) } == 0).then(|| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
 }

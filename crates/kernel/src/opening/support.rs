@@ -26,16 +26,18 @@ pub(crate) enum Feature {
     KernelSymbols,
     WeightStruct,
     InheritedCounters,
+    DeferredChains,
 }
 
 impl Feature {
-    pub const ALL: [(Self, &str); 6] = [
+    pub const ALL: [(Self, &str); 7] = [
         (Self::KernelMode, "counting in the kernel"),
         (Self::LostCount, "counts of lost records"),
         (Self::BuildIds, "build ids in mappings"),
         (Self::KernelSymbols, "records of kernel code"),
         (Self::WeightStruct, "weights in three parts"),
         (Self::InheritedCounters, "counter values in children's samples"),
+        (Self::DeferredChains, "deferred user call chains"),
     ];
 
     fn ask_for(self, attr: &mut Attr) {
@@ -45,6 +47,7 @@ impl Feature {
             Self::BuildIds => attr.flags |= Flag::BUILD_ID,
             Self::KernelSymbols => attr.flags |= Flag::KSYMBOL,
             Self::WeightStruct => attr.sample_type = Field::WEIGHT_STRUCT,
+            Self::DeferredChains => attr.flags |= Flag::DEFER_CALLCHAIN | Flag::DEFER_OUTPUT,
             Self::InheritedCounters => {
                 (attr.flags, attr.sample_type) = (attr.flags | Flag::INHERIT, Field::READ | Field::TID)
             }

@@ -7,10 +7,10 @@ use std::os::fd::OwnedFd;
 
 pub use negotiate::Request;
 pub(crate) use sampling::DEFAULT_FREQUENCY;
-pub use sampling::{CallGraph, Mode, Rate, Sampling};
+pub use sampling::{CallGraph, LARGEST_COPY, Mode, Rate, Sampling};
 use tachy_events::Event;
 use tachy_format::features::Group;
-use tachy_format::{Attr, AttrFlags};
+use tachy_format::{Attr, AttrFlags, SampleType};
 
 use crate::Target;
 
@@ -67,6 +67,7 @@ pub struct Plan {
     /// Its events may be more than can be on the counters at once.
     pub(crate) may_multiplex: bool,
     groups: Vec<Group>,
+    waits: Option<usize>,
     /// The probes stay open, since the last close of a tracepoint waits for every CPU and takes tens of milliseconds.
     probes: Vec<OwnedFd>,
 }
@@ -80,6 +81,16 @@ impl Plan {
     /// The groups that have several members.
     pub fn groups(&self) -> &[Group] {
         &self.groups
+    }
+
+    /// The event that reports threads leaving and taking a CPU. Where that is allowed, it samples each one that leaves.
+    pub fn waits_event(&self) -> Option<usize> {
+        self.waits
+    }
+
+    /// Whether any event's samples have a copy of the stack.
+    pub fn copies_stacks(&self) -> bool {
+        self.events.iter().any(|event| event.attr.sample_type.contains(SampleType::STACK_USER))
     }
 
     /// Whether any event samples the kernel.

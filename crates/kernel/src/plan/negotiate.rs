@@ -1,12 +1,15 @@
 //! From the events that were asked for to those that open.
 
 use tachy_events::{Event, Group, Pace};
+use tachy_format::event_name::BLOCKED_TIME;
 use tachy_format::{Attr, AttrFlags as Flag, ReadFormat, SampleType as Field, features};
 
-use super::{Plan, PlannedEvent, Sampling, Start};
+use super::{CallGraph, Mode, Plan, PlannedEvent, Sampling, Start};
 use crate::mounts::open_cgroup;
 use crate::opening::{Feature, Member, Opener, Spot, dummy, once_each};
 use crate::{Error, Host, Notice, Notify, Subject, Target};
+
+const CONTEXT_SWITCHES: u64 = 3;
 
 impl Plan {
     /// Finds how to open the events, by trying them switched off. Raises the limit on open files, so launch any
@@ -18,8 +21,20 @@ impl Plan {
         if target.is_cpu_wide() {
             opener.support.require_whole_cpus()?;
         }
+        if sampling.call_graph == Some(CallGraph::Deferred) && !opener.support.has(Feature::DeferredChains) {
+            let (cause, fix) = ("this kernel cannot; that came in Linux 6.19", "use --call-graph fp or dwarf");
+            return Err(Error::refused("defer user call chains", cause, fix));
+        }
         let (events, probes, cpu_count) = (Vec::new(), Vec::new(), cpus.len());
-        let plan = Self { target: target.clone(), events, cpu_count, may_multiplex: false, groups: Vec::new(), probes };
+        let plan = Self {
+            target: target.clone(),
+            events,
+            cpu_count,
+            may_multiplex: false,
+            groups: Vec::new(),
+            waits: None,
+            probes,
+        };
         let starts_at_exec = target.subject == Subject::Command && !delayed;
         let mut negotiation = Negotiation { opener, sampling, cpus, starts_at_exec, plan };
         if groups.is_empty() {
@@ -248,6 +263,10 @@ impl Negotiation<'_> {
     /// Chooses the events that report tasks, mappings and switches.
     fn finish(mut self) -> Plan {
         self.plan.may_multiplex = self.may_multiplex();
+        if self.sampling.waits {
+            self.plan.waits = Some(self.plan.events.len());
+            self.plan.events.push(self.waits_event());
+        }
         let everywhere = |event: &PlannedEvent| {
             event.cpus == self.cpus && event.attr.flags.contains(Flag::INHERIT) == self.plan.target.inherits()
         };
@@ -258,8 +277,8 @@ impl Negotiation<'_> {
         let last = self.plan.events.len() - 1;
         let tracker = if first_sees_all && self.starts_at_exec { 0 } else { last };
         self.sampling.set_tracking(&mut self.plan.events[tracker].attr, &self.opener.support);
-        let switcher = &mut self.plan.events[if first_sees_all { 0 } else { last }];
-        switcher.attr.flags.set(Flag::CONTEXT_SWITCH, self.sampling.switch_events);
+        let switcher = &mut self.plan.events[self.plan.waits.unwrap_or(if first_sees_all { 0 } else { last })];
+        switcher.attr.flags.set(Flag::CONTEXT_SWITCH, self.sampling.switch_events || self.sampling.waits);
         let has_hardware = self.plan.events.iter().any(PlannedEvent::needs_counter);
         for PlannedEvent { attr, .. } in &mut self.plan.events {
             // These times show contention. Some readers want one format for all events.
@@ -269,6 +288,24 @@ impl Negotiation<'_> {
             attr.sample_type.set(Field::ID, last == 0 && attr.sample_type.contains(Field::READ));
         }
         self.plan
+    }
+
+    /// Context switches happen in the kernel, so only those who may sample that get their stacks from it.
+    fn waits_event(&self) -> PlannedEvent {
+        let mut attr = dummy();
+        if self.opener.support.has(Feature::KernelMode) {
+            (attr.config, attr.flags) = (CONTEXT_SWITCHES, Flag::empty());
+            self.sampling.copy_stacks(&mut attr, None);
+            attr.flags.set(Flag::EXCLUDE_CALLCHAIN_KERNEL, self.sampling.only_mode == Some(Mode::User));
+        }
+        self.sampling.set_common(&mut attr, &self.opener.support);
+        attr.sample_type |= self.cpu_field();
+        attr.flags |= Flag::DISABLED;
+        attr.flags.set(Flag::INHERIT, self.plan.target.inherits());
+        attr.flags.set(Flag::ENABLE_ON_EXEC, self.starts_at_exec);
+        let (name, cpus, first_copy) = (BLOCKED_TIME.into(), self.cpus.clone(), self.plan.events.len());
+        let start = self.choose_start(&mut attr, false);
+        PlannedEvent { name, attr, cpus, event: None, first_copy, filter: None, is_member: false, cgroup: None, start }
     }
 
     /// An event that is on before the others and on every CPU, since a mapping made anywhere may be sampled later.

@@ -9,6 +9,10 @@ use crate::{Error, Host, Notice, Notify};
 /// PMUs that write a trace of their own, in place of samples.
 const TRACERS: [&str; 4] = ["intel_pt", "intel_bts", "arm_spe", "cs_etm"];
 pub(crate) const DEFAULT_FREQUENCY: u64 = 4000;
+/// The most of a user stack that the kernel copies.
+pub const LARGEST_COPY: u32 = 65528;
+/// The general registers and the instruction pointer, as `asm/perf_regs.h` numbers them.
+const UNWIND_REGISTERS: u64 = if cfg!(target_arch = "x86_64") { 0xff_0fff } else { (1 << 33) - 1 };
 /// The kernel's timers fire no more often, whatever period they are given.
 const SHORTEST_TIMER_PERIOD_NS: u64 = 10_000;
 
@@ -32,6 +36,10 @@ pub enum Rate {
 pub enum CallGraph {
     /// The kernel follows frame pointers, to this depth or to its own limit.
     FramePointers(Option<u16>),
+    /// As that, but a sample in the kernel gets its user frames in a later record, once the thread leaves the kernel.
+    Deferred,
+    /// The registers and this many bytes of the user stack are copied, to be unwound.
+    Copy(u32),
     /// The CPU's last branch record holds the user frames.
     Lbr,
 }
@@ -57,6 +65,8 @@ impl Mode {
 pub struct Sampling {
     /// How often.
     pub rate: Rate,
+    /// The frequency of [`Rate::Default`], if it is not 4000.
+    pub usual_frequency: Option<u64>,
     /// A frequency over the kernel's limit is an error, rather than lowered.
     pub strict_frequency: bool,
     /// Where call stacks come from.
@@ -71,6 +81,10 @@ pub struct Sampling {
     pub only_mode: Option<Mode>,
     /// Record context switches.
     pub switch_events: bool,
+    /// Watch threads leave and take CPUs, to learn where they wait.
+    pub waits: bool,
+    /// Record data mappings, which perf needs to unwind copies of stacks.
+    pub data_mappings: bool,
     /// Record no build ids.
     pub omit_build_ids: bool,
 }
@@ -97,7 +111,11 @@ impl Sampling {
         support: &Support<'_>,
         notify: Notify<'_>,
     ) -> Result<Attr, Error> {
-        if let Some((cause, fix)) = unrecordable(event) {
+        let is_copied =
+            event.terms.stacks.map_or(matches!(self.call_graph, Some(CallGraph::Copy(_))), |how| how == Stacks::Dwarf);
+        let has_depth = (is_copied && event.terms.max_stack.is_some())
+            .then_some(("max-stack limits frame pointers, not copies", "use stack-size"));
+        if let Some((cause, fix)) = unrecordable(event).or(has_depth) {
             return Err(Error::refused(format!("sample {}", event.name()), cause, fix));
         }
         let mut attr = event.attr.clone();
@@ -130,7 +148,8 @@ impl Sampling {
     /// Makes an event report the names, births and mappings that samples are read by.
     pub(super) fn set_tracking(&self, attr: &mut Attr, support: &Support<'_>) {
         attr.flags |= Flag::MMAP | Flag::MMAP2 | Flag::COMM | Flag::COMM_EXEC | Flag::TASK;
-        attr.flags.set(Flag::MMAP_DATA, self.fields.contains(Field::ADDR));
+        attr.flags.set(Flag::MMAP_DATA, self.data_mappings || self.fields.contains(Field::ADDR));
+        attr.flags.set(Flag::DEFER_OUTPUT, self.call_graph == Some(CallGraph::Deferred));
         attr.flags.set(Flag::KSYMBOL, support.has(Feature::KernelSymbols));
         attr.flags.set(Flag::BUILD_ID, !self.omit_build_ids && support.has(Feature::BuildIds));
     }
@@ -141,7 +160,11 @@ impl Sampling {
             (Some(Pace::Period(period)), _) | (None, Rate::Period(period)) => Ok(period),
             (Some(Pace::Frequency(rate)), _) | (None, Rate::Frequency(rate)) => Err(Some(rate)),
             (None, Rate::MaxFrequency) => Err(None),
-            (None, Rate::Default) => event.terms.usual_period.or(every_hit.then_some(1)).ok_or(Some(DEFAULT_FREQUENCY)),
+            (None, Rate::Default) => event
+                .terms
+                .usual_period
+                .or(every_hit.then_some(1))
+                .ok_or(self.usual_frequency.or(Some(DEFAULT_FREQUENCY))),
         };
         attr.sample_period = match pace {
             Ok(0) => return Ok(()),
@@ -167,12 +190,26 @@ impl Sampling {
         Ok(())
     }
 
+    fn copy_size(&self) -> u32 {
+        if let Some(CallGraph::Copy(size)) = self.call_graph { size } else { LARGEST_COPY }
+    }
+
+    /// Makes samples carry the kernel's frames, and what is needed to unwind the rest.
+    pub(super) fn copy_stacks(&self, attr: &mut Attr, size: Option<u32>) {
+        attr.sample_type |= Field::CALLCHAIN | Field::REGS_USER | Field::STACK_USER;
+        attr.flags |= Flag::EXCLUDE_CALLCHAIN_USER;
+        attr.sample_regs_user = UNWIND_REGISTERS;
+        attr.sample_stack_user = size.unwrap_or(self.copy_size()).next_multiple_of(8).min(LARGEST_COPY);
+    }
+
     fn set_stacks(&self, event: &Event, attr: &mut Attr) {
         attr.branch_sample_type = event.terms.branches.unwrap_or(self.branches);
         let call_graph = match (event.terms.stacks, self.call_graph) {
             (Some(Stacks::None), _) => None,
             (Some(Stacks::Lbr), _) => Some(CallGraph::Lbr),
-            (Some(_), Some(CallGraph::Lbr) | None) => Some(CallGraph::FramePointers(None)),
+            (Some(Stacks::Dwarf), _) => Some(CallGraph::Copy(self.copy_size())),
+            (None, None) if event.terms.stack_size.is_some() => Some(CallGraph::Copy(self.copy_size())),
+            (Some(_), Some(CallGraph::Lbr | CallGraph::Copy(_)) | None) => Some(CallGraph::FramePointers(None)),
             (None, None) if event.terms.max_stack.is_some() => Some(CallGraph::FramePointers(None)),
             (_, call_graph) => call_graph,
         };
@@ -185,6 +222,9 @@ impl Sampling {
             attr.flags.set(Flag::EXCLUDE_CALLCHAIN_USER, is_function_tracer);
             match call_graph {
                 CallGraph::FramePointers(depth) => attr.sample_max_stack = event.terms.max_stack.or(depth).unwrap_or(0),
+                CallGraph::Deferred => attr.flags.set(Flag::DEFER_CALLCHAIN, !is_function_tracer),
+                CallGraph::Copy(_) if is_function_tracer => {}
+                CallGraph::Copy(_) => self.copy_stacks(attr, event.terms.stack_size),
                 CallGraph::Lbr => {
                     let brief = Branches::NO_CYCLES | Branches::NO_FLAGS;
                     attr.branch_sample_type = Branches::USER | Branches::CALL_STACK | Branches::HW_INDEX | brief;
@@ -206,13 +246,8 @@ fn unrecordable(event: &Event) -> Option<(&'static str, &'static str)> {
             "hardware traces cannot be recorded",
             "sample cycles instead",
         ),
-        (
-            terms.stacks == Some(Stacks::Dwarf) || terms.stack_size.is_some(),
-            "stacks cannot be copied",
-            "use call-graph=fp",
-        ),
         (has_two_uses, "call-graph=lbr and branch_type need the same hardware", "leave one out"),
-        (terms.overwrite == Some(true), "a recording is one file, from start to end", "leave out overwrite"),
+        (terms.overwrite == Some(true), "events share their buffers", "use --overwrite, which applies to all of them"),
         (terms.time == Some(false), "samples are put in order by their times", "leave out time=0"),
         (terms.max_events.is_some(), "nr is for tracers that print as they go", "leave it out"),
         (terms.per_core, "percore is about counts", "leave it out, or use `tachy stat`"),

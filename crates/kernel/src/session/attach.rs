@@ -9,6 +9,8 @@ use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::time::Duration;
 
+use tachy_format::AttrFlags;
+
 use super::descriptor::Descriptor;
 use super::{Session, SharedRing};
 use crate::census::Census;
@@ -18,6 +20,8 @@ use crate::plan::Start;
 use crate::ring::{DEFAULT_RING_SIZE, Ring};
 use crate::{Error, Host, Notice, Notify, Place, Plan, PlannedEvent, Scope, Subject, Task, linux, page_size};
 
+/// What all rings together should have when samples are up to 64 KiB each.
+const COPY_RINGS_SIZE: usize = 128 << 20;
 /// How often the target's tasks are listed, before and after the pause, in the hope of finding none that is new.
 const MAX_PASSES: usize = 12;
 /// Time for a fork that was under way, and so neither inherited events nor showed in `/proc`, to finish.
@@ -54,7 +58,8 @@ impl<'p> Session<'p> {
         notify: Notify<'_>,
     ) -> Result<Self, Error> {
         let usual_size = ring_size.unwrap_or(DEFAULT_RING_SIZE.max(page_size()));
-        let mut size = usual_size;
+        let for_copies = (COPY_RINGS_SIZE / plan.cpu_count.next_power_of_two()).clamp(2 << 20, 8 << 20);
+        let mut size = if ring_size.is_none() && plan.copies_stacks() { for_copies } else { usual_size };
         loop {
             let mut attachment = Attachment { host, session: Self::empty(plan, size), ring_at: HashMap::new() };
             match attachment.attach(command, notify) {
@@ -171,7 +176,12 @@ impl Attachment<'_, '_> {
             let place =
                 Place { scope: tid.map_or(whole_cpu, Scope::Thread), cpu, leader: fds.first().map(AsFd::as_fd) };
             let filtered = |fd: OwnedFd| linux::set_filter(fd.as_fd(), event.filter.as_deref()).map(|()| fd);
-            match self.host.open(&event.attr, place).and_then(filtered) {
+            let mut attr = event.attr.clone();
+            if self.session.plan.copies_stacks() {
+                // Few such samples fill a ring, so the reader is woken early.
+                (attr.flags, attr.wakeup) = (attr.flags | AttrFlags::WATERMARK, (self.session.ring_size / 8) as u32);
+            }
+            match self.host.open(&attr, place).and_then(filtered) {
                 Ok(fd) => fds.push(fd),
                 // The kernel swaps events between a thread and its child when it switches from one to the other, and
                 // then finds the leader on another thread, or on one that has ended. The group is known to open.

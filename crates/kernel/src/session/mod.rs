@@ -11,8 +11,8 @@ pub(crate) use attach::not_opened;
 use descriptor::Descriptor;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{Resource, Rlimit};
-use tachy_format::Event;
 use tachy_format::record::IdIndexEntry;
+use tachy_format::{Event, RawRecord};
 
 use crate::host::sysctl;
 use crate::plan::Start;
@@ -104,7 +104,7 @@ impl<'p> Session<'p> {
         leaders.try_for_each(|leader| leader.switch(false)).map_err(Error::system("stop an event"))
     }
 
-    /// Sleeps until a ring is half full, one of `others` is readable, the target has ended or `timeout` has passed.
+    /// Sleeps until a ring is filling, one of `others` is readable, the target has ended or `timeout` has passed.
     pub fn wait(&mut self, others: &[BorrowedFd<'_>], timeout: Duration) -> Result<(), Error> {
         let mut live: Vec<_> = self.rings.iter_mut().filter(|shared| shared.ended < shared.writers.len()).collect();
         let writers = live.iter().map(|shared| self.descriptors[shared.writers[shared.ended]].fd.as_fd());
@@ -125,9 +125,9 @@ impl<'p> Session<'p> {
         self.rings.iter().all(|shared| shared.ended == shared.writers.len())
     }
 
-    /// Moves the records of one ring to the end of `out`.
-    pub fn drain(&mut self, ring: usize, out: &mut Vec<u8>) {
-        self.rings[ring].ring.drain(out);
+    /// Gives `take` the records of one ring, and returns how many bytes they took.
+    pub fn drain(&mut self, ring: usize, take: impl FnMut(RawRecord<'_>)) -> usize {
+        self.rings[ring].ring.drain(take)
     }
 
     /// Each id that lost records, and how many; `None` if the kernel keeps no such count.

@@ -28,8 +28,14 @@ pub fn write_unsorted_dump(session: Session, out: File) -> Result<Summary, RunEr
 }
 
 fn dump(session: Session, out: File, in_file_order: bool) -> Result<Summary, RunError> {
-    let delivery =
-        Delivery { all_records: true, as_written: true, in_file_order, emit_in_order: true, ..Delivery::default() };
+    let delivery = Delivery {
+        all_records: true,
+        as_written: true,
+        leaves_deferred: true,
+        in_file_order,
+        emit_in_order: true,
+        ..Delivery::default()
+    };
     let (header, symbols) = (session.header().clone(), session.symbols().clone());
     let source = session.recording().path().map_or("pipe".into(), |path| path.to_string_lossy().into_owned());
     let source = printable(&source);

@@ -9,6 +9,7 @@ use tachy_format::CpuMode;
 
 use super::{Field, Layout, parallel, percent};
 use crate::inspect::header_json;
+use crate::trust::trust_json;
 
 /// Changes only if a member's meaning does; members may be added at any time.
 const SCHEMA: u32 = 1;
@@ -28,6 +29,7 @@ pub fn write_json(
         "complete": !summary.is_incomplete(),
         "lost_samples": summary.tally.lost_samples(),
         "warnings": warnings,
+        "trust": trust_json(&profile.trust(summary)),
     });
     open_list(out, &head, "events")?;
     let events = profile.tables().iter().flat_map(|table| table.events.iter().map(move |totals| (table, totals)));

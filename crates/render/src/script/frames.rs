@@ -1,13 +1,12 @@
 //! Where a sample was taken: its own address or its stack, with source lines and inlined functions.
 
 use hashbrown::HashMap;
-use tachy_analysis::{Frame, Resolver, stack_of};
-use tachy_format::{Attr, CpuMode, Sample};
+use tachy_analysis::{Frame, Item, Resolver, StackReader};
+use tachy_format::{Attr, CpuMode, Header, Sample};
 use tachy_tasks::{DsoId, Place, Thread};
 
 use super::Options;
 use super::fields::Fields;
-use super::layout::EventLayout;
 use super::names::Names;
 use super::registers::Architecture;
 use super::text::Text;
@@ -28,12 +27,12 @@ pub(super) struct Frames<'a> {
     stack: Vec<Frame>,
     /// Innermost first, and never empty.
     sources: HashMap<(DsoId, u64, bool), Box<[Source]>>,
-    pub cut_stacks: u64,
+    reader: StackReader,
 }
 
 impl<'a> Frames<'a> {
-    pub fn new(options: &'a Options, architecture: Architecture) -> Self {
-        Self { options, architecture, stack: Vec::new(), sources: HashMap::new(), cut_stacks: 0 }
+    pub fn new(options: &'a Options, architecture: Architecture, header: &Header) -> Self {
+        Self { options, architecture, stack: Vec::new(), sources: HashMap::new(), reader: StackReader::new(header) }
     }
 
     /// Appends the `srcline` field of the sample's own address.
@@ -44,15 +43,17 @@ impl<'a> Frames<'a> {
     }
 
     #[inline]
-    pub fn load_stack(&mut self, sample: &Sample<'_>, attr: &Attr, event: &EventLayout) {
-        stack_of(sample, attr, usize::MAX, &mut self.stack);
-        // A copied stack is not unwound, but the registers say where it ends.
-        if sample.user_stack.filled != 0 && self.stack.last().is_none_or(|frame| frame.mode != CpuMode::User) {
-            let address = self.architecture.instruction_pointer(attr.sample_regs_user, &sample.user_regs);
-            self.stack.extend(address.map(|address| Frame { address, mode: CpuMode::User, is_return: false }));
+    pub fn load_stack(&mut self, item: &Item<'_>, sample: &Sample<'_>, attr: &Attr, resolver: &mut Resolver) {
+        self.reader.load((item, sample, attr), resolver, self.options.max_stack.unwrap_or(usize::MAX), &mut self.stack);
+        // Where a copied stack cannot be unwound, the registers still say where it ends.
+        if sample.user_stack.filled != 0
+            && let [inner @ .., Frame::TRUNCATED] = &self.stack[..]
+            && inner.last().is_none_or(|frame| frame.mode != CpuMode::User)
+            && self.options.max_stack.is_none_or(|limit| inner.len() < limit)
+            && let Some(address) = self.architecture.instruction_pointer(attr.sample_regs_user, &sample.user_regs)
+        {
+            self.stack.insert(inner.len(), Frame { address, mode: CpuMode::User, is_return: false });
         }
-        self.cut_stacks += u64::from(self.stack.len() > event.max_stack);
-        self.stack.truncate(event.max_stack);
     }
 
     /// Appends a line for each frame of the stack that was loaded.
@@ -61,6 +62,15 @@ impl<'a> Frames<'a> {
         let needs_source = self.options.inline || fields.contains(Fields::SRCLINE);
         for index in 0..self.stack.len() {
             let frame = self.stack[index];
+            if frame == Frame::TRUNCATED {
+                // Whatever the fields, it must not pass for an address.
+                out.put("\t").hex_column(0).put(" [truncated]").put(if fields.contains(Fields::DSO) {
+                    " ([unknown])\n"
+                } else {
+                    "\n"
+                });
+                break;
+            }
             let place = names.resolver.locate(thread, frame.mode, frame.address);
             let line = match needs_source {
                 true => self.put_inlined(thread, &place, frame.is_return, fields, names, out),

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use tachy_analysis::Events;
 use tachy_format::{Attr, AttrFlags, Event, Form, SampleType};
 
+use super::Options;
 use super::fields::{Chosen, EventType, Fields};
 use super::registers::Architecture;
-use super::{DEFAULT_MAX_STACK, Options};
 use crate::printable;
 
 const BRANCH_INSTRUCTIONS: u32 = 4;
@@ -82,7 +82,6 @@ pub(super) struct EventLayout {
     pub label: String,
     /// Frames have lines of their own.
     pub has_stack: bool,
-    pub max_stack: usize,
     /// `addr` is followed by its symbol and file.
     pub names_address: bool,
     /// Each sample is one branch, from `ip` to `addr`.
@@ -214,13 +213,11 @@ impl EventLayout {
             (Fields::TIME | Fields::TOD, has(SampleType::TIME)),
         ];
         fields -= lacking.into_iter().filter(|(_, is_there)| !is_there).map(|(fields, _)| fields).collect();
-        let recorded_deeper = usize::from(attr.sample_max_stack) > DEFAULT_MAX_STACK;
         Self {
             fields,
             label,
             is_hidden,
             has_stack: fields.contains(Fields::IP) && has(SampleType::CALLCHAIN) && !options.hide_call_graph,
-            max_stack: options.max_stack.unwrap_or(if recorded_deeper { usize::MAX } else { DEFAULT_MAX_STACK }),
             names_address: is_branch || is_software(&PAGE_FAULTS),
             is_branch,
             has_weight_parts: !has(SampleType::WEIGHT),

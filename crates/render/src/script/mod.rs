@@ -43,12 +43,7 @@ pub struct Outcome {
     pub summary: Summary,
     /// What is missing from the stacks and tracepoint texts that were printed.
     pub shortfalls: Vec<Shortfall>,
-    /// Stacks that were cut at [`DEFAULT_MAX_STACK`] frames. Those cut at a limit that was asked for do not count.
-    pub cut_stacks: u64,
 }
-
-/// The most frames of a stack, unless the options or the event ask for more.
-pub const DEFAULT_MAX_STACK: usize = 127;
 
 impl Script {
     /// Checks the options against what the recording's samples have.
@@ -81,7 +76,7 @@ impl Script {
         };
         let (symbols, carry) = (session.symbols().clone(), Mutex::new(Carry::default()));
         let printer = || ScriptPrinter::new(&options, &layout, Resolver::new(symbols.clone()), &carry);
-        let (workers, summary) = session.run(delivery, || InOrder::new(printer(), &out))?;
+        let (_, summary) = session.run(delivery, || InOrder::new(printer(), &out))?;
 
         let mut shortfalls = Vec::new();
         if layout.prints(Fields::IP) && !options.hide_call_graph {
@@ -90,7 +85,6 @@ impl Script {
         if layout.prints(Fields::TRACE) {
             shortfalls.extend(summary.tracepoint_shortfalls());
         }
-        let cut = workers.iter().map(|worker| worker.printer.cut_stacks()).sum();
-        Ok(Outcome { summary, shortfalls, cut_stacks: if options.max_stack.is_none() { cut } else { 0 } })
+        Ok(Outcome { summary, shortfalls })
     }
 }

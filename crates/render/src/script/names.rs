@@ -143,7 +143,9 @@ impl<'a> Names<'a> {
             _ if !fields.contains(Fields::DSO) => {}
             None => _ = out.put(" (").put(UNKNOWN).put(")"),
             Some(dso)
-                if fields.contains(Fields::DSOFF) && !dso.keeps_addresses() && dso.kind != DsoKind::KernelCode =>
+                if fields.contains(Fields::DSOFF)
+                    && !dso.keeps_addresses()
+                    && matches!(dso.kind, DsoKind::File | DsoKind::Vdso | DsoKind::Module) =>
             {
                 out.put(" (").put(&*printable(&dso.name)).put("+0x").hex(place.offset()).put(")");
             }

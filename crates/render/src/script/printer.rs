@@ -42,14 +42,10 @@ impl<'a> ScriptPrinter<'a> {
             options,
             prefix: Prefix { options, wall_clock: clock.map(|clock| WallClock(clock, TimeZone::system())) },
             names: Names::new(resolver, header, options),
-            frames: Frames::new(options, layout.architecture.clone()),
+            frames: Frames::new(options, layout.architecture.clone(), header),
             gaps: Gaps::default(),
         };
         Self { first_layout: layout, later_layout: None, carry, parts }
-    }
-
-    pub fn cut_stacks(&self) -> u64 {
-        self.parts.frames.cut_stacks
     }
 }
 

@@ -19,6 +19,7 @@ const FLAGS_WIDTH: usize = 24;
 
 /// One sample, and what is known of it.
 struct Entry<'a> {
+    item: &'a Item<'a>,
     sample: &'a Sample<'a>,
     thread: &'a Thread,
     event: &'a Event,
@@ -42,7 +43,7 @@ impl Parts<'_> {
         if style.is_hidden || !self.options.filter.allows_sample(sample, thread, &mut self.names.resolver) {
             return;
         }
-        let entry = &Entry { sample, thread, event: &layout.events.header().events()[item.event], style, layout };
+        let entry = &Entry { item, sample, thread, event: &layout.events.header().events()[item.event], style, layout };
         let Sample { pid, tid, cpu, time, .. } = *sample;
         let origin = Origin { record: item.record, name: &thread.name, pid, tid, cpu, time: time.unwrap_or(0) };
         self.prefix.put(&origin, style, &mut self.gaps, out);
@@ -132,7 +133,7 @@ impl Parts<'_> {
     fn put_location(&mut self, entry: &Entry<'_>, out: &mut Vec<u8>) {
         let Entry { sample, thread, event, style, .. } = *entry;
         if style.has_stack {
-            self.frames.load_stack(sample, &event.attr, style);
+            self.frames.load_stack(entry.item, sample, &event.attr, &mut self.names.resolver);
             self.frames.put_stack(thread, style.fields, &mut self.names, out.put("\n"));
         } else if entry.has(Fields::IP) {
             out.put(" ").hex_column(sample.ip);

@@ -36,6 +36,12 @@ pub(super) fn parse<H: FileHeader<Endian = Endianness>>(path: &Path, bytes: &Byt
         build_id,
         section_names: names.and_then(|names| bytes.slice(names.offset, names.size)).unwrap_or_default(),
         sections,
+        entry: header.e_entry(endian).into(),
+        unwind_header: programs
+            .iter()
+            .find(|it| it.p_type(endian) == elf::PT_GNU_EH_FRAME)
+            .map(|it| segment(it, endian)),
+        original: None,
         segments: loadable.map(|header| segment(header, endian)).collect(),
     };
     if file.is_relocatable {

@@ -3,16 +3,20 @@
 mod contents;
 mod headers;
 pub(crate) mod relocations;
+mod snapshot;
 pub(crate) mod symbols;
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use object::Endianness;
 use object::elf::{self, FileHeader32, FileHeader64};
 
 pub(crate) use headers::build_id_in_notes;
+pub(crate) use snapshot::Extent;
 
 use crate::Unavailable;
 use crate::bytes::{Bytes, Compression, open_error, open_regular, string_at};
@@ -29,7 +33,12 @@ pub(crate) struct Elf {
     pub sections: Vec<Section>,
     /// The loadable ones only.
     pub segments: Vec<Segment>,
+    pub entry: u64,
+    /// Where `.eh_frame_hdr` is.
+    pub unwind_header: Option<Segment>,
     section_names: Bytes,
+    /// The file of which `bytes` is a partial copy.
+    original: Option<File>,
 }
 
 pub(crate) struct Section {
@@ -133,6 +142,46 @@ impl Elf {
     /// A section's bytes as they are in the file.
     pub fn data(&self, section: &Section) -> Result<Bytes, Unavailable> {
         self.bytes.slice(section.offset, section.size).ok_or_else(|| self.damaged(section, "lies outside the file"))
+    }
+
+    /// The bytes from an address to the end of its segment.
+    pub fn loaded_from(&self, address: u64) -> Option<Bytes> {
+        let (segment, inside) = self.segment_with(address)?;
+        self.bytes.slice(segment.offset.checked_add(inside)?, segment.file_size - inside)
+    }
+
+    /// The instructions within `reach` of an address, and the address of the first. Empty if it is not in code.
+    pub fn code_around(&self, address: u64, reach: u64) -> (u64, Cow<'_, [u8]>) {
+        let read = || {
+            let (segment, inside) = self.segment_with(address).filter(|(segment, _)| segment.is_code)?;
+            let (start, end) = (inside.saturating_sub(reach), inside.saturating_add(reach).min(segment.file_size));
+            let (offset, size) = (segment.offset.checked_add(start)?, (end - start) as usize);
+            let mut bytes = Cow::from(self.bytes.get(offset as usize..)?.get(..size)?);
+            if let Some(file) = &self.original {
+                bytes = vec![0; size].into();
+                file.read_exact_at(bytes.to_mut(), offset).ok()?;
+            }
+            Some((address - (inside - start), bytes))
+        };
+        read().unwrap_or((address, Cow::default()))
+    }
+
+    fn segment_with(&self, address: u64) -> Option<(&Segment, u64)> {
+        self.segments.iter().find_map(|segment| {
+            address.checked_sub(segment.address).filter(|inside| *inside < segment.file_size).map(|at| (segment, at))
+        })
+    }
+
+    /// A checksum of the layout and the symbols, which tells builds apart that have no build id.
+    pub fn fingerprint(&self) -> u32 {
+        let mut sum = crc32fast::Hasher::new();
+        for section in &self.sections {
+            [section.address, section.offset, section.size].iter().for_each(|word| sum.update(&word.to_le_bytes()));
+            if matches!(section.kind, elf::SHT_SYMTAB | elf::SHT_DYNSYM | elf::SHT_STRTAB) {
+                sum.update(&self.data(section).unwrap_or_default());
+            }
+        }
+        sum.finalize()
     }
 
     pub fn damaged(&self, section: &Section, cause: impl std::fmt::Display) -> Unavailable {

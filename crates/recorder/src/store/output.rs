@@ -51,6 +51,11 @@ impl Output {
         &self.name
     }
 
+    /// The path of the file that will be made; `None` for a stream.
+    pub fn path(&self) -> Option<&Path> {
+        if let Place::File(path) = &self.place { Some(path) } else { None }
+    }
+
     /// Whether the recording will have the pipe form.
     pub fn is_stream(&self) -> bool {
         matches!(self.place, Place::Stream(_))
@@ -79,6 +84,10 @@ impl Output {
         };
         Ok((writer.map_err(|cause| Error::Write { name, cause })?, undo))
     }
+}
+
+pub(super) fn create_private(path: &Path) -> io::Result<File> {
+    File::options().write(true).create_new(true).mode(OWNER_ONLY).open(path)
 }
 
 fn stdout() -> io::Result<File> {
@@ -139,7 +148,7 @@ impl Undo {
             }
             Err(_) => {}
         }
-        let file = File::options().write(true).create_new(true).mode(OWNER_ONLY).open(&path)?;
+        let file = create_private(&path)?;
         self.created = Some(path);
         Ok(file)
     }

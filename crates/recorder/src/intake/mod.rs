@@ -1,0 +1,229 @@
+//! The part of recording that cannot wait: emptying the rings, and getting hold of whatever may soon be gone.
+
+mod blocked;
+mod listings;
+pub(crate) mod mapped;
+mod repeats;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use blocked::Blocked;
+use listings::Listings;
+use mapped::Mapped;
+use repeats::Repeats;
+use tachy_format::record::MmapDetails;
+use tachy_format::{ByteOrder, Header, Malformed, RawRecord, Record, RecordKind as Kind, Sample, SampleId, UserStack};
+use tachy_kernel::machine::time_on;
+use tachy_kernel::{Plan, Session};
+use tachy_unwind::has_copies;
+
+use crate::Settings;
+use crate::batch::{Batch, Content, Entry};
+
+/// A ring with less room than its largest record, or than this, may have turned one away.
+const NEARLY_FULL: usize = 2048;
+/// The bytes that may wait for the writer before stacks are shortened, and before samples are dropped.
+const SHORTEN_AT: usize = 64 << 20;
+const DROP_AT: usize = 128 << 20;
+const SHORTENED_SIZE: usize = 4096;
+/// The rings are looked at this often while programs start, or stacks are deeper than their copies.
+const SHORTEST_WAIT: Duration = Duration::from_millis(4);
+const LONGEST_WAIT: Duration = Duration::from_millis(100);
+
+/// Turns the contents of the rings into batches in time order.
+pub(crate) struct Intake {
+    /// The events as the kernel writes them.
+    header: Header,
+    clock: i32,
+    repeats: Option<Repeats>,
+    mapped: Mapped,
+    listings: Option<Listings>,
+    blocked: Option<Blocked>,
+    /// What has been taken and not yet handed on.
+    next: Batch,
+    newest: u64,
+    /// The bytes that wait for the writer.
+    backlog: usize,
+    /// The samples of each id that were dropped here, and how many of all those no record tells of yet.
+    dropped: BTreeMap<u64, u64>,
+    untold: u64,
+    /// Which rings were full when they last held anything.
+    was_full: Vec<bool>,
+    wait: Duration,
+    is_urgent: bool,
+}
+
+impl Intake {
+    pub fn new(header: Header, settings: &Settings, plan: &Plan, session: &Session<'_>) -> Self {
+        let clock = header.events()[0].attr.clockid;
+        let are_waits_exact = plan.waits_event().map(|event| has_copies(&plan.events()[event].attr));
+        Self {
+            header,
+            clock,
+            repeats: session.may_repeat().then(Repeats::default),
+            mapped: Mapped::new(!settings.sampling.omit_build_ids),
+            listings: (!settings.omit_symbols || plan.copies_stacks()).then(|| Listings::new(clock)),
+            blocked: are_waits_exact.map(|are_exact| Blocked::new(are_exact, clock)),
+            next: Batch::default(),
+            newest: 0,
+            backlog: 0,
+            dropped: BTreeMap::new(),
+            untold: 0,
+            was_full: vec![false; session.ring_count()],
+            wait: SHORTEST_WAIT,
+            is_urgent: false,
+        }
+    }
+
+    /// The records that were made up for what was there already.
+    pub fn take_preamble(&mut self, records: &[u8]) -> io::Result<Batch> {
+        RawRecord::all(records, ByteOrder::NATIVE).try_for_each(|record| self.take(record))?;
+        Ok(self.release(u64::MAX, false))
+    }
+
+    /// Call when sampling starts, with the threads that may be blocked already.
+    pub fn start(&mut self, attached: &[tachy_kernel::Task]) {
+        self.blocked.iter_mut().for_each(|blocked| blocked.expect(attached));
+    }
+
+    /// How long the next look at the rings may be put off.
+    pub fn longest_wait(&self) -> Duration {
+        let others =
+            [self.listings.as_ref().and_then(Listings::longest_wait), self.blocked.as_ref().map(Blocked::longest_wait)];
+        others.into_iter().flatten().fold(self.wait, Duration::min)
+    }
+
+    /// Empties the rings, given how many bytes still wait for the writer.
+    pub fn round(&mut self, session: &mut Session<'_>, backlog: usize, is_last: bool) -> io::Result<Batch> {
+        let now = time_on(self.clock).unwrap_or(0);
+        self.backlog = backlog;
+        // A record can depend on one in a ring that was emptied just before. A second pass brings all such.
+        self.drain(session)?;
+        let settled = if is_last { u64::MAX } else { self.newest };
+        self.drain(session)?;
+        self.tell_of_dropped()?;
+        self.repeats.iter_mut().for_each(Repeats::finish_round);
+        self.wait =
+            if std::mem::take(&mut self.is_urgent) { SHORTEST_WAIT } else { (self.wait * 3 / 2).min(LONGEST_WAIT) };
+        let mut batch = self.release(settled, is_last);
+        batch.now = self.next.entries.first().map_or(now, |first| now.min(first.time));
+        if let Some(blocked) = &mut self.blocked {
+            let found = blocked.look(backlog < SHORTEN_AT, is_last);
+            self.newest = found.iter().map(|entry| entry.time).fold(self.newest, u64::max);
+            if is_last { &mut batch } else { &mut self.next }.entries.extend(found);
+        }
+        Ok(batch)
+    }
+
+    fn drain(&mut self, session: &mut Session<'_>) -> io::Result<()> {
+        let (mut result, largest) = (Ok(()), self.header.events().iter().map(|it| it.attr.sample_stack_user).max());
+        for ring in 0..session.ring_count() {
+            let size = session.drain(ring, |record| {
+                if result.is_ok() && !self.repeats.as_mut().is_some_and(|all| all.is_repeat(&self.header, ring, record))
+                {
+                    result = self.take(record);
+                }
+            });
+            if size > 0 {
+                self.was_full[ring] = size + NEARLY_FULL + largest.unwrap_or(0) as usize > session.ring_size();
+            }
+        }
+        result
+    }
+
+    fn take(&mut self, record: RawRecord<'_>) -> io::Result<()> {
+        let (start, time) = (self.next.bytes.len(), self.header.time_of(record).unwrap_or(0));
+        let (mut is_shortened, mut file) = (false, None);
+        let (backlog, out) = (self.backlog + start, &mut self.next.bytes);
+        let event = &self.header.events()[self.header.event_of(record).unwrap_or(0)];
+        match record.kind() {
+            Kind::SAMPLE if backlog >= DROP_AT => {
+                *self.dropped.entry(event.ids.first().copied().unwrap_or(0)).or_default() += 1;
+                self.untold += 1;
+                return Ok(());
+            }
+            // The kernel keeps room for a whole copy, however little of it is filled.
+            Kind::SAMPLE if has_copies(&event.attr) => {
+                let mut sample = Sample::parse(record, &event.attr).map_err(malformed)?;
+                let UserStack { area, filled } = sample.user_stack;
+                self.is_urgent |= filled > 0 && filled as usize == area.len();
+                is_shortened = backlog >= SHORTEN_AT && filled as usize > SHORTENED_SIZE;
+                let filled = if is_shortened { SHORTENED_SIZE } else { filled as usize & !7 };
+                sample.user_stack = UserStack { area: &area[..filled], filled: filled as u64 };
+                sample.encode(&event.attr, ByteOrder::NATIVE, out)?;
+            }
+            Kind::MMAP2 => {
+                let Record::Mmap(mut mmap) = Record::parse(record).map_err(malformed)? else { return Ok(()) };
+                let trailer = SampleId::parse(record, &event.attr).map_err(malformed)?;
+                let identity;
+                (file, identity) = self.mapped.open(&mmap);
+                // The mapping itself then says which build it was, even in a pipe.
+                mmap.details =
+                    mmap.details.map(|details| MmapDetails { file: identity.unwrap_or(details.file), ..details });
+                Record::Mmap(mmap).encode(&trailer.to_bytes(&event.attr, ByteOrder::NATIVE), ByteOrder::NATIVE, out)?;
+                self.is_urgent = true;
+            }
+            _ => out.extend(record.bytes()),
+        }
+        self.newest = self.newest.max(time);
+        self.next
+            .entries
+            .push(Entry { time, content: Content::Record { bytes: start..out.len(), is_shortened, file } });
+        Ok(())
+    }
+
+    fn tell_of_dropped(&mut self) -> io::Result<()> {
+        let (count @ 1.., event) = (std::mem::take(&mut self.untold), &self.header.events()[0]) else { return Ok(()) };
+        let (id, mut record) = (event.ids.first().copied(), Vec::new());
+        let trailer =
+            SampleId { id, time: Some(self.newest), ..SampleId::default() }.to_bytes(&event.attr, ByteOrder::NATIVE);
+        Record::Lost { id: id.unwrap_or(0), count }.encode(&trailer, ByteOrder::NATIVE, &mut record)?;
+        RawRecord::all(&record, ByteOrder::NATIVE).try_for_each(|record| self.take(record))
+    }
+
+    /// Hands on what is no later than `settled`.
+    fn release(&mut self, settled: u64, is_last: bool) -> Batch {
+        let mut batch = std::mem::take(&mut self.next);
+        batch.entries.sort_by_key(|entry| entry.time);
+        for mut entry in batch.entries.split_off(batch.entries.partition_point(|entry| entry.time <= settled)) {
+            if let Content::Record { bytes, .. } = &mut entry.content {
+                let start = self.next.bytes.len();
+                self.next.bytes.extend(&batch.bytes[bytes.clone()]);
+                *bytes = start..self.next.bytes.len();
+            }
+            self.next.entries.push(entry);
+        }
+        let mut generated = Vec::new();
+        for entry in &batch.entries {
+            let Content::Record { bytes, file, .. } = &entry.content else { continue };
+            let Some(raw) = batch.record(bytes).filter(|record| record.kind() != Kind::SAMPLE) else { continue };
+            let Ok(record) = Record::parse(raw) else { continue };
+            self.listings.iter_mut().for_each(|all| all.follow(&record, entry.time, file.as_deref(), &mut generated));
+            self.blocked.iter_mut().for_each(|all| all.follow(&record, || self.header.trailer_of(raw).ok()?.1.task));
+        }
+        self.listings.iter_mut().for_each(|listings| listings.read(is_last, &mut generated));
+        Batch { generated, ..batch }
+    }
+
+    /// The samples of each id that were dropped because the writer was behind.
+    pub fn dropped(&self) -> &BTreeMap<u64, u64> {
+        &self.dropped
+    }
+
+    /// Whether a ring was full when it last held anything.
+    pub fn ended_full(&self) -> bool {
+        self.was_full.contains(&true)
+    }
+
+    /// The files that were no longer the mapped ones when they were looked for, and what was wrong with JITs' lists.
+    pub fn into_problems(self) -> (Vec<PathBuf>, Vec<String>) {
+        (self.mapped.into_unidentified(), self.listings.map(Listings::into_problems).unwrap_or_default())
+    }
+}
+
+fn malformed(_: Malformed) -> io::Error {
+    io::Error::other("the kernel wrote a record that is shorter than its fields")
+}

@@ -1,0 +1,149 @@
+//! The files that samples are in, each read once, and only if it is hit.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use hashbrown::{HashMap, HashSet};
+use tachy_format::{CpuMode, Header};
+use tachy_kernel::peek;
+use tachy_symbols::{Binary, Loader, RecordedKernel, Request, Settings, running_kernel_build_id};
+use tachy_tasks::{Dso, DsoId, DsoKind, Place, Thread};
+
+use crate::batch::MappedFile;
+
+/// Listing the kernel's symbols takes longer than this, so a recording that ends sooner does without them.
+const BRIEF: Duration = Duration::from_millis(50);
+/// How many sweeps a file that nothing maps is kept for, as a build runs the same programs again; and how many such.
+const IDLE_SWEEPS: u32 = 10;
+const MAX_IDLE: usize = 256;
+
+struct Known {
+    dso: Arc<Dso>,
+    mapped: Option<Arc<MappedFile>>,
+    /// `None` until it is asked for.
+    binary: Option<Option<Binary>>,
+    idle_sweeps: u32,
+}
+
+/// The loader of the kernel's modules, and the kernel's own symbols.
+type Kernel = (Loader, Option<Binary>);
+
+pub(crate) struct Files {
+    known: HashMap<DsoId, Known>,
+    machine: RecordedKernel,
+    /// The thread that reads the kernel's symbols, until it is waited for.
+    reading: Option<JoinHandle<Option<Kernel>>>,
+    kernel: Option<Kernel>,
+    /// The unlisted generated code whose instructions have been read since the last sweep.
+    read_live: HashSet<DsoId>,
+}
+
+impl Files {
+    /// `kernel_start` is a symbol of the kernel and its address, if its names are wanted. The sender of `running` must
+    /// be dropped when recording ends.
+    pub fn new(header: &Header, kernel_start: Option<(String, u64)>, running: Receiver<()>) -> Self {
+        let (release, arch) = (header.features.os_release.clone(), header.features.arch.clone());
+        let machine = RecordedKernel { build_id: running_kernel_build_id(), release, arch, reference: kernel_start };
+        let reading = machine.reference.is_some().then(|| machine.clone()).map(|machine| {
+            std::thread::spawn(move || {
+                (running.recv_timeout(BRIEF) == Err(RecvTimeoutError::Timeout)).then(|| {
+                    let loader = Loader::new(Settings::default(), machine);
+                    let image = loader.load(Request::Kernel).ok();
+                    (loader, image)
+                })
+            })
+        });
+        Self { known: HashMap::new(), machine, reading, kernel: None, read_live: HashSet::new() }
+    }
+
+    /// Whether asking about the kernel would have to wait.
+    pub fn is_reading_kernel(&self) -> bool {
+        self.reading.as_ref().is_some_and(|reading| !reading.is_finished())
+    }
+
+    pub fn wait_for_kernel(&mut self) {
+        self.kernel = self.kernel.take().or_else(|| self.reading.take()?.join().ok()?);
+    }
+
+    /// The generated code whose instructions were read, and may have changed since.
+    pub fn take_read_live(&mut self) -> HashSet<DsoId> {
+        std::mem::take(&mut self.read_live)
+    }
+
+    /// Keeps the file of a mapping.
+    pub fn add(&mut self, dso: &Arc<Dso>, mapped: Arc<MappedFile>) {
+        let known = known(&mut self.known, dso);
+        known.binary.take_if(|binary| binary.is_none());
+        (known.mapped, known.idle_sweeps) = (Some(mapped), 0);
+    }
+
+    pub fn file(&self, dso: DsoId) -> Option<&File> {
+        Some(&self.known.get(&dso)?.mapped.as_ref()?.file)
+    }
+
+    /// Whether the kernel's names were left out because the recording was brief.
+    pub fn skips_kernel(&self) -> bool {
+        self.machine.reference.is_some() && self.reading.is_none() && self.kernel.is_none()
+    }
+
+    /// Frees the files that nothing has mapped for a while.
+    pub fn sweep(&mut self) {
+        // The table of tasks holds each too.
+        let is_idle = |known: &Known| Arc::strong_count(&known.dso) <= 2;
+        let limit = if self.known.values().filter(|known| is_idle(known)).count() > MAX_IDLE { 1 } else { IDLE_SWEEPS };
+        self.known.retain(|_, known| {
+            known.idle_sweeps = if is_idle(known) { known.idle_sweeps + 1 } else { 0 };
+            known.idle_sweeps <= limit
+        });
+    }
+
+    pub fn has(&self, dso: DsoId) -> bool {
+        self.known.contains_key(&dso)
+    }
+}
+
+fn known<'a>(all: &'a mut HashMap<DsoId, Known>, dso: &Arc<Dso>) -> &'a mut Known {
+    all.entry(dso.id).or_insert_with(|| Known { dso: dso.clone(), mapped: None, binary: None, idle_sweeps: 0 })
+}
+
+impl tachy_unwind::Files for Files {
+    fn binary(&mut self, _: &Thread, place: &Place<'_>) -> Option<&Binary> {
+        let dso = place
+            .dso()
+            .filter(|dso| matches!(dso.kind, DsoKind::File | DsoKind::Vdso | DsoKind::Kernel | DsoKind::Module))?;
+        if matches!(dso.kind, DsoKind::Kernel | DsoKind::Module) {
+            self.wait_for_kernel();
+        }
+        let Known { mapped, binary, .. } = known(&mut self.known, dso);
+        let (path, build_id) = (Path::new(OsStr::from_bytes(&dso.path)), dso.build_id.as_deref());
+        let open = || {
+            if matches!(dso.kind, DsoKind::File | DsoKind::Vdso) {
+                let symfs = mapped.as_ref().and_then(|mapped| mapped.root.clone());
+                let request = match dso.kind {
+                    DsoKind::Vdso => Request::Vdso { build_id },
+                    _ => Request::Open { path, file: &mapped.as_ref()?.file, build_id },
+                };
+                return Loader::new(Settings { symfs, ..Settings::default() }, self.machine.clone()).load(request).ok();
+            }
+            let (loader, image) = self.kernel.as_mut()?;
+            if dso.kind == DsoKind::Kernel {
+                image.take()
+            } else {
+                loader.load(Request::Module { path, build_id }).ok()
+            }
+        };
+        binary.get_or_insert_with(open).as_ref()
+    }
+
+    fn read_code(&mut self, thread: &Thread, address: u64, buffer: &mut [u8]) -> usize {
+        let dso = thread.locate(CpuMode::User, address).dso();
+        self.read_live.extend(dso.filter(|dso| dso.kind == DsoKind::Jit).map(|dso| dso.id));
+        peek::read_memory(thread.identity.tid, address, buffer).unwrap_or(0)
+    }
+}

@@ -1,0 +1,42 @@
+//! The events as the file has them, which differs from what the kernel was asked for where stacks are copied.
+
+use tachy_format::event_name::{RUNNABLE_TIME, WALL_CLOCK};
+use tachy_format::{Attr, AttrFlags as Flag, Event, SampleType as Field, UNWOUND_DEPTH};
+use tachy_unwind::has_copies;
+
+use crate::{Settings, Waiting};
+
+const CPU_CLOCK: u64 = 0;
+const DUMMY: u64 = 9;
+
+/// The file's events. Those that were opened keep their places.
+pub(crate) fn file_events(mut events: Vec<Event>, waits: Option<usize>, settings: &Settings) -> Vec<Event> {
+    for (_, event) in events.iter_mut().enumerate().filter(|(index, _)| !settings.raw_stacks || Some(*index) == waits) {
+        if has_copies(&event.attr) {
+            as_unwound(&mut event.attr);
+        }
+    }
+    let Some(waits) = waits else { return events };
+    let attr = &mut events[waits].attr;
+    if settings.waiting == Some(Waiting::Together) {
+        (attr.config, attr.sample_max_stack, attr.sample_type) = (DUMMY, 0, attr.sample_type - Field::CALLCHAIN);
+        events[waits].name = Some("dummy".into());
+        events[0].name = Some(WALL_CLOCK.into());
+        events[0].attr.sample_type |= Field::PERIOD;
+        return events;
+    }
+    // A clock, so that any reader takes its periods for nanoseconds.
+    (attr.config, attr.sample_type) = (CPU_CLOCK, attr.sample_type | Field::PERIOD | Field::CALLCHAIN);
+    as_unwound(attr);
+    let attr = Attr { flags: attr.flags - Flag::CONTEXT_SWITCH, ..attr.clone() };
+    let id = events.iter().flat_map(|event| &event.ids).max().map_or(1, |highest| highest + 1);
+    events.push(Event { attr, ids: vec![id], name: Some(RUNNABLE_TIME.into()) });
+    events
+}
+
+/// With registers and a copy still in the attribute, perf would add frames of its own.
+fn as_unwound(attr: &mut Attr) {
+    attr.sample_type -= Field::REGS_USER | Field::STACK_USER;
+    attr.flags -= Flag::EXCLUDE_CALLCHAIN_USER;
+    (attr.sample_regs_user, attr.sample_stack_user, attr.sample_max_stack) = (0, 0, UNWOUND_DEPTH);
+}
