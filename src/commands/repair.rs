@@ -46,7 +46,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     summary.damage.iter().for_each(|damage| notice(format_args!("{} {damage}", input.name())));
     if left_out > 0 {
         warning(format_args!(
-            "{left_out} records were left out: they are damaged, of a kind that perf 6.1 stops at, or hardware trace"
+            "left out {left_out} of the records: damaged, of a kind that perf 6.1 stops at, or hardware trace"
         ));
     }
     if lacks_formats {

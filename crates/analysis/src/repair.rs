@@ -3,6 +3,7 @@
 use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use tachy_format::features::CpuCounts;
 use tachy_format::note::Note;
 use tachy_format::{
     Attr, AttrFlags, ByteOrder, Context, Event, Form, Header, Record, RecordKind as Kind, Sample, Words, Writer,
@@ -11,6 +12,9 @@ use tachy_format::{
 
 use crate::pipeline::lock;
 use crate::{Batch, Delivery, Item, RunError, Session, Summary, Worker};
+
+/// The most that Linux can be built for.
+const MAX_CPUS: u32 = 8192;
 
 /// What a repair did.
 pub struct Repaired {
@@ -51,6 +55,7 @@ struct Counts {
     samples: u64,
     left_out: u64,
     times: Option<(u64, u64)>,
+    last_cpu: u32,
 }
 
 struct Shared {
@@ -87,6 +92,8 @@ pub fn repair(session: Session, writer: Writer) -> Result<Repaired, RunError> {
     let mut header = repaired_header(&first);
     header.features = repaired_header(&last).features;
     header.features.sample_times = counts.times;
+    // perf warns of a file that does not say how many CPUs there were.
+    header.features.cpu_counts.get_or_insert(CpuCounts { available: counts.last_cpu + 1, online: counts.last_cpu + 1 });
     writer.finish(&header).map_err(RunError::Output)?;
     let lacks_formats = first.events().iter().any(|event| lacks_format(&first, event));
     Ok(Repaired { samples: counts.samples, left_out: counts.left_out, lacks_formats, summary })
@@ -119,6 +126,7 @@ impl Copier<'_> {
                     return Ok(());
                 };
                 counts.samples += 1;
+                counts.last_cpu = counts.last_cpu.max(sample.cpu.filter(|cpu| *cpu < MAX_CPUS).unwrap_or(0));
                 let times = sample
                     .time
                     .map(|time| counts.times.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));

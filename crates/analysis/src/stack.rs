@@ -1,14 +1,12 @@
 //! A sample's call stack: from its call chain, its branch stack, or its copy of the stack.
 
-use tachy_format::{Attr, Context, CpuMode, Cut, Header, Label, Sample, UNWOUND_DEPTH, Words};
+use tachy_format::{Attr, Context, CpuMode, Cut, DEFERRED_DEPTH, Header, Label, Sample, UNWOUND_DEPTH, Words};
 use tachy_tasks::Thread;
 use tachy_trust::Stacks;
 use tachy_unwind::{Arch, Memory, Registers, Unwinder, Walk, arch_of, has_copies, sampled_state};
 
 use crate::{Item, Resolver};
 
-/// The most user frames that fit in the kernel's page for a deferred chain.
-const DEFERRED_LIMIT: usize = 509;
 /// Arm's link register, in a mask of sampled registers and in unwind tables alike.
 const LINK_REGISTER: u8 = 30;
 
@@ -107,7 +105,7 @@ impl StackReader {
                 Some(Context::UserDeferred) => {
                     let Some(user) = deferred else { return (Some(Cut::Missing), false) };
                     frames.extend(user.iter().enumerate().map(|(index, address)| Frame::user(address, index > 0)));
-                    return ((user.len() >= DEFERRED_LIMIT).then_some(Cut::DepthLimit), false);
+                    return ((user.len() >= DEFERRED_DEPTH).then_some(Cut::DepthLimit), false);
                 }
                 // What follows cannot be trusted.
                 Some(Context::Other) => break,

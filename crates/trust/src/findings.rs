@@ -274,7 +274,8 @@ mod tests {
 
     #[test]
     fn each_shortfall_has_a_line_with_its_fix() {
-        let cases: [(fn(&mut Trust), &str); 7] = [
+        type Change = fn(&mut Trust);
+        let cases: [(Change, &str); 7] = [
             (|trust| trust.lost = 250, "lost 250 records (20.0%) when buffers filled up; raise -m"),
             (
                 |trust| trust.stolen = Some(0.3),

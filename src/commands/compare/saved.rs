@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, anyhow, bail, ensure};
 use tachy_compare::{Comparison, Design, MAX_SEPARATE_RUNS, Measure, Runs, Side};
 use tachy_counts::{FileError, StatFile};
-use tachy_format::configuration::{self, Difference, Relevance};
+use tachy_format::configuration::{COMMAND_ENDED, Relevance, differences};
 use tachy_format::{Damage, Tags};
 use tachy_render::compare::{Caveats, Origin, Report, label};
 
@@ -16,13 +16,9 @@ use super::operands::SavedSide;
 use super::options::{Options, Running};
 use super::progress::Progress;
 use super::{Outcome, measures, sentence};
-use crate::commands::stat::COMMAND_ENDED;
 use crate::exit::Exit;
 use crate::flags::UsageError;
 use crate::input::Input;
-
-/// These say which part of a run was measured, which no event's keys show.
-const PART_OF_RUN: [&str; 2] = ["asked.delay_ms", "asked.interval_count"];
 
 /// What has been read so far.
 struct Reader<'a> {
@@ -74,16 +70,6 @@ pub(super) fn compare(options: &Options, saved: &[SavedSide]) -> Result<Outcome>
     let comparison = Comparison::new(&sides, options.question(deciding, Design::Separate));
     let report = Report { sides, comparison, origin: Origin::Files, differences, caveats };
     Ok(Outcome { report, trouble: is_incomplete.then_some(Exit::INCOMPLETE) })
-}
-
-fn differences(first: &Tags, later: &Tags) -> Vec<Difference> {
-    let mut all = configuration::differences(first, later);
-    for found in
-        all.iter_mut().filter(|found| found.relevance == Relevance::Label && PART_OF_RUN.contains(&&*found.key))
-    {
-        found.relevance = Relevance::Measurement;
-    }
-    all
 }
 
 /// The measures that every side has. The others are noted.

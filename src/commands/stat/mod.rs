@@ -19,7 +19,6 @@ use std::ffi::OsString;
 use anyhow::Result;
 use options::{FLAGS, Options};
 pub(super) use report::script;
-pub(super) use saver::COMMAND_ENDED;
 use tachy_kernel::StartError;
 use view::{VIEW_FLAGS, View};
 

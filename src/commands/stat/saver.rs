@@ -5,15 +5,13 @@ use std::path::Path;
 
 use anyhow::Result;
 use tachy_counts::{Round, Settings, Setup, StatWriter};
+use tachy_format::configuration::COMMAND_ENDED;
 use tachy_format::{Features, Header};
 use tachy_kernel::{Configuration, CountPlan, Host, NoticeLog, Stop, Tagging, Target, machine};
 use tachy_recorder::{Error, Output, Undo};
 
 use super::options::Options;
 use crate::notice::warning;
-
-/// The key that says how a command ended, if it did not succeed.
-pub(crate) const COMMAND_ENDED: &str = "run.command_ended";
 
 /// A recording of counts, from before its events are known to its end.
 pub(super) struct Saver<'a> {

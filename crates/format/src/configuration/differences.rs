@@ -58,6 +58,8 @@ fn relevance(key: &str, sides: [&Tags; 2]) -> Relevance {
         _ if sides.iter().any(|side| side.get(key).is_none() && !would_have(side, section, key)) => {
             Relevance::Unrecorded
         }
+        // These say which part of a run was measured, which no event's keys show.
+        (_, "asked.delay_ms" | "asked.interval_count") => Relevance::Measurement,
         // What came of the asking is in the events' keys.
         ("asked" | "notice", _) | (_, "machine.hostname" | "recorder.version") => Relevance::Label,
         _ => Relevance::Measurement,

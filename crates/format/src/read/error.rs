@@ -95,7 +95,7 @@ pub enum Damage {
         skipped: u64,
     },
     /// Bytes that are not records were passed over while salvaging.
-    #[error("is damaged in {places} places, where {bytes} bytes that are not records were skipped")]
+    #[error("is damaged in {places} place{}, where {bytes} bytes that are not records were skipped", if *places == 1 { "" } else { "s" })]
     Skipped {
         /// How many stretches.
         places: u64,

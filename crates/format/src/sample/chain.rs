@@ -10,6 +10,8 @@ use crate::Words;
 /// The `sample_max_stack` of an event whose stacks were unwound while recording. Such a chain is whole unless it says
 /// otherwise, and its callers' addresses are within their calls. This many frames fit in a record.
 pub const UNWOUND_DEPTH: u16 = 7000;
+/// The most user frames that fit in the kernel's page for a deferred chain.
+pub const DEFERRED_DEPTH: usize = 509;
 
 /// Why a stack stops before its thread's entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ mod chain;
 mod counters;
 
 pub use branch::{Branch, BranchFlags, BranchStack};
-pub use chain::{Cut, Label, UNWOUND_DEPTH, deferred_cookie};
+pub use chain::{Cut, DEFERRED_DEPTH, Label, UNWOUND_DEPTH, deferred_cookie};
 pub use counters::{CounterValue, Counters};
 
 use crate::attr::{Attr, SampleType as Field};

@@ -176,7 +176,7 @@ impl CountPlan {
                 "leave it out, or use `tachy record`",
             ));
         }
-        only_mode.map_or(Ok(()), |mode| check_mode(&event, mode))?;
+        only_mode.map_or(Ok(()), |mode| mode.check(&event, "count"))?;
         if only_mode.is_none() && event.tool.is_none() {
             opener.fit_to_privileges(&mut event, notify);
         }
@@ -235,18 +235,6 @@ impl CountPlan {
             }
         }
     }
-}
-
-/// Fails if the one mode of all events would make an event's name untrue.
-fn check_mode(event: &Event, mode: Mode) -> Result<(), Error> {
-    let mut attr = event.attr.clone();
-    mode.apply(&mut attr);
-    if !event.modifiers.names_modes() || attr.flags == event.attr.flags {
-        return Ok(());
-    }
-    let flag = if mode == Mode::User { "--all-user" } else { "--all-kernel" };
-    let cause = format!("its modifiers contradict {flag}");
-    Err(Error::refused(format!("count {}", event.name()), cause, "leave out one of them"))
 }
 
 /// The kernel's accounts of CPU time are of whole CPUs, of running threads, or of a command with its children.

@@ -58,6 +58,18 @@ impl Mode {
         attr.flags.set(Flag::EXCLUDE_KERNEL, self == Self::User);
         attr.flags.set(Flag::EXCLUDE_USER, self == Self::Kernel);
     }
+
+    /// Fails if being the one mode of all events would make an event's name untrue.
+    pub(crate) fn check(self, event: &Event, verb: &str) -> Result<(), Error> {
+        let mut attr = event.attr.clone();
+        self.apply(&mut attr);
+        if !event.modifiers.names_modes() || attr.flags == event.attr.flags {
+            return Ok(());
+        }
+        let flag = if self == Self::User { "--all-user" } else { "--all-kernel" };
+        let cause = format!("its modifiers contradict {flag}");
+        Err(Error::refused(format!("{verb} {}", event.name()), cause, "leave out one of them"))
+    }
 }
 
 /// How often to sample and what to record, for all events alike.
@@ -127,6 +139,7 @@ impl Sampling {
         if self.fields.contains(Field::WEIGHT) && support.has(Feature::WeightStruct) && cfg!(target_arch = "x86_64") {
             attr.sample_type = (attr.sample_type - Field::WEIGHT) | Field::WEIGHT_STRUCT;
         }
+        self.only_mode.map_or(Ok(()), |mode| mode.check(event, "sample"))?;
         self.only_mode.inspect(|mode| mode.apply(&mut attr));
         self.set_rate(host, event, &mut attr, notify)?;
         self.set_stacks(event, &mut attr);

@@ -32,6 +32,9 @@ struct Kept {
     has_note: bool,
 }
 
+/// For each address, how many frames and how many samples are at it.
+type Hits = HashMap<u64, (u64, u64)>;
+
 pub(super) struct Keeper {
     recent: Vec<(Option<DsoId>, u64, Verdict)>,
     files: HashMap<DsoId, Kept>,
@@ -39,8 +42,8 @@ pub(super) struct Keeper {
     /// Each cause of missing names, with its frames and sampled addresses.
     causes: indexmap::IndexMap<Unnamed, (u64, u64)>,
     names: Names,
-    /// Addresses in the kernel that came while its symbols were being read, with their frames and sampled addresses.
-    postponed: Option<(Arc<Thread>, HashMap<u64, (u64, u64)>)>,
+    /// Addresses in the kernel that came while its symbols were being read.
+    postponed: Option<(Arc<Thread>, Hits)>,
     pub generated: GeneratedNames,
 }
 

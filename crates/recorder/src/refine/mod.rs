@@ -16,7 +16,7 @@ use keep::Keeper;
 use samples::Counts;
 use stacks::{Chain, Stacks};
 use tachy_format::record::Mmap;
-use tachy_format::{ByteOrder, CpuMode, Header, RawRecord, Record, RecordKind, Sample, SampleId, Words};
+use tachy_format::{ByteOrder, CpuMode, Cut, Header, RawRecord, Record, RecordKind, Sample, SampleId, Words};
 use tachy_tasks::{DsoKind, Mapping, Tasks, is_generated};
 use tachy_trust::{Throttling, Trust};
 use tachy_unwind::{arch_of, has_copies};
@@ -188,12 +188,8 @@ impl Refiner {
                 }
             }
             Record::DeferredCallchain { frames, .. } => {
-                let thread = self.tasks.thread(pid, tid, false);
-                if let Some(keeper) = &mut self.keeper {
-                    frames.iter().for_each(|address| {
-                        _ = keeper.frame(thread, CpuMode::User, address, false, time, &mut self.files)
-                    });
-                }
+                let thread = self.tasks.thread(pid, tid, false).clone();
+                self.take_deferred(frames, time, &thread);
             }
             _ => {}
         }
@@ -283,7 +279,8 @@ impl Refiner {
         self.store.write(self.keeper.iter_mut().flat_map(|keeper| keeper.take_notes(&mut self.files)), true)?;
         self.store.add_losses(losses)?;
         self.finish_file(true)?;
-        let (Counts { events, mut stacks, broken_in }, header) = (self.counts, self.store.header());
+        let (Counts { events, mut stacks, broken_in, deferred }, header) = (self.counts, self.store.header());
+        (0..deferred.values().sum()).for_each(|_: u64| stacks.count(Some(Cut::Missing), false));
         stacks.broken_in = broken_in.into_iter().max_by_key(|(_, count)| *count).map(|(file, _)| file);
         let trust = Trust::new(header, &header.features.tags, events);
         let (names, written) = (self.keeper.map(Keeper::into_names), self.store.into_written());

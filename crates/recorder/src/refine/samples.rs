@@ -5,7 +5,10 @@ use std::io;
 use std::sync::Arc;
 
 use tachy_format::record::misc;
-use tachy_format::{Attr, ByteOrder, Context, CpuMode, Cut, Label, Sample, SampleType, UNWOUND_DEPTH, Words};
+use tachy_format::{
+    Attr, ByteOrder, Context, CpuMode, Cut, DEFERRED_DEPTH, Label, Sample, SampleType, UNWOUND_DEPTH, Words,
+    deferred_cookie,
+};
 use tachy_tasks::Thread;
 
 use super::Refiner;
@@ -22,6 +25,8 @@ pub(super) struct Counts {
     pub stacks: tachy_trust::Stacks,
     /// The files in which chains of frame pointers stop early.
     pub broken_in: BTreeMap<String, u64>,
+    /// How many samples of each thread wait for the kernel to give their user frames.
+    pub deferred: BTreeMap<i32, u64>,
 }
 
 impl Refiner {
@@ -86,7 +91,7 @@ impl Refiner {
         let limit = if attr.sample_max_stack == 0 { self.depth_limit } else { attr.sample_max_stack.into() };
         let (has_payload, has_branch_stack) = (attr.kind == Attr::TRACEPOINT, attr.has_branch_call_stack());
         let time = sample.time.unwrap_or(0);
-        let shape = self.read_chain(chain, sample, thread);
+        let shape = self.read_chain(chain, time, thread);
         if let Some(keeper) = &mut self.keeper {
             if shape.frames == 0 {
                 keeper.frame(thread, sample.mode(), sample.ip, true, time, &mut self.files);
@@ -103,19 +108,39 @@ impl Refiner {
         if chain.is_empty() || !is_unwound && self.keeper.is_none() {
             return;
         }
+        if deferred_cookie(chain).is_some() {
+            return *self.counts.deferred.entry(sample.tid).or_default() += 1;
+        }
         let cut = Cut::of_markers(shape.markers).or((shape.frames == limit).then_some(Cut::DepthLimit));
         self.counts.stacks.count(cut, shape.is_joined);
-        if let Some(last) = shape.stops_at.filter(|_| !is_unwound && !has_branch_stack && cut.is_none()) {
-            self.counts.stacks.broken += 1;
-            let file = thread.locate(CpuMode::User, last).dso().map_or("unknown code", |dso| &dso.short_name);
-            match self.counts.broken_in.get_mut(file) {
-                Some(count) => *count += 1,
-                None => _ = self.counts.broken_in.insert(file.into(), 1),
-            }
+        if !is_unwound && !has_branch_stack && cut.is_none() {
+            self.count_if_broken(&shape, thread, 1);
         }
     }
 
-    fn read_chain(&mut self, chain: Words<'_>, sample: &Sample<'_>, thread: &Arc<Thread>) -> Shape {
+    /// Keeps the names in the user frames that a thread's last samples lacked, and counts those samples.
+    pub(super) fn take_deferred(&mut self, frames: Words<'_>, time: u64, thread: &Arc<Thread>) {
+        let bytes: Vec<u8> = [Context::USER].into_iter().chain(frames.iter()).flat_map(u64::to_ne_bytes).collect();
+        let shape = self.read_chain(Words::new(&bytes, ByteOrder::NATIVE), time, thread);
+        let samples = self.counts.deferred.remove(&thread.identity.tid).unwrap_or(0);
+        let cut = (shape.frames >= DEFERRED_DEPTH).then_some(Cut::DepthLimit);
+        (0..samples).for_each(|_| self.counts.stacks.count(cut, false));
+        if cut.is_none() {
+            self.count_if_broken(&shape, thread, samples);
+        }
+    }
+
+    fn count_if_broken(&mut self, shape: &Shape, thread: &Thread, samples: u64) {
+        let Some(last) = shape.stops_at else { return };
+        self.counts.stacks.broken += samples;
+        let file = thread.locate(CpuMode::User, last).dso().map_or("unknown code", |dso| &dso.short_name);
+        match self.counts.broken_in.get_mut(file) {
+            Some(count) => *count += samples,
+            None => _ = self.counts.broken_in.insert(file.into(), samples),
+        }
+    }
+
+    fn read_chain(&mut self, chain: Words<'_>, time: u64, thread: &Arc<Thread>) -> Shape {
         let (mut shape, mut mode, mut is_rooted, mut is_stray) = (Shape::default(), CpuMode::Unknown, false, false);
         for word in chain.iter() {
             match Context::of(word) {
@@ -126,8 +151,7 @@ impl Refiner {
                     shape.is_joined |= std::mem::take(&mut shape.markers) > 0;
                     shape.frames += 1;
                     let Some(keeper) = &mut self.keeper else { continue };
-                    let verdict =
-                        keeper.frame(thread, mode, word, shape.frames == 1, sample.time.unwrap_or(0), &mut self.files);
+                    let verdict = keeper.frame(thread, mode, word, shape.frames == 1, time, &mut self.files);
                     if mode != CpuMode::User || is_rooted {
                         continue;
                     }

@@ -52,11 +52,14 @@ pub struct Listing {
     tail: Vec<u8>,
     /// Bytes that are not yet a whole entry.
     pending: Vec<u8>,
-    /// The addresses that have been listed: by start, the end and the name, if one function has them all.
-    taken: BTreeMap<u64, (u64, Option<Arc<[u8]>>)>,
+    /// The addresses that have been listed, by start.
+    taken: BTreeMap<u64, Taken>,
     /// Why some of it could not be read.
     pub problem: Option<&'static str>,
 }
+
+/// The end of a range of addresses, and its name if one function has them all.
+type Taken = (u64, Option<Arc<[u8]>>);
 
 impl Listing {
     /// A file of lines such as `7f3a1c00 40 name`.
