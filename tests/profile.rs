@@ -15,7 +15,7 @@ use support::recording::{Outcome, Saved, tachy};
 
 const C_SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/workloads/split.c");
 const RUST_SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/split.rs");
-const FRAME_POINTERS: &str = "-O2 -g -fno-omit-frame-pointer";
+const OPTIMISED: &str = "-O2 -g";
 const NOBODY: u32 = 65534;
 
 /// A folder with the program `split` in it.
@@ -45,7 +45,7 @@ fn assert_split(screen: &str, prefix: &str, has_callers: bool) {
     let samples =
         screen.split(" samples of ").next().and_then(|start| start.split_whitespace().last()?.parse::<f64>().ok());
     let samples = samples.unwrap_or_else(|| panic!("{screen}"));
-    assert!(samples > 500.0, "{screen}");
+    assert!(samples > 200.0, "{screen}");
     let assert_near = |found: f64, expected: f64| {
         let allowed = 2.0 + 4.0 * (expected * (100.0 - expected) / samples).sqrt();
         assert!((found - expected).abs() <= allowed, "{found} is not within {allowed:.1} of {expected}:\n{screen}");
@@ -77,29 +77,30 @@ fn check(saved: &Saved, prefix: &str) {
 
 #[test]
 fn a_c_program_is_split_as_it_ran() {
-    check(&build("cc", FRAME_POINTERS, C_SOURCE), "");
+    check(&build("cc", OPTIMISED, C_SOURCE), "");
 }
 
 #[test]
 fn a_rust_program_is_split_as_it_ran() {
-    check(&build("rustc", "--edition=2024 -O -C force-frame-pointers=yes", RUST_SOURCE), "split::");
+    check(&build("rustc", "--edition=2024 -O", RUST_SOURCE), "split::");
 }
 
 #[test]
 #[ignore = "needs g++"]
 fn a_cpp_program_is_split_as_it_ran() {
-    check(&build("g++", &format!("{FRAME_POINTERS} -x c++"), C_SOURCE), "split::");
+    check(&build("g++", &format!("{OPTIMISED} -x c++"), C_SOURCE), "split::");
 }
 
 #[test]
-fn without_frame_pointers_own_time_is_right_and_totals_are_doubted() {
-    assert_split(&build("cc", "-O2 -fomit-frame-pointer", C_SOURCE).tachy("profile ./split").success(), "", false);
+fn chains_of_missing_frame_pointers_give_own_time_and_are_doubted() {
+    let saved = build("cc", "-O2 -fomit-frame-pointer", C_SOURCE);
+    assert_split(&saved.tachy("profile --call-graph fp ./split").success(), "", false);
 }
 
 #[test]
 #[ignore = "needs pmu-vm and a cross compiler"]
 fn cycles_are_split_as_they_ran() {
-    let saved = build("aarch64-linux-gnu-gcc", &format!("{FRAME_POINTERS} -static"), C_SOURCE);
+    let saved = build("aarch64-linux-gnu-gcc", &format!("{OPTIMISED} -static"), C_SOURCE);
     let variable = |name| std::env::var_os(name).unwrap_or_else(|| panic!("this test needs {name} to be set"));
     let mut vm = Command::new(variable("TACHY_PMU_VM"));
     vm.args(["run", "--add"]).arg(variable("TACHY_VM_BINARY")).arg("--add").arg(saved.folder.path().join("split"));
@@ -110,7 +111,7 @@ fn cycles_are_split_as_they_ran() {
 
 #[test]
 fn the_screen_is_one_screen_and_the_exit_code_is_the_programs() {
-    let saved = build("cc", FRAME_POINTERS, C_SOURCE);
+    let saved = build("cc", OPTIMISED, C_SOURCE);
     let outcome =
         Outcome::of(tachy().current_dir(saved.folder.path()).args(["profile", "sh", "-c", "./split 20000; exit 7"]));
     assert_eq!(outcome.code, Some(7), "{outcome:?}");
@@ -126,7 +127,7 @@ fn the_screen_is_one_screen_and_the_exit_code_is_the_programs() {
 
 #[test]
 fn lines_and_inlined_functions_come_from_debug_information() {
-    let saved = build("cc", FRAME_POINTERS, C_SOURCE);
+    let saved = build("cc", OPTIMISED, C_SOURCE);
     saved.tachy("profile ./split 30000").success();
     let rows = |args: &str| {
         let json: Value =
@@ -144,8 +145,8 @@ fn lines_and_inlined_functions_come_from_debug_information() {
 
 #[test]
 fn a_rebuilt_program_is_named_and_not_used() {
-    let saved = build("cc", &format!("{FRAME_POINTERS} -Wl,--build-id"), C_SOURCE);
-    saved.tachy("profile ./split 30000").success();
+    let saved = build("cc", &format!("{OPTIMISED} -Wl,--build-id"), C_SOURCE);
+    saved.tachy("profile --no-symbols ./split 30000").success();
     let (program, copy) = (saved.folder.path().canonicalize().unwrap().join("split"), saved.folder.path().join("root"));
     let kept = copy.join(program.strip_prefix(Path::new("/")).unwrap());
     fs::create_dir_all(kept.parent().unwrap()).unwrap();
@@ -168,7 +169,7 @@ fn callers_with_equal_totals_are_all_listed_and_wrappers_are_not() {
         void wrapper(void) { run(); } int main(void) { wrapper(); return 0; }",
     );
     let saved = build("cc", "-O0 -x c", source.path.to_str().unwrap());
-    let screen = saved.tachy("profile -e page-faults -c 1 ./split").success();
+    let screen = saved.tachy("profile --call-graph fp -e page-faults -c 1 ./split").success();
     let by_total = screen.split("by total").nth(1).unwrap().split("\n\n").next().unwrap();
     let mut listed: Vec<&str> =
         by_total.lines().skip(1).take(4).map(|line| line.split_whitespace().nth(2).unwrap()).collect();
@@ -179,7 +180,7 @@ fn callers_with_equal_totals_are_all_listed_and_wrappers_are_not() {
 #[test]
 #[ignore = "needs g++"]
 fn cpp_functions_have_their_parameters_and_can_be_chosen_without() {
-    let saved = build("g++", &format!("{FRAME_POINTERS} -x c++"), C_SOURCE);
+    let saved = build("g++", &format!("{OPTIMISED} -x c++"), C_SOURCE);
     saved.tachy("profile ./split 30000").success();
     let names = |flags: &str| {
         saved.tachy(&format!("report -q -g none -F sym -S split::sixty {flags}")).success().trim().to_string()

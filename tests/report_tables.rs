@@ -275,9 +275,7 @@ fn what_cannot_be_done_is_refused() {
 fn what_was_not_recorded_is_named() {
     let mut builder = start(Builder::new());
     builder.sample(10, 10, &[at("eval"); 127]).sample(10, 10, &[at("eval"); 126]);
-    let warnings = save(&builder).tachy("report --kallsyms kallsyms -s trace").stderr;
-    assert!(
-        warnings.contains("50% of stacks were cut at 127 frames") && warnings.contains("no tracepoint text"),
-        "{warnings}"
-    );
+    let outcome = save(&builder).tachy("report --kallsyms kallsyms -s trace,sym");
+    assert!(outcome.stdout.contains("50.0% of stacks end in [truncated]: they are as deep as"), "{outcome:?}");
+    assert!(outcome.stderr.contains("no tracepoint text"), "{outcome:?}");
 }

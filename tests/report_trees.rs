@@ -84,7 +84,10 @@ fn folded_and_flat_list_whole_stacks() {
         tree("-S alloc -g flat,0,1,callee"),
         "           50.00%\n                alloc\n                eval\n                main"
     );
-    assert_eq!(tree("-S alloc -g folded,callee,count --max-stack 2"), "5 alloc;eval\n2 alloc;parse");
+    assert_eq!(
+        tree("-S alloc -g folded,callee,count --max-stack 2"),
+        "5 alloc;eval;[truncated]\n2 alloc;parse;[truncated]"
+    );
 }
 
 #[test]

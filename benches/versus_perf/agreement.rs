@@ -9,6 +9,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
+const TRUNCATED: &str = "[truncated]";
 const LEAST_AGREEMENT: f64 = 98.0;
 /// In points. perf drops a whole stack that has a stray value in it, so its totals are a little low.
 const TOTALS_WITHIN: f64 = 0.1;
@@ -27,15 +28,29 @@ fn share(same: usize, all: usize, what: &str) -> Result<String> {
     Ok(format!("{:.2}% of {all} {what}", (percent * 100.0).floor() / 100.0))
 }
 
+/// The lines of each sample. perf has no mark for a cut stack, so that is left out.
+pub fn samples(path: &Path) -> Result<impl Iterator<Item = Vec<String>>> {
+    let mut lines = lines(path)?.filter(|line| !line.contains(TRUNCATED));
+    let mut next = move || lines.by_ref().take_while(|line| !line.is_empty()).collect::<Vec<_>>();
+    Ok(std::iter::from_fn(move || Some(next()).filter(|sample| !sample.is_empty())))
+}
+
+fn compare_samples(perf: &Path, tachy: &Path, agree: fn(&[String], &[String]) -> bool) -> Result<String> {
+    let same = samples(perf)?.zip(samples(tachy)?).filter(|(theirs, ours)| agree(theirs, ours)).count();
+    share(same, samples(perf)?.count().max(samples(tachy)?.count()), "samples")
+}
+
 /// Sample by sample, byte for byte.
 pub fn scripts(perf: &Path, tachy: &Path) -> Result<String> {
-    let samples = |path| {
-        let mut lines = lines(path)?;
-        let mut next = move || lines.by_ref().take_while(|line| !line.is_empty()).collect::<Vec<_>>();
-        anyhow::Ok(std::iter::from_fn(move || Some(next()).filter(|sample| !sample.is_empty())))
-    };
-    let same = samples(perf)?.zip(samples(tachy)?).filter(|(theirs, ours)| theirs == ours).count();
-    share(same, samples(perf)?.count().max(samples(tachy)?.count()), "samples")
+    compare_samples(perf, tachy, |theirs, ours| theirs == ours)
+}
+
+/// As far as perf gets, which ends a stack that it cannot finish with a frame that is nowhere.
+pub fn unwound_scripts(perf: &Path, tachy: &Path) -> Result<String> {
+    compare_samples(perf, tachy, |theirs, ours| {
+        let is_stray = theirs.last().is_some_and(|frame| frame.ends_with("[unknown] ([unknown])"));
+        ours.starts_with(&theirs[..theirs.len() - usize::from(is_stray)])
+    })
 }
 
 /// Rows, and the branches of trees, by name and in any order.
@@ -44,6 +59,7 @@ pub fn reports(perf: &Path, tachy: &Path) -> Result<String> {
         let mut figures = HashMap::<String, [Vec<f64>; 2]>::new();
         for (side, path) in [perf, tachy].into_iter().enumerate() {
             lines(path)?
+                .filter(|line| !line.contains(TRUNCATED))
                 .filter_map(|line| pick(&line))
                 .for_each(|(name, total)| figures.entry(name).or_default()[side].push(total));
         }

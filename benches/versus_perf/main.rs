@@ -5,18 +5,19 @@
 
 mod agreement;
 mod catalogue;
+mod slowdown;
+mod stacks;
 mod timing;
 
-use std::hint::black_box;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use timing::{Cost, measure, median};
+use timing::{Cost, measure};
 
 const FLAT: &str = "report --stdio --no-children -g none";
 const TREES: &str = "report --stdio";
+const LIBRARY_BUILD: &str = "build -q --release -p tachy-format";
 const RUNS: usize = 3;
 const RECORD_RUNS: usize = 31;
 
@@ -34,7 +35,7 @@ struct Bench {
 fn main() -> Result<()> {
     let parts: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     if parts == ["workload"] {
-        workload();
+        slowdown::workload();
         return Ok(());
     }
     if let [part, event] = &parts[..]
@@ -51,10 +52,11 @@ fn main() -> Result<()> {
         output(&mut bench.command(&bench.perf, "version")).context("the benchmark needs perf; set TACHY_PERF_6_12")?;
     println!("{}, {} CPUs\n", version.trim(), std::thread::available_parallelism()?);
     println!("| Work | perf | tachy | Result | Agreement |\n|---|---|---|---|---|");
-    let all: [(&str, Part); 5] = [
+    let all: [(&str, Part); 6] = [
         ("catalogue", catalogue::run),
         ("stat", stat),
         ("record", record),
+        ("stacks", stacks::run),
         ("analysis", analysis),
         ("whole-build", whole_build),
     ];
@@ -76,25 +78,33 @@ impl Bench {
         command
     }
 
-    /// Has perf record a build of this project, at a rate that gives at least `wanted` samples. Returns how many.
-    fn record_build(&self, cargo_args: &str, wanted: u64) -> Result<u64> {
-        let (target, mut frequency) = (self.folder.path().join("target"), 12_000);
+    /// Has a tool record a build of this project from nothing, and returns the number of samples.
+    fn record_build(&self, tool: &Path, flags: &str, cargo_args: &str) -> Result<u64> {
+        let target = self.folder.path().join("target");
+        if target.exists() {
+            std::fs::remove_dir_all(&target)?;
+        }
+        let mut record = self.command(tool, &format!("record -q -N {flags} -o perf.data --"));
+        record.arg(env!("CARGO")).args(cargo_args.split(' ')).arg("--target-dir").arg(&target);
+        output(record.arg("--manifest-path").arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("Cargo.toml")))?;
+        self.samples("perf.data")
+    }
+
+    /// Has perf record a build, at a rate that gives at least `wanted` samples. Returns how many.
+    fn record_samples(&self, flags: &str, mut frequency: u64, cargo_args: &str, wanted: u64) -> Result<u64> {
         loop {
-            if target.exists() {
-                std::fs::remove_dir_all(&target)?;
-            }
-            let mut record =
-                self.command(&self.perf, &format!("record -q -N -g -F {frequency} --strict-freq -o perf.data --"));
-            record.arg(env!("CARGO")).args(cargo_args.split(' ')).arg("--target-dir").arg(&target);
-            output(record.arg("--manifest-path").arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("Cargo.toml")))?;
-            let stats = output(&mut self.command(&self.perf, "report --stats"))?;
-            let count =
-                stats.split_once("SAMPLE events:").and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
-            match count.context("perf recorded no samples")? {
+            match self.record_build(&self.perf, &format!("{flags} -F {frequency} --strict-freq"), cargo_args)? {
                 samples if samples >= wanted => return Ok(samples),
                 samples => frequency = frequency * wanted / samples * 11 / 10,
             }
         }
+    }
+
+    /// A recording's samples, as perf counts them.
+    fn samples(&self, file: &str) -> Result<u64> {
+        let stats = output(&mut self.command(&self.perf, &format!("report -f --stats -i {file}")))?;
+        let count = stats.split_once("SAMPLE events:").and_then(|(_, rest)| rest.split_whitespace().next());
+        count.and_then(|count| count.parse().ok()).context("no samples were recorded")
     }
 
     /// Checks that the tools agree. Names stay mangled, since the tools spell them differently.
@@ -121,7 +131,7 @@ impl Bench {
 }
 
 fn analysis(bench: &Bench) -> Result<()> {
-    let samples = bench.record_build("build -q --release -p tachy-format", 1_000_000)?;
+    let samples = bench.record_samples("-g", 12_000, LIBRARY_BUILD, 1_000_000)?;
     let works: [(&str, Comparison); 3] =
         [(TREES, agreement::reports), (FLAT, agreement::reports), ("script", agreement::scripts)];
     for (args, compare) in works {
@@ -137,7 +147,7 @@ fn analysis(bench: &Bench) -> Result<()> {
 
 /// perf's call trees for this recording do not fit in memory, so only its flat report is compared.
 fn whole_build(bench: &Bench) -> Result<()> {
-    let samples = bench.record_build("build -q --workspace", 2_000_000)?;
+    let samples = bench.record_samples("-g", 12_000, "build -q --workspace", 2_000_000)?;
     let agreement = bench.check(FLAT, agreement::reports)?;
     let run = |_| measure(bench.command(&bench.tachy, TREES).stdout(Stdio::null()));
     let tachy = Cost::median(&(0..RUNS).map(run).collect::<Result<Vec<_>>>()?);
@@ -163,32 +173,7 @@ fn stat(bench: &Bench) -> Result<()> {
 fn record(bench: &Bench) -> Result<()> {
     let [perf, tachy] = bench.time("record -o true.data true", RECORD_RUNS)?;
     println!("| `record true` | {perf} | {tachy} | {:.1}x faster | |", perf.seconds / tachy.seconds);
-
-    let program = std::env::current_exe()?;
-    let seconds = |command: &mut Command| -> Result<f64> { Ok(output(command.arg("workload"))?.trim().parse()?) };
-    let mut slowdowns = [Vec::new(), Vec::new()];
-    for round in 0..RECORD_RUNS {
-        // Each is compared with a bare run next to it, and goes first in turn, since the machine's speed drifts.
-        for index in [round % 2, 1 - round % 2] {
-            let bare = seconds(&mut Command::new(&program))?;
-            let mut record = bench.command([&bench.perf, &bench.tachy][index], "record -q -g -F 999 -o slow.data");
-            slowdowns[index].push(100.0 * (seconds(record.arg(&program))? / bare - 1.0));
-        }
-    }
-    let [perf, tachy] = slowdowns.map(|mut percents| {
-        let middle = median(&mut percents);
-        format!("{middle:.1}% (middle half {:.1} to {:.1})", percents[RECORD_RUNS / 4], percents[3 * RECORD_RUNS / 4])
-    });
+    let [perf, tachy] = slowdown::measure(bench, "-g", None)?;
     println!("| slowdown of a workload, `record -g -F 999` | {perf} | {tachy} | | |");
     Ok(())
-}
-
-/// A fixed amount of work that times itself, so that the recorder's start and end do not count.
-fn workload() {
-    let start = Instant::now();
-    black_box(
-        (0..black_box(400_000_000u64))
-            .fold(1, |state: u64, step| (state ^ state >> 7).wrapping_mul(0x9e37_79b9) ^ step),
-    );
-    println!("{}", start.elapsed().as_secs_f64());
 }

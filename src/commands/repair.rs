@@ -60,7 +60,11 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
 fn check_apart(input: &Path, output: &Path) -> Result<()> {
     let identity = |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
     let folder = Path::new(".").join(output.parent().unwrap_or(Path::new("")));
-    let touched = [output.into(), output.with_added_extension("old"), folder];
+    let touched = if output == Path::new("-") {
+        vec![PathBuf::from("/dev/stdout")]
+    } else {
+        vec![output.into(), output.with_added_extension("old"), folder]
+    };
     if touched.iter().any(|path| identity(path).is_some_and(|own| Some(own) == identity(input))) {
         bail!(UsageError(format!(
             "-o {} would change the recording that is being repaired; choose another name",

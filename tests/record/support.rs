@@ -162,13 +162,14 @@ pub fn succeeded(command: &mut Command) -> Output {
     output
 }
 
-/// Checks the exit code, and that the last line of messages has this text.
+/// Checks the exit code, and that the last line of messages, before any trust summary, has this text.
 #[track_caller]
 pub fn fails(command: &mut Command, code: i32, text: &str) {
     let output = command.output().unwrap();
     let messages = stderr(&output);
     assert_eq!(output.status.code(), Some(code), "{command:?}: {messages}");
-    assert!(messages.lines().last().is_some_and(|line| line.contains(text)), "{command:?}: {messages}");
+    let last = messages.lines().take_while(|line| !line.starts_with("tachy: Trust:")).last();
+    assert!(last.is_some_and(|line| line.contains(text)), "{command:?}: {messages}");
 }
 
 pub fn sysctl(name: &str) -> i64 {

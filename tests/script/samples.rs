@@ -27,7 +27,10 @@ fn a_stack_has_a_line_for_each_frame() {
     );
     assert_eq!(script(&builder, "-F pid,tid,time --ns"), "     10/10          2.000000000: \n");
     assert_eq!(script(&builder, "-F comm,cpu -L"), "     app   0 \n");
-    assert_eq!(script(&builder, "-F ip,sym --max-stack 1"), "\n\tffff800000001110 parse\n\n");
+    assert_eq!(
+        script(&builder, "-F ip,sym --max-stack 1"),
+        "\n\tffff800000001110 parse\n\t               0 [truncated]\n\n"
+    );
     assert_eq!(
         script(&builder, "-F ip,sym --stop-bt lock,main"),
         "\n\tffff800000001110 parse\n\tffff800000001010 main\n\n"
@@ -35,14 +38,15 @@ fn a_stack_has_a_line_for_each_frame() {
 }
 
 #[test]
-fn a_stack_is_only_cut_with_a_warning() {
+fn a_stack_is_whole_or_marked() {
     let frames = |text: &str| text.matches('\t').count();
     let mut builder = plain_program();
     builder.sample(10, 10, &[0x10; 200]).sample(10, 10, &[0x10; 127]);
-    let outcome = builder.file().tachy("script -F ip");
-    assert_eq!(frames(&outcome.stdout), 254);
-    assert!(outcome.stderr.contains("1 stacks were cut"), "{outcome:?}");
-    assert_eq!(frames(&script(&builder, "-F ip --max-stack 200")), 327);
+    let text = script(&builder, "-F ip");
+    // Only the one that is as deep as the kernel's limit may have been cut.
+    let stacks: Vec<_> = text.split_terminator("\n\n").map(|it| (frames(it), it.ends_with("[truncated]"))).collect();
+    assert_eq!(stacks, [(200, false), (128, true)]);
+    assert_eq!(script(&builder, "-F ip --max-stack 100").matches("[truncated]").count(), 2);
 
     let mut deep = program([event_with("cpu-clock", |attr| attr.sample_max_stack = 500)]);
     assert_eq!(frames(&script(deep.sample(10, 10, &[0x10; 200]), "-F ip")), 200);
@@ -171,7 +175,7 @@ fn the_hardware_call_stack_stands_for_the_user_frames() {
 }
 
 #[test]
-fn a_copied_stack_gives_its_leaf_and_a_warning() {
+fn a_copied_stack_in_no_known_code_is_marked_after_its_leaf() {
     let mut builder = program([event_with("cpu-clock", |attr| {
         attr.sample_type |= SampleType::REGS_USER | SampleType::STACK_USER;
         attr.flags |= tachy_format::AttrFlags::EXCLUDE_CALLCHAIN_USER;
@@ -182,8 +186,7 @@ fn a_copied_stack_gives_its_leaf_and_a_warning() {
     let user_stack = UserStack { area: &[0; 8], filled: 8 };
     builder.sample_with(&[at("main")], Sample { user_regs, user_stack, ..Sample::default() });
     let outcome = builder.file().tachy("script -F ip");
-    assert_eq!(outcome.stdout, "\n\tffff800000001010\n\t              42\n\n");
-    assert!(outcome.stderr.contains("does not unwind"), "{outcome:?}");
+    assert_eq!(outcome.stdout, "\n\tffff800000001010\n\t              42\n\t               0 [truncated]\n\n");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-// Makes code at run time, twice at one address, and lists it. Usage: generated map|dump|late|none|moved [wait]
+// Makes code at run time, twice at one address, and lists it. Usage: generated MODE [wait]
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <stdint.h>
@@ -63,7 +63,8 @@ int main(int count, char **words) {
     return 0;
   }
   char path[64];
-  int is_dump = !strcmp(mode, "dump"), is_map = !strcmp(mode, "map"), is_late = !strcmp(mode, "late");
+  int is_dump = !strcmp(mode, "dump"), is_late = !strcmp(mode, "late"), is_renewed = !strcmp(mode, "renewed");
+  int is_buffered = !strcmp(mode, "buffered"), is_map = !strcmp(mode, "map") || is_renewed || is_buffered;
   snprintf(path, sizeof path, is_dump ? "jit-%d.dump" : "/tmp/perf-%d.map", getpid());
   FILE *list = is_dump || is_map ? fopen(path, "w+") : 0;
   if (is_dump) {
@@ -78,7 +79,9 @@ int main(int count, char **words) {
     const char *name = round ? "second tenant" : "first tenant";
     // A jitdump is left in its buffer until the exit, as V8 does.
     if (is_dump) list_in_dump(list, address, name);
-    if (is_map) fprintf(list, "%lx %zx %s\n", (unsigned long)address, sizeof code, name), fflush(list);
+    if (is_renewed && round) unlink(path), list = fopen(path, "w");
+    if (is_map) fprintf(list, "%lx %zx %s\n", (unsigned long)address, sizeof code, name);
+    if (is_map && !is_buffered) fflush(list);
     (round ? calls_second : calls_first)((void (*)(long))address);
   }
   if (is_late) fprintf(fopen(path, "w"), "0x%lx 0x%zx late tenant\n", (unsigned long)address, sizeof code);

@@ -49,7 +49,8 @@ FUNCTION void recurse(int depth, void (*leaf)(void)) {
 }
 
 // Most of the time here is in prologues, epilogues and functions that have no frame.
-FUNCTION long frameless(long value) { return value * 3 + 1; }
+// The division gives the leaf a fair share of samples on any CPU.
+FUNCTION long frameless(long value) { return 1000000007 / (value | 1) + 1; }
 FUNCTION long framed(long value) { return frameless(value) + frameless(value + 1); }
 FUNCTION long resized(long value) {
   volatile char *room = (volatile char *)alloca(16 + (value & 64));
@@ -67,9 +68,9 @@ FUNCTION void tiny(void) {
 
 // Through the PLT and the vdso.
 FUNCTION void library(void) {
-  static char text[] = "";
+  static const char *volatile text = "";
   while (!is_over) {
-    for (int index = 0; index < 20; index++) sink = strlen(text + (sink & 0));
+    for (int index = 0; index < 20; index++) sink = strlen(text);
     sink = seconds(CLOCK_MONOTONIC);
   }
 }
@@ -96,6 +97,16 @@ FUNCTION void interrupted(void) {
   KEEP_FRAME();
 }
 
+FUNCTION void interrupted_elsewhere(void) {
+  stack_t stack = {malloc(1 << 18), 0, 1 << 18};
+  struct sigaction action;
+  memset(&action, 0, sizeof action);
+  action.sa_handler = handler;
+  action.sa_flags = SA_ONSTACK;
+  sigaltstack(&stack, 0), sigaction(SIGUSR1, &action, 0), raise(SIGUSR1);
+  KEEP_FRAME();
+}
+
 FUNCTION void *in_thread(void *unused) {
   recurse(5, spin);
   return unused;
@@ -117,9 +128,8 @@ FUNCTION void right(void) {
   recurse(1000, right_leaf);
   KEEP_FRAME();
 }
-FUNCTION void both_ways(long steps) {
-  leaf_steps = steps;
-  while (!is_over) left(), right();
+FUNCTION void both_ways(long left_steps, long right_steps) {
+  while (!is_over) leaf_steps = left_steps, left(), leaf_steps = right_steps, right();
 }
 
 // A page fault, and a place for a breakpoint, under a callback in a signal handler.
@@ -147,6 +157,10 @@ FUNCTION void short_sleep(double time) {
   struct timespec span = {0, (long)(time * 1e9)};
   nanosleep(&span, 0);
 }
+FUNCTION void sleep_through(void) {
+  long_sleep(milliseconds / 1e3);
+  KEEP_FRAME();
+}
 // Spins for 30% of the time and sleeps for 50% and 20%, then prints the seconds that each really took.
 FUNCTION void wall(double round) {
   double spent[3] = {0, 0, 0}, shares[3] = {0.3, 0.5, 0.2};
@@ -167,6 +181,7 @@ int main(int count, char **words) {
 #define MODE(name) if (!strcmp(words[1], name))
   MODE("wall") return wall(0.1), 0;
   MODE("quick-wall") return wall(0.002), 0;
+  MODE("deep-sleep") return recurse(600, sleep_through), 0;
   MODE("point") return signal(SIGUSR1, handler_at_point), raise(SIGUSR1), 0;
   pthread_create(&timer, 0, end_in_time, 0);
   MODE("unlink") unlink(words[0]), spin();
@@ -177,9 +192,11 @@ int main(int count, char **words) {
   MODE("library") library();
   MODE("sort") sort();
   MODE("signal") interrupted();
+  MODE("signal-stack") interrupted_elsewhere();
   MODE("thread") pthread_create(&worker, 0, in_thread, 0), pthread_join(worker, 0);
-  MODE("slow-ways") both_ways(100000000);
-  MODE("quick-ways") both_ways(100000);
+  MODE("slow-ways") both_ways(400000000, 400000000);
+  MODE("quick-ways") both_ways(100000, 100000);
+  MODE("brief-way") both_ways(100000000, 1000000);
   return !is_over;
 }
 

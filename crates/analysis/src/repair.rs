@@ -3,6 +3,7 @@
 use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use tachy_format::configuration::CAVEATS;
 use tachy_format::features::CpuCounts;
 use tachy_format::note::Note;
 use tachy_format::{
@@ -92,6 +93,9 @@ pub fn repair(session: Session, writer: Writer) -> Result<Repaired, RunError> {
     let mut header = repaired_header(&first);
     header.features = repaired_header(&last).features;
     header.features.sample_times = counts.times;
+    if summary.is_incomplete() {
+        header.features.tags.set(format!("{CAVEATS}.repaired"), "part of it was lost, and the rest has been repaired");
+    }
     // perf warns of a file that does not say how many CPUs there were.
     header.features.cpu_counts.get_or_insert(CpuCounts { available: counts.last_cpu + 1, online: counts.last_cpu + 1 });
     writer.finish(&header).map_err(RunError::Output)?;

@@ -27,11 +27,18 @@ pub enum Error {
         cause: io::Error,
     },
     /// The output could not be written to.
-    #[error("cannot write to {name}: {cause}; the recording is incomplete, and `tachy report` reads what came before")]
+    #[error("cannot write to {name}: {cause}; the recording is incomplete, and {}", what_is_left(cause))]
     Write {
         /// The output.
         name: String,
         /// Why.
         cause: io::Error,
     },
+}
+
+fn what_is_left(cause: &io::Error) -> &'static str {
+    match cause.kind() {
+        io::ErrorKind::BrokenPipe => "its reader has ended",
+        _ => "`tachy report` reads what came before",
+    }
 }

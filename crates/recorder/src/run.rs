@@ -208,7 +208,7 @@ impl Run<'_> {
             }
             let mut batch =
                 self.intake.round(&mut self.session, waiting, false).map_err(|cause| self.not_written(cause))?;
-            batch.switches = std::mem::take(&mut self.watch.wants_switch);
+            batch.switches = std::mem::take(&mut self.watch.wants_switch) && self.settings.switching.is_some();
             if batch.switches || refreshed.elapsed() >= REFRESH_EVERY {
                 refreshed = Instant::now();
                 self.interference.refresh();

@@ -7,6 +7,7 @@ use tachy_analysis::Tally;
 use tachy_analysis::profile::{Cell, Direction, EventTotals, Key, Profile, Row, Table, Threshold};
 use tachy_format::event_name::{BLOCKED_TIME, RUNNABLE_TIME, WALL_CLOCK};
 use tachy_format::{AttrFlags, CpuMode, Event, Label};
+use tachy_symbols::unwind::is_thread_entry;
 
 use crate::printable;
 use crate::report::frame_label;
@@ -69,7 +70,7 @@ impl Section<'_> {
             Cell::Address { dso: None, .. } => false,
             // Every wait goes through the scheduler.
             Cell::Function { mode: CpuMode::Kernel, .. } | Cell::Address { mode: CpuMode::Kernel, .. } => !is_of_waits,
-            _ => true,
+            cell => !is_start_up(cell),
         };
         let mut rows: Vec<Row> = self.table.rows.iter().filter(is_real).copied().collect();
         rows.retain(|row| total(row).percent_of(self.totals.all) >= LEAST_SHOWN);
@@ -90,8 +91,7 @@ impl Section<'_> {
         let callee =
             tree.nodes.get(2).and_then(|callee| rows.iter().find(|other| self.profile.cell(**other, 0) == callee.code));
         let is_in_libc = |row| name_and_file(self.profile.cell(row, 0)).1.starts_with("libc.so");
-        let is_entry = name_and_file(self.profile.cell(row, 0)).0 == "_start";
-        callee.filter(|callee| is_entry || is_in_libc(row) || !is_in_libc(**callee)).is_some_and(|&callee| {
+        callee.filter(|callee| is_in_libc(row) || !is_in_libc(**callee)).is_some_and(|&callee| {
             measure(callee) == measure(row) && self.profile.cell(callee, 0) != self.profile.cell(row, 0)
         })
     }
@@ -183,7 +183,9 @@ impl Section<'_> {
         }
         let room = self.width.saturating_sub(8);
         for path in paths {
-            let labels = path.frames.iter().map(|frame| shorten(&frame_label(frame, None), (room / 2).max(20)));
+            let own = path.frames.iter().rposition(|frame| !is_start_up(frame)).map_or(1, |last| last + 1);
+            let labels =
+                path.frames.iter().take(own).map(|frame| shorten(&frame_label(frame, None), (room / 2).max(20)));
             let mut line = labels.collect::<Vec<_>>().join(" < ");
             if let Some((end, _)) = line.char_indices().nth(room) {
                 line.replace_range(line.floor_char_boundary(end.saturating_sub(3)).., "...");
@@ -196,6 +198,15 @@ impl Section<'_> {
     fn write_wrapped(&mut self, text: &str) -> std::fmt::Result {
         writeln!(self.out, "{}", textwrap::fill(text, self.width))
     }
+}
+
+/// Whether it is one of the functions that lead to `main`, or to a thread's own first function.
+fn is_start_up(cell: &Cell) -> bool {
+    let Cell::Function { name, dso, .. } = cell else { return false };
+    let name = name.split('@').next().unwrap_or_default();
+    name == "_start"
+        || name.starts_with("__libc_start")
+        || dso.starts_with("libc.so") && is_thread_entry(name.as_bytes())
 }
 
 fn name_and_file(cell: &Cell) -> (String, String) {

@@ -27,7 +27,14 @@ impl GeneratedSpace {
     pub fn insert(&mut self, pid: i32, mut function: Generated, dsos: &mut Dsos) {
         function.size = function.size.min(MAX_SIZE);
         let (start, end, time) = (function.address, function.address.saturating_add(function.size), function.time);
-        let is_newer = |other: &&Mapping| other.dso.listed.function(other.offset).is_some_and(|(_, it)| it.time > time);
+        // A name that came late is in a recording twice.
+        let is_same =
+            |it: &Generated| (it.time, it.address, it.size, &it.name) == (time, start, function.size, &function.name);
+        let listed = |other: &Mapping| other.dso.listed.function(other.offset).map(|(_, it)| it);
+        if self.functions.overlapping(start..end).filter_map(listed).any(|it| is_same(&it)) {
+            return;
+        }
+        let is_newer = |other: &&Mapping| listed(other).is_some_and(|it| it.time > time);
         let newer: Vec<Mapping> = self.functions.overlapping(start..end).filter(is_newer).cloned().collect();
         let dso = self.file.get_or_insert_with(|| dsos.of_generated(pid)).clone();
         self.functions.insert(Mapping {

@@ -107,7 +107,7 @@ impl Trust {
             let at_least = if self.lost_is_lower_bound { "at least " } else { "" };
             let share = percent(self.lost as f64 / (self.lost as f64 + self.samples as f64));
             let (cause, fix) = match self.dropped {
-                0 => ("when buffers filled up".into(), "raise -m, or sample less often"),
+                0 => ("when buffers filled up".into(), "raise -m, sample less often, or copy less of each stack"),
                 dropped => (
                     format!("of which the recorder dropped {dropped} for being behind"),
                     "sample less often, or write to a faster place",
@@ -166,11 +166,11 @@ impl Trust {
             let (cause, fix) = match why {
                 Cut::BeyondCopy => (
                     "their callers are beyond the copy of the stack",
-                    "copy up to 64 KiB with --call-graph dwarf; past that, read stacks from the leaf, with report -g callee",
+                    "copies can be of up to 64 KiB; past that, read stacks from the leaf, with report -g callee",
                 ),
                 Cut::NoRule => (
                     "a function has no unwind table or frame pointer, or its file is missing",
-                    "build it with -fasynchronous-unwind-tables, or run a JIT with frame pointers on",
+                    "give report the file with --symfs, build it with unwind tables, or run a JIT with frame pointers",
                 ),
                 Cut::Shortened => {
                     ("the recorder was behind, and shortened them", "sample less often, or write to a faster place")
@@ -179,13 +179,13 @@ impl Trust {
                     "they are as deep as could be recorded",
                     "use --call-graph dwarf, or raise kernel.perf_event_max_stack and any depth that was given",
                 ),
-                Cut::Missing => (
-                    "their user frames could not be had",
-                    "for waits, record as root or launch the program under tachy",
-                ),
+                Cut::Missing if self.are_waits_sampled => {
+                    ("their user frames could not be had", "record as root, or launch the program under tachy")
+                }
+                Cut::Missing => ("they were taken as a program started or ended", "run it for longer"),
             };
             let (count, least) = (stacks.cut(why), if why == Cut::Shortened { f64::MIN_POSITIVE } else { NOTABLE_CUT });
-            let problem = format!("{count} stacks ({}) end in [truncated]: {cause}", percent(share(count)));
+            let problem = format!("{} of stacks end in [truncated]: {cause}", percent(share(count)));
             (share(count) >= least).then(|| finding(Kind::Stacks, problem, fix))
         };
         let broken = (share(stacks.broken) >= NOTABLE).then(|| {
@@ -235,12 +235,12 @@ impl Trust {
     fn of_method(&self) -> Vec<Finding> {
         let skid = matches!(self.precision, Precision::Hardware { could_be_better: true, .. })
             .then(|| finding(Kind::Precision, "samples may land some instructions late".into(), "add :P to the event"));
-        let few = self.estimates.filter(|count| *count < FEW_SAMPLES).map(|count| {
+        let few = self.estimates.filter(|count| (1..FEW_SAMPLES).contains(count)).map(|count| {
             // Two standard errors of a share of a half.
             let error = (100.0 / (count as f64).sqrt()).min(100.0);
             finding(
                 Kind::FewSamples,
-                format!("too few samples: shares may be off by {error:.0} points"),
+                format!("too few samples: sampled shares may be off by {error:.0} points"),
                 "run for longer, or raise -F",
             )
         });
@@ -286,7 +286,7 @@ mod tests {
                 "50.0% of the run was held back by a cgroup's CPU limit; raise cpu.max",
             ),
             (|trust| trust.unseen_in_kernel = Some(0.4), "40.0% of the CPU time was in the kernel, unseen; sample"),
-            (|trust| trust.estimates = Some(25), "too few samples: shares may be off by 20 points; run for longer"),
+            (|trust| trust.estimates = Some(25), "too few samples: sampled shares may be off by 20 points; run for"),
             (
                 |trust| trust.stacks.as_mut().unwrap().count(Some(Cut::Shortened), false),
                 "1 stacks (0.1%) end in [truncated]: the recorder",

@@ -59,7 +59,8 @@ pub(crate) fn record(options: Options) -> Result<Outcome> {
             format!("{} is a stream, and --switch-output and --overwrite make files; name one with -o", output.name());
         return Err(UsageError(message).into());
     }
-    let signals = Signals::hold_with(settings.switching.is_some().then_some(libc::SIGUSR2))?;
+    // As in perf, SIGUSR2 never ends a recording.
+    let signals = Signals::hold_with(Some(libc::SIGUSR2))?;
     let notify = &mut |message| _ = (!quiet).then(|| notice(message));
     let summary = tachy_recorder::record(&Host::running()?, &settings, output, Some(&signals), notify)?;
     if verbose {

@@ -11,7 +11,7 @@ use super::context::Context;
 use super::entries::{Entries, LEFT_OUT, Source};
 use super::forest::Forest;
 use super::sites::Sites;
-use super::{EventTotals, Grouping, Profile, Query, Row, Table, Weight, roots, unnamed};
+use super::{EventTotals, Grouping, Key, Profile, Query, Row, Table, Weight, roots, unnamed};
 use crate::{Events, Symbols};
 
 pub(super) fn profile(query: Query, events: Arc<Events>, shares: Vec<Collected>, symbols: &Symbols) -> Profile {
@@ -43,7 +43,8 @@ pub(super) fn profile(query: Query, events: Arc<Events>, shares: Vec<Collected>,
             trees
                 .into_iter()
                 .for_each(|(stacks, first_context, first_site)| forest.append(stacks, first_context, first_site));
-            names = query.needs_symbols().then(|| unnamed::count(&forest, &sites, symbols));
+            let symbols = query.needs_symbols().then_some(symbols);
+            names = (symbols.is_some() || query.has(Key::Dso)).then(|| unnamed::count(&forest, &sites, symbols));
             if query.needs_symbols() && query.needs_stacks() {
                 (whole.broken, whole.broken_in) = roots::rootless(&forest, &sites, &contexts, &events);
             }

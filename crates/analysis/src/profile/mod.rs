@@ -82,7 +82,8 @@ impl Profile {
 
     /// How far these tables can be trusted.
     pub fn trust(&self, summary: &Summary) -> Trust {
-        Trust { stacks: self.whole.clone(), names: self.names.clone(), ..summary.trust() }
+        let names = self.names.clone().filter(|_| self.query.needs_symbols());
+        Trust { stacks: self.whole.clone(), names, ..summary.trust() }
     }
 
     /// What these tables lack, beyond the [`Summary`]'s lost records and missing files.
@@ -105,11 +106,11 @@ impl Profile {
         }
         if self.tables.iter().all(|table| table.rows.is_empty()) {
             let has_samples = summary.tally.events.iter().any(|event| event.samples > 0);
-            all.push(if has_samples && !self.query.filter.allows_all() {
-                Shortfall::NoMatch
-            } else {
-                Shortfall::NoSamples
-            });
+            if has_samples && !self.query.filter.allows_all() {
+                all.push(Shortfall::NoMatch);
+            } else if !summary.is_incomplete() {
+                all.push(Shortfall::NoSamples);
+            }
         }
         all
     }

@@ -9,8 +9,9 @@ use super::sites::Sites;
 use super::stacks::NO_NODE;
 use crate::{Shortfall, Symbols};
 
-/// Counts the frames of stacks, or the sampled addresses where there are none. Names must have been looked for.
-pub(super) fn count(forest: &Forest, sites: &Sites, symbols: &Symbols) -> Names {
+/// Counts the frames of stacks, or the sampled addresses where there are none. Without `symbols`, as when names
+/// were not looked for, only those in no mapping count as unnamed.
+pub(super) fn count(forest: &Forest, sites: &Sites, symbols: Option<&Symbols>) -> Names {
     let mut by_site = vec![(0, 0); sites.all.len()];
     for node in forest.nodes.iter().filter(|node| node.parent != NO_NODE) {
         by_site[node.site as usize].0 += node.total.samples;
@@ -33,7 +34,8 @@ pub(super) fn count(forest: &Forest, sites: &Sites, symbols: &Symbols) -> Names 
     }
     names.has_bare_python &= !sites.dsos.values().any(|dso| matches!(dso.kind, DsoKind::Jit | DsoKind::Generated));
     for (dso, (frames, leaves)) in by_file {
-        names.add_unnamed(dso.map_or(Unnamed::Unmapped, |dso| symbols.why_unnamed(&sites.dsos[&dso])), frames, leaves);
+        let why = dso.map_or(Some(Unnamed::Unmapped), |dso| Some(symbols?.why_unnamed(&sites.dsos[&dso])));
+        why.into_iter().for_each(|why| names.add_unnamed(why, frames, leaves));
     }
     names
 }

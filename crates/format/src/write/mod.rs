@@ -128,7 +128,7 @@ impl Writer {
     }
 
     /// Makes a file that is never finished as readable as one that is. Its features go first among its records, and
-    /// each round brings its size up to date, which is all that perf needs. A pipe is like that already.
+    /// each round brings its size up to date, which is all that perf needs of a plain file. A pipe is like that already.
     pub fn make_recoverable(&mut self, header: &Header) -> io::Result<()> {
         let Some(id) = header.first_id().filter(|_| self.layout.is_some()) else { return Ok(()) };
         let mut notes = Vec::new();
@@ -200,9 +200,11 @@ impl Writer {
             Encoder::new(&mut table, self.order).words([offset, bytes.len() as u64]);
             offset += bytes.len() as u64;
         }
-        self.out.write_all(&table)?;
-        features.values().try_for_each(|bytes| self.out.write_all(bytes))?;
-        self.out.flush()?;
+        self.flush()?;
+        features.values().for_each(|bytes| table.extend(bytes));
+        // Part of the features would look like damaged records.
+        let records_end = layout.data_offset + self.data_size;
+        self.out.get_ref().write_all(&table).inspect_err(|_| _ = self.out.get_ref().set_len(records_end))?;
         self.out.get_ref().write_all_at(&self.file_header(layout, bitmap), 0)
     }
 

@@ -25,6 +25,11 @@ pub(super) struct Blocked {
     unseen: BTreeMap<i32, Task>,
     /// The threads that have taken a CPU since their delays were last read.
     woken: HashSet<Task>,
+    /// The threads whose last sample had a stack that is deeper than its copy.
+    deep: HashSet<i32>,
+    /// When sampling started, and until then, the threads that have been born.
+    started: Option<u64>,
+    early: HashSet<Task>,
     next_look: Instant,
     next_delays: Instant,
     stack: Vec<u8>,
@@ -32,14 +37,25 @@ pub(super) struct Blocked {
 
 impl Blocked {
     pub fn new(are_exact: bool, clock: i32) -> Self {
-        let ((unseen, woken), now) = (Default::default(), Instant::now());
-        Self { are_exact, clock, unseen, woken, next_look: now, next_delays: now, stack: vec![0; STACK_SIZE] }
+        let ((unseen, woken, deep, started, early), now) = (Default::default(), Instant::now());
+        let stack = vec![0; STACK_SIZE];
+        Self { are_exact, clock, unseen, woken, deep, started, early, next_look: now, next_delays: now, stack }
     }
 
-    /// Adds threads that may have been blocked since before recording began.
-    pub fn expect(&mut self, tasks: &[Task]) {
-        self.unseen.extend(tasks.iter().map(|task| (task.tid, *task)));
-        self.woken.extend(tasks);
+    /// Sampling starts, and these threads may have been blocked since before.
+    pub fn start(&mut self, attached: &[Task]) {
+        self.started = time_on(self.clock);
+        std::mem::take(&mut self.early).iter().chain(attached).for_each(|task| self.expect(*task));
+    }
+
+    fn expect(&mut self, task: Task) {
+        self.unseen.insert(task.tid, task);
+        self.woken.insert(task);
+    }
+
+    /// Takes note of whether a sample's copy of the stack is full.
+    pub fn sampled(&mut self, tid: i32, is_deep: bool) {
+        _ = if is_deep { self.deep.insert(tid) } else { self.deep.remove(&tid) };
     }
 
     pub fn longest_wait(&self) -> Duration {
@@ -53,11 +69,23 @@ impl Blocked {
             Record::Switch(switch) => {
                 let Some((pid, tid @ 1..)) = writer() else { return };
                 self.unseen.remove(&tid);
-                self.unseen
-                    .extend((switch.out && !switch.preempted && !self.are_exact).then_some((tid, Task { pid, tid })));
+                let lacks_stack = switch.out && !switch.preempted && (!self.are_exact || self.deep.contains(&tid));
+                self.unseen.extend(lacks_stack.then_some((tid, Task { pid, tid })));
                 self.woken.extend((!switch.out).then_some(Task { pid, tid }));
             }
-            Record::Exit(task) => _ = self.unseen.remove(&task.tid),
+            Record::Fork(born) if !born.is_preexisting => {
+                let task = Task { pid: born.pid, tid: born.tid };
+                match self.started {
+                    None => _ = self.early.insert(task),
+                    Some(started) if born.time < started => self.expect(task),
+                    Some(_) => {}
+                }
+            }
+            Record::Exit(task) => {
+                self.unseen.remove(&task.tid);
+                self.deep.remove(&task.tid);
+                self.early.remove(&Task { pid: task.pid, tid: task.tid });
+            }
             _ => {}
         }
     }

@@ -21,6 +21,8 @@ const READ_EVERY: Duration = Duration::from_millis(4);
 const CLOCK_SLACK: Duration = Duration::from_millis(50);
 
 const USUAL_TICK: u64 = 4_000_000;
+/// The start of a program whose start was not seen.
+const ALREADY_RUNNING: u64 = 1;
 
 /// A process that runs generated code.
 struct Process {
@@ -85,7 +87,7 @@ impl Listings {
     }
 
     fn watch(&mut self, pid: i32) -> &mut Process {
-        let since = self.starts.get(&pid).map_or(1, |start| start + 1);
+        let since = self.starts.get(&pid).map_or(ALREADY_RUNNING, |start| start + 1);
         self.processes.entry(pid).or_insert_with(|| Process {
             folder: Folder::of_process(pid).or_else(|| Folder::at(Path::new("/tmp"), pid)),
             map: None,
@@ -134,8 +136,18 @@ impl Process {
         }
         let now = time_on(clock).unwrap_or(self.read_at);
         let before = std::mem::replace(&mut self.read_at, now);
+        let is_map = self.dump.is_none();
         let listing = self.dump.as_mut().or(self.map.as_mut())?;
-        let loads = listing.read_new(is_last);
+        let mut loads = listing.read_new(is_last);
+        if is_map
+            && listing.is_unlinked()
+            && let Some(file) = self.folder.as_ref().and_then(Folder::open_map)
+        {
+            listing.continue_in(file);
+            loads.extend(listing.read_new(is_last));
+        }
+        // What was listed before tachy attached was also replaced before then.
+        let is_undated = is_map && before != ALREADY_RUNNING && has_overlaps(&loads);
         // The last line was written within a clock tick of the file's time, and since the last reading. The others
         // are spread over the time before it.
         let age = Some(&*listing).filter(|_| !loads.is_empty()).and_then(|listing| listing.modified()?.elapsed().ok());
@@ -155,7 +167,20 @@ impl Process {
             let time = if replaces { made.max(self.since + index) } else { self.since };
             found.push((pid, Generated { time, address, size, name, unwind_table, code }));
         }
-        let cause = listing.problem?;
-        Some(format!("the list of generated code of process {pid} was not all read: {cause}"))
+        let unread = |cause| format!("the list of generated code of process {pid} was not all read: {cause}");
+        listing.problem.map(unread).or_else(|| {
+            is_undated.then(|| {
+                format!(
+                    "process {pid} listed several functions for one address at once, so their samples may be mixed up; \
+                     have it flush each line of its map, or write a jitdump file"
+                )
+            })
+        })
     }
+}
+
+fn has_overlaps(loads: &[Load]) -> bool {
+    let mut spans: Vec<_> = loads.iter().map(|load| (load.address, load.size)).collect();
+    spans.sort_unstable();
+    spans.windows(2).any(|pair| pair[1].0 - pair[0].0 < pair[0].1)
 }

@@ -86,7 +86,7 @@ impl Intake {
 
     /// Call when sampling starts, with the threads that may be blocked already.
     pub fn start(&mut self, attached: &[tachy_kernel::Task]) {
-        self.blocked.iter_mut().for_each(|blocked| blocked.expect(attached));
+        self.blocked.iter_mut().for_each(|blocked| blocked.start(attached));
     }
 
     /// How long the next look at the rings may be put off.
@@ -149,7 +149,9 @@ impl Intake {
             Kind::SAMPLE if has_copies(&event.attr) => {
                 let mut sample = Sample::parse(record, &event.attr).map_err(malformed)?;
                 let UserStack { area, filled } = sample.user_stack;
-                self.is_urgent |= filled > 0 && filled as usize == area.len();
+                let is_deep = filled > 0 && filled as usize == area.len();
+                self.is_urgent |= is_deep;
+                self.blocked.iter_mut().for_each(|blocked| blocked.sampled(sample.tid, is_deep));
                 is_shortened = backlog >= SHORTEN_AT && filled as usize > SHORTENED_SIZE;
                 let filled = if is_shortened { SHORTENED_SIZE } else { filled as usize & !7 };
                 sample.user_stack = UserStack { area: &area[..filled], filled: filled as u64 };

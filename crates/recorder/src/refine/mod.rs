@@ -16,7 +16,9 @@ use keep::Keeper;
 use samples::Counts;
 use stacks::{Chain, Stacks};
 use tachy_format::record::Mmap;
-use tachy_format::{ByteOrder, CpuMode, Cut, Header, RawRecord, Record, RecordKind, Sample, SampleId, Words};
+use tachy_format::{
+    ByteOrder, Context, CpuMode, Cut, Header, RawRecord, Record, RecordKind, Sample, SampleId, Words, deferred_cookie,
+};
 use tachy_tasks::{DsoKind, Mapping, Tasks, is_generated};
 use tachy_trust::{Throttling, Trust};
 use tachy_unwind::{arch_of, has_copies};
@@ -137,6 +139,16 @@ impl Refiner {
             (Some(event) == self.waits_event, has_copies(&self.store.header().events()[event].attr));
         let Some(stacks) = self.stacks.as_mut().filter(|_| has_copies(attr)) else {
             self.take_stock(event, &sample, sample.callchain, &thread);
+            if let Some(waits) = self.waits.as_mut().filter(|it| !it.are_exact() && self.tasks.is_alive(sample.tid)) {
+                let chain = if sample.callchain.is_empty() {
+                    Chain(vec![Context::USER, sample.ip])
+                } else {
+                    Chain(sample.callchain.iter().collect())
+                };
+                if deferred_cookie(sample.callchain).is_none() {
+                    waits.seen(Spot { thread, chain, cpu: sample.cpu });
+                }
+            }
             return self.store.add(record);
         };
         let mut chain = std::mem::take(&mut self.chain);
@@ -175,7 +187,9 @@ impl Refiner {
             Record::Comm(comm) if comm.is_exec => self.restart(comm.pid, comm.tid, time),
             Record::Fork(task) if !task.is_preexisting => {
                 self.restart(task.pid, task.tid, time);
-                self.waits.iter_mut().for_each(|waits| waits.born(self.tasks.thread(task.pid, task.tid, false)));
+                // One that is born before sampling starts is like those that were there already.
+                let waits = self.waits.as_mut().filter(|_| time >= self.started);
+                waits.into_iter().for_each(|waits| waits.born(self.tasks.thread(task.pid, task.tid, false)));
             }
             Record::Exit(task) => self.waits.iter_mut().for_each(|waits| waits.ended(task.tid, time)),
             Record::Throttle(throttle) => self.throttling.add(&throttle),

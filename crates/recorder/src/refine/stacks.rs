@@ -1,7 +1,5 @@
 //! From copies of stacks to call chains.
 
-use std::io::ErrorKind;
-
 use hashbrown::HashMap;
 use tachy_format::{Attr, Context, Cut, Sample};
 use tachy_kernel::machine::time_on;
@@ -25,7 +23,6 @@ struct Reading {
     start: u64,
     bytes: Vec<u8>,
     time: u64,
-    is_closed: bool,
 }
 
 pub(super) struct Stacks {
@@ -41,6 +38,16 @@ impl Chain {
     /// One that has no frames.
     pub fn missing() -> Self {
         Self(vec![Context::USER; 1 + Cut::Missing as usize])
+    }
+
+    /// Whether its user part is cut for this reason, or with `None`, whole.
+    pub fn is_cut(&self, why: Option<Cut>) -> bool {
+        Cut::of_markers(self.0.iter().rev().take_while(|word| **word == Context::USER).count()) == why
+    }
+
+    /// Its kernel part, with another's user part.
+    pub fn with_user_part(&self, other: &Self) -> Self {
+        Self(self.0.iter().take_while(|word| **word != Context::USER).chain(&other.0).copied().collect())
     }
 
     fn add(&mut self, walk: &Walk, joined_at: Option<usize>) {
@@ -109,16 +116,11 @@ impl Stacks {
             let size = top.map_or(MAX_READ, |top| MAX_READ.min((top - lowest + ABOVE_OUTERMOST) as usize));
             self.buffer.resize(self.buffer.len().max(size), 0);
             let result = peek::read_memory(tid, lowest, &mut self.buffer[..size]);
-            let is_closed = result
-                .as_ref()
-                .is_err_and(|error| matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::Unsupported));
             let (bytes, time) = (self.buffer[..result.unwrap_or(0)].to_vec(), time_on(self.clock)?);
-            self.readings.insert(tid, Reading { start: lowest, bytes, time, is_closed });
+            self.readings.insert(tid, Reading { start: lowest, bytes, time });
         }
-        let later = match &self.readings[&tid] {
-            Reading { is_closed: true, .. } => Later::Closed,
-            Reading { start, bytes, time, .. } => Later::Read(Memory { start: *start, bytes }, *time),
-        };
+        let reading = &self.readings[&tid];
+        let later = Later { memory: Memory { start: reading.start, bytes: &reading.bytes }, time: reading.time };
         joiner.join(&mut self.walk, time, later, (&mut self.unwinder, thread, files))
     }
 

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use indexmap::IndexMap;
+use tachy_format::Cut;
 use tachy_format::record::Switch;
 use tachy_tasks::Thread;
 
@@ -128,16 +129,23 @@ impl Waits {
             self.waiter(thread).current =
                 Some(Wait { start: started.min(began), since: started, is_blocked: true, spot: None });
         }
+        let is_wanted = |wait: &Wait| wait.spot.as_ref().is_none_or(|spot| spot.chain.is_cut(Some(Cut::BeyondCopy)));
         self.waiter(thread)
             .current
             .as_ref()
-            .is_some_and(|wait| wait.is_blocked && wait.spot.is_none() && wait.start <= began)
+            .is_some_and(|wait| wait.is_blocked && is_wanted(wait) && wait.start <= began)
     }
 
     /// The stack that [`wants_stack`](Self::wants_stack) wanted.
-    pub fn caught(&mut self, spot: Spot) {
-        let spot = Arc::new(spot);
-        self.waiter(&spot.thread).current.iter_mut().for_each(|wait| wait.spot = Some(spot.clone()));
+    pub fn caught(&mut self, mut spot: Spot) {
+        let Some(wait) = &mut self.waiter(&spot.thread).current else { return };
+        if let Some(known) = &wait.spot {
+            if !spot.chain.is_cut(None) {
+                return;
+            }
+            (spot.chain, spot.cpu) = (known.chain.with_user_part(&spot.chain), known.cpu);
+        }
+        wait.spot = Some(Arc::new(spot));
     }
 
     /// Writes a thread's ended waits, given its run delay by now.

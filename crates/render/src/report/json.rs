@@ -9,6 +9,7 @@ use tachy_format::CpuMode;
 
 use super::{Field, Layout, parallel, percent};
 use crate::inspect::header_json;
+use crate::printable::printable_json;
 use crate::trust::trust_json;
 
 /// Changes only if a member's meaning does; members may be added at any time.
@@ -39,7 +40,7 @@ pub fn write_json(
         let rows = layout.shown_rows(profile, table, std::slice::from_ref(totals));
         parallel::write_rows(out, profile, &rows, layout.threads, |text, index, row| {
             text.push_str(if index == 0 { "\n" } else { ",\n" });
-            text.push_str(&row_object(profile, row, totals, keys, layout).to_string());
+            text.push_str(&printable_json(&row_object(profile, row, totals, keys, layout)));
             Ok(())
         })?;
         out.write_all(b"\n]}")?;
@@ -49,7 +50,7 @@ pub fn write_json(
 
 /// Writes an object without its end, then the start of one more member: a list that may be too long to hold.
 fn open_list(out: &mut dyn Write, object: &Value, name: &str) -> io::Result<()> {
-    let text = object.to_string();
+    let text = printable_json(object);
     write!(out, "{},\"{name}\":[", &text[..text.len() - 1])
 }
 

@@ -6,7 +6,7 @@ mod map;
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -109,6 +109,17 @@ impl Listing {
     /// When it was last written to.
     pub fn modified(&self) -> Option<SystemTime> {
         self.file.metadata().and_then(|metadata| metadata.modified()).ok()
+    }
+
+    /// Whether the file has been removed.
+    pub fn is_unlinked(&self) -> bool {
+        self.file.metadata().is_ok_and(|metadata| metadata.nlink() == 0)
+    }
+
+    /// Goes on from the start of a map file that has taken this one's place.
+    pub fn continue_in(&mut self, file: File) {
+        self.file = file;
+        (self.position, self.tail, self.pending) = Default::default();
     }
 
     fn is_rewritten(&self) -> bool {

@@ -223,7 +223,11 @@ mod tests {
         // push rbp; mov rbp, rsp; sub rsp, 32; call; leave; ret
         let bytes = [0x55, 0x48, 0x89, 0xe5, 0x48, 0x83, 0xec, 0x20, 0xe8, 0, 0, 0, 0, 0xc9, 0xc3];
         let (bare, body) = ((SP, SP + 8, FP), (FP + 8, FP + 16, FP));
-        check(Arch::X86_64, &bytes, &[(0, bare), (1, (SP + 8, SP + 16, SP)), (8, body), (13, body), (14, bare)]);
+        check(Arch::X86_64, &bytes, &[(0, bare), (8, body), (13, body), (14, bare)]);
+        // Just after the push, the caller's frame pointer is both in its register and on the stack.
+        let code = Code { arch: Arch::X86_64, start: 0, bytes: &bytes };
+        assert_eq!(caller(Arch::X86_64, code.rule_from_entry(0, 1)), (SP + 8, SP + 16, FP));
+        assert_eq!(caller(Arch::X86_64, code.rule_from_return(1)), (SP + 8, SP + 16, SP));
     }
 
     #[test]
