@@ -91,6 +91,8 @@ impl State {
             Effect::Call => self.held[Saved::Lr as usize] = Held::Lost,
             _ => {}
         }
+        let is_given_up = |slot: &mut Address| self.sp.is_some_and(|(base, at)| base == slot.0 && slot.1 < at);
+        self.stored.iter_mut().for_each(|slot| _ = slot.take_if(is_given_up));
     }
 
     fn fp(&self, arch: Arch) -> Option<Address> {
@@ -113,9 +115,10 @@ impl Code<'_> {
             (Held::Pointer((base, at)), _) if base == arch.sp() => Rule::new(arch, arch.fp(), end.wrapping_sub(at)),
             _ => return None,
         };
+        // A register may be intact on this path and not on another, such as a loop's second round. Its slot always is.
         self.complete(&mut rule, |which| match (state.held[which as usize], state.stored[which as usize]) {
-            (Held::Original, _) => None,
             (_, Some((_, at))) => Some(Recovery::SavedAt(at.wrapping_sub(end))),
+            (Held::Original, None) => None,
             (_, None) => Some(Recovery::Lost),
         });
         Some(rule)
@@ -223,11 +226,7 @@ mod tests {
         // push rbp; mov rbp, rsp; sub rsp, 32; call; leave; ret
         let bytes = [0x55, 0x48, 0x89, 0xe5, 0x48, 0x83, 0xec, 0x20, 0xe8, 0, 0, 0, 0, 0xc9, 0xc3];
         let (bare, body) = ((SP, SP + 8, FP), (FP + 8, FP + 16, FP));
-        check(Arch::X86_64, &bytes, &[(0, bare), (8, body), (13, body), (14, bare)]);
-        // Just after the push, the caller's frame pointer is both in its register and on the stack.
-        let code = Code { arch: Arch::X86_64, start: 0, bytes: &bytes };
-        assert_eq!(caller(Arch::X86_64, code.rule_from_entry(0, 1)), (SP + 8, SP + 16, FP));
-        assert_eq!(caller(Arch::X86_64, code.rule_from_return(1)), (SP + 8, SP + 16, SP));
+        check(Arch::X86_64, &bytes, &[(0, bare), (1, (SP + 8, SP + 16, SP)), (8, body), (13, body), (14, bare)]);
     }
 
     #[test]
@@ -245,5 +244,13 @@ mod tests {
         let bytes: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
         let (bare, body) = ((LR, SP, FP), (SP + 8, SP + 32, SP));
         check(Arch::Aarch64, &bytes, &[(0, bare), (12, body), (16, bare)]);
+    }
+
+    #[test]
+    fn the_head_of_a_loop_that_calls_does_not_trust_the_link_register() {
+        // stp x29, x30, [sp, -32]!; mov x29, sp; head: mov x0, x1; bl; cbz x0, head; ldp x29, x30, [sp], 32; ret
+        let words = [0xa9be_7bfd_u32, 0x9100_03fd, 0xaa01_03e0, 0x9400_0000, 0xb4ff_ffc0, 0xa8c2_7bfd, 0xd65f_03c0];
+        let bytes: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
+        check(Arch::Aarch64, &bytes, &[(8, (SP + 8, SP + 32, SP)), (12, (SP + 8, SP + 32, SP))]);
     }
 }
