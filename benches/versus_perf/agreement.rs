@@ -14,7 +14,7 @@ const LEAST_AGREEMENT: f64 = 98.0;
 /// In points. perf drops a whole stack that has a stray value in it, so its totals are a little low.
 const TOTALS_WITHIN: f64 = 0.1;
 
-fn lines(path: &Path) -> Result<impl Iterator<Item = String>> {
+fn lines(path: &Path) -> Result<impl Iterator<Item = String> + use<>> {
     Ok(BufReader::new(File::open(path)?)
         .split(b'\n')
         .map_while(Result::ok)
@@ -29,7 +29,7 @@ fn share(same: usize, all: usize, what: &str) -> Result<String> {
 }
 
 /// The lines of each sample. perf has no mark for a cut stack, so that is left out.
-pub fn samples(path: &Path) -> Result<impl Iterator<Item = Vec<String>>> {
+pub fn samples(path: &Path) -> Result<impl Iterator<Item = Vec<String>> + use<>> {
     let mut lines = lines(path)?.filter(|line| !line.contains(TRUNCATED));
     let mut next = move || lines.by_ref().take_while(|line| !line.is_empty()).collect::<Vec<_>>();
     Ok(std::iter::from_fn(move || Some(next()).filter(|sample| !sample.is_empty())))

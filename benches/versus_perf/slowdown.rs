@@ -21,10 +21,14 @@ pub fn measure(bench: &Bench, flags: &str, user: Option<u32>) -> Result<[String;
     std::fs::set_permissions(folder.path(), PermissionsExt::from_mode(0o777))?;
     let [tachy, program, file] = ["tachy", "workload", "slow.data"].map(|name| folder.path().join(name));
     std::fs::copy(&bench.tachy, &tachy)?;
+    let perf = if bench.perf.is_absolute() { folder.path().join("perf") } else { bench.perf.clone() };
+    if perf != bench.perf {
+        std::fs::copy(&bench.perf, &perf)?;
+    }
     std::fs::copy(std::env::current_exe()?, &program)?;
     let seconds = |command: &mut Command| -> Result<f64> {
         if let Some(user) = user {
-            command.uid(user).gid(user).env("HOME", folder.path());
+            command.uid(user).gid(user).env("HOME", folder.path()).env_remove("PERF_BUILDID_DIR");
         }
         Ok(output(command.arg("workload").current_dir(folder.path()))?.trim().parse()?)
     };
@@ -34,7 +38,7 @@ pub fn measure(bench: &Bench, flags: &str, user: Option<u32>) -> Result<[String;
         // Each is compared with a bare run next to it, and goes first in turn, since the machine's speed drifts.
         for index in [round % 2, 1 - round % 2] {
             let bare = seconds(&mut Command::new(&program))?;
-            let mut record = bench.command([&bench.perf, &tachy][index], &format!("record -q -N {flags} -F 999 -o"));
+            let mut record = bench.command([&perf, &tachy][index], &format!("record -q -N {flags} -F 999 -o"));
             slowdowns[index].push(100.0 * (seconds(record.arg(&file).arg(&program))? / bare - 1.0));
             lost[index] += bench.trust(&file)?.figure("/lost")?;
             std::fs::remove_file(&file)?;

@@ -16,10 +16,14 @@ type Keep = fn(&str) -> Option<String>;
 /// Compares what `keep` makes of each line. Returns the number of lines, or `None` if perf fails.
 fn compare(recording: &Path, args: &str, keep: Keep) -> Option<usize> {
     let run = |mut program: Command| {
-        Outcome::of(program.args(["script", "-f", "--no-itrace", "-i"]).arg(recording).args(args.split_whitespace()))
+        program.args(["script", "-f", "--no-itrace", "--max-stack=127", "-i"]).arg(recording);
+        Outcome::of(program.args(args.split_whitespace()))
     };
     let theirs = Some(run(perf("6_12"))).filter(|outcome| outcome.code == Some(0))?;
-    let lines = |outcome: &Outcome| outcome.stdout.split('\n').filter_map(keep).collect::<Vec<_>>();
+    // perf has no mark for a cut stack.
+    let lines = |outcome: &Outcome| -> Vec<_> {
+        outcome.stdout.split('\n').filter(|line| !line.contains("[truncated]")).filter_map(keep).collect()
+    };
     let ours = run(tachy());
     let (expected, found) = (lines(&theirs), lines(&ours));
     let context = format!("{} with {args:?}: {}", recording.display(), ours.stderr);
