@@ -289,7 +289,7 @@ mod tests {
             (|trust| trust.estimates = Some(25), "too few samples: sampled shares may be off by 20 points; run for"),
             (
                 |trust| trust.stacks.as_mut().unwrap().count(Some(Cut::Shortened), false),
-                "1 stacks (0.1%) end in [truncated]: the recorder",
+                "0.1% of stacks end in [truncated]: the recorder",
             ),
             (
                 |trust| trust.names.as_mut().unwrap().add_unnamed(Unnamed::Generated("add -x"), 90, 90),
