@@ -104,7 +104,9 @@ fn cycles_are_split_as_they_ran() {
     let variable = |name| std::env::var_os(name).unwrap_or_else(|| panic!("this test needs {name} to be set"));
     let mut vm = Command::new(variable("TACHY_PMU_VM"));
     vm.args(["run", "--add"]).arg(variable("TACHY_VM_BINARY")).arg("--add").arg(saved.folder.path().join("split"));
-    let screen = Outcome::of(vm.arg("tachy profile split 20000")).success();
+    // An emulated CPU's cycles and interrupts go on while the other has its turn, so one is used, at a steady rate.
+    let script = "echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent; taskset 1 tachy profile split 20000";
+    let screen = Outcome::of(vm.arg(script)).success();
     assert!(screen.contains(" samples of cycles"), "{screen}");
     assert_split(&screen, "", true);
 }

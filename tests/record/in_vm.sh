@@ -17,7 +17,9 @@ faults='-e page-faults -c 1 -d'
 mkdir -p /etc /tmp/shared && chmod 777 /tmp/shared && chmod 755 / /added
 printf 'root:x:0:0::/:/busybox/sh\nnobody:x:65534:65534::/:/busybox/sh\n' >/etc/passwd
 
-record -g workload split 200
+# An emulated CPU's cycles and interrupts go on while the other has its turn, so shares are taken on one, at a steady rate.
+echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+taskset 1 tachy record -o perf.data -g workload split 200 2>messages
 check 'the default is cycles' '[ "$(perf evlist)" = cycles:P ] && has_split perf.data'
 check 'mapped files have build ids' 'perf buildid-list | grep -q /added/workload'
 record -e '{cycles,instructions}:u' -c 100000 workload split 20
@@ -66,11 +68,12 @@ echo 3 >/proc/sys/kernel/perf_event_paranoid
 check 'paranoid 3 is explained' '! as_nobody "tachy record -o p true" && grep -q "perf_event_paranoid is 3" messages'
 echo 2 >/proc/sys/kernel/perf_event_paranoid
 check '-a needs privilege' '! as_nobody "tachy record -o p -a true" && grep -q "perf_event_paranoid=0" messages'
-as_nobody 'tachy record -g -o p workload split 200'
+as_nobody 'taskset 1 tachy record -g -o p workload split 200'
 check 'a normal user samples cycles' 'grep -q "of cycles:Pu" messages && has_split shared/p'
 echo 2 >/proc/sys/kernel/kptr_restrict
 record true
 check 'hidden kernel addresses are told' 'grep -q kptr_restrict messages'
+echo 25 >/proc/sys/kernel/perf_cpu_time_max_percent
 echo 1000 >/proc/sys/kernel/perf_event_max_sample_rate
 record -e cycles -c 20000 workload split 30
 check 'throttling is told' 'grep -q "paused sampling" messages'

@@ -16,14 +16,15 @@ fn aarch64_stacks_are_whole() {
     for (name, flags) in builds {
         folder.run(&format!("aarch64-linux-gnu-gcc -O2 -static -pthread {flags} {SOURCES}/workload.c -o {name}"));
     }
+    // The emulator runs one CPU at a time, and may leave the recorder's waiting for longer than a buffer lasts.
     let run = |name: &str, mode: &str, time: u32| {
         format!(
-            "tachy record -o perf.data --call-graph dwarf -e cpu-clock:u -F 499 {name} {mode} {time} && \
+            "taskset 1 tachy record -o perf.data --call-graph dwarf -e cpu-clock:u -F 499 {name} {mode} {time} && \
              tachy script -F period,ip,sym >/out/{name}-{mode};"
         )
     };
     let runs = builds.iter().flat_map(|(name, _)| MODES.map(|mode| run(name, mode, 300)));
-    let script: String = runs.chain([run("tables", "huge", 600)]).collect();
+    let script: String = runs.chain([run("tables", "huge", 1000)]).collect();
     let (vm, tachy) = (variable("TACHY_PMU_VM"), variable("TACHY_VM_BINARY"));
     folder
         .run(&format!("mkdir out && {vm} run --add {tachy} --add tables --add signed --add bare --out out '{script}'"));
