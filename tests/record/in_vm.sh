@@ -1,4 +1,4 @@
-# The checks of record_vm.rs. They run as root under busybox, and stock perf reads the recordings back.
+# The checks of vm.rs. They run as root under busybox, and stock perf reads the recordings back.
 failed=0
 check() { # NAME CONDITION
   if eval "$2"; then echo "ok: $1"; else echo "FAILED: $1" && cat messages && failed=$((failed + 1)); fi

@@ -1,4 +1,4 @@
-# The checks of stat_vm.rs. They run as root under busybox, beside perf 6.1 and 6.12.
+# The checks of vm.rs. They run as root under busybox, beside perf 6.1 and 6.12.
 failed=0
 check() { # NAME CONDITION
   if eval "$2"; then echo "ok: $1"; else echo "FAILED: $1" && tail -n 30 ours theirs && failed=$((failed + 1)); fi
