@@ -69,10 +69,14 @@ fn the_corpus_is_printed_as_perf_prints_it() {
         ("-G -F addr,weight,ins_lat,retire_lat", whole),
         ("-D", decoded),
     ];
-    for (args, keep) in cases {
-        let lines: usize = corpus().iter().filter_map(|(path, _)| compare(path, args, keep)).sum();
-        assert!(lines > 10, "perf printed only {lines} lines with {args:?}");
-    }
+    std::thread::scope(|scope| {
+        for (args, keep) in cases {
+            scope.spawn(move || {
+                let lines: usize = corpus().iter().filter_map(|(path, _)| compare(path, args, keep)).sum();
+                assert!(lines > 10, "perf printed only {lines} lines with {args:?}");
+            });
+        }
+    });
 }
 
 /// Records the workload with each of these flags, and compares with the flags for `script` that go with them.
