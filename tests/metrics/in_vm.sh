@@ -1,6 +1,6 @@
 # Runs in the emulated machine, under busybox.
 failed=0
-work="dd if=/dev/zero of=/dev/null bs=512 count=100000 status=none"
+work="dd if=/dev/zero of=/dev/null bs=512 count=25000 status=none"
 check() { # PATTERN FLAGS...
   pattern=$1
   shift

@@ -29,6 +29,8 @@ for line in 1 6 12; do
 done
 ours --no-scale -e $twelve $work
 check '--no-scale' 'near "$(field ours 1 1)" "$exact / 2" 0.25'
+# Only estimates need many turns on the counters.
+work='dd if=/dev/zero of=/dev/null bs=64 count=15000 status=none'
 tachy stat -e $twelve $work 2>ours
 check 'estimates are explained' 'grep -q "^# estimated: r8:u" ours'
 tachy stat -e r8:D,r8:D,r8:D,r8:D,r8:D,r8:D,r8 $work 2>ours
@@ -60,7 +62,12 @@ check 'user_time of CPUs' 'near "$(field ours 1 1)" 300000000 0.2'
 ours -a --per-thread -e faults workload touch 3000
 check '-a --per-thread' 'near "$(sort -t, -k2 -n ours | tail -n 1 | cut -d, -f2)" 3100 0.04 && ! grep -q "not counted" ours'
 
-for mode in '' -A --per-core --per-die --per-socket --per-node --per-cluster; do
+# perf is slow to start under emulation, so the kernels share the modes out.
+case $(uname -r) in
+  5.*) set -- -A --per-die --per-node --per-cluster ;;
+  *) set -- '' --per-core --per-socket --per-cluster ;;
+esac
+for mode; do
   if [ "$mode" = --per-cluster ] && [ ! -e /sys/devices/system/cpu/cpu0/topology/cluster_id ]; then
     check 'a kernel without clusters is explained' '! ours -a $mode -e faults true && grep -q "form a cluster" ours'
     continue
