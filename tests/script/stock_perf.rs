@@ -34,7 +34,7 @@ fn compare(recording: &Path, args: &str, keep: Keep) -> Option<usize> {
 
 /// perf names nothing in the vdso without its cache of binaries, which these tests do not fill.
 fn whole(line: &str) -> Option<String> {
-    if line.ends_with("([vdso])") { without_symbols(line) } else { Some(line.into()) }
+    if line.contains("([vdso])") { without_symbols(line) } else { Some(line.into()) }
 }
 
 /// perf names another machine's addresses from this one's kernel and vdso, and ignores the symbols that simpleperf embeds.
