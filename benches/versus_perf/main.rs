@@ -73,7 +73,11 @@ fn output(command: &mut Command) -> Result<String> {
 impl Bench {
     fn command(&self, program: &Path, args: &str) -> Command {
         let mut command = Command::new(program);
-        command.args(args.split(' ')).current_dir(self.folder.path()).stdin(Stdio::null()).stderr(Stdio::null());
+        command
+            .args(args.split_whitespace())
+            .current_dir(self.folder.path())
+            .stdin(Stdio::null())
+            .stderr(Stdio::null());
         command.env("PERF_BUILDID_DIR", self.folder.path().join("build-ids")).env_remove("DEBUGINFOD_URLS");
         command
     }

@@ -33,12 +33,15 @@ pub fn measure(bench: &Bench, flags: &str, user: Option<u32>) -> Result<[String;
         Ok(output(command.arg("workload").current_dir(folder.path()))?.trim().parse()?)
     };
 
+    // New kernels refuse a normal user's stacks unless kernel frames are left out too. tachy infers that from `:u`.
+    let perf_only = if flags.contains(":u") { "--user-callchains" } else { "" };
+    let flags = [format!("{flags} {perf_only}"), flags.into()];
     let (mut slowdowns, mut lost) = ([Vec::new(), Vec::new()], [0; 2]);
     for round in 0..RECORD_RUNS {
         // Each is compared with a bare run next to it, and goes first in turn, since the machine's speed drifts.
         for index in [round % 2, 1 - round % 2] {
             let bare = seconds(&mut Command::new(&program))?;
-            let mut record = bench.command([&perf, &tachy][index], &format!("record -q -N {flags} -F 999 -o"));
+            let mut record = bench.command([&perf, &tachy][index], &format!("record -q -N {} -F 999 -o", flags[index]));
             slowdowns[index].push(100.0 * (seconds(record.arg(&file).arg(&program))? / bare - 1.0));
             lost[index] += bench.trust(&file)?.figure("/lost")?;
             std::fs::remove_file(&file)?;

@@ -40,7 +40,6 @@ pub fn run(bench: &Bench) -> Result<()> {
     let other_user = rustix::process::geteuid().is_root().then_some(Some(NOBODY));
     for user in [None].into_iter().chain(other_user) {
         let who = if user.is_none() && other_user.is_some() { "root" } else { "a normal user" };
-        // On new kernels, perf records no stacks for a normal user unless it is told to leave the kernel out.
         let event = if who == "root" { "cpu-clock" } else { "cpu-clock:u" };
         for bytes in COPY_SIZES {
             let flags = format!("-e {event} --call-graph dwarf,{bytes}");
