@@ -37,6 +37,8 @@ impl Bench {
 
 pub fn run(bench: &Bench) -> Result<()> {
     size(bench)?;
+    script(bench)?;
+    whole_share(bench)?;
     let other_user = rustix::process::geteuid().is_root().then_some(Some(NOBODY));
     for user in [None].into_iter().chain(other_user) {
         let who = if user.is_none() && other_user.is_some() { "root" } else { "a normal user" };
@@ -47,8 +49,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             println!("| slowdown of a workload, `record {flags} -F 999`, as {who} | {perf} | {tachy} | | |");
         }
     }
-    script(bench)?;
-    whole_share(bench)
+    Ok(())
 }
 
 fn size(bench: &Bench) -> Result<()> {
