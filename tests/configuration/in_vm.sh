@@ -15,7 +15,7 @@ check 'the hypervisor is seen' 'get cpu.hypervisor | grep -q "QEMU\|unnamed"'
 check 'there is nothing to recall' '! recalls ""'
 record sh -c 'echo 7 >/proc/sys/vm/swappiness'
 check 'a changed sysctl' 'recalls "sysctl.vm.swappiness changed during the run, from 60 to 7"'
-record -e r8,r8,r8,r8,r8,r8,r8,r8 -c 1000000 dd if=/dev/zero of=/dev/null bs=1 count=100000 2>/dev/null
+record -e r8,r8,r8,r8,r8,r8,r8,r8 -c 1000000 awk 'BEGIN { while (turn++ < 200000); }'
 check 'contention, which is known only at the end' 'recalls "had a counter for only"'
 cp /bin/busybox sleep && chown 65534 sleep && chmod u+s sleep
 record sh -c 'exec ./sleep 1'

@@ -1,6 +1,7 @@
 # Runs in the emulated machine, under busybox.
 failed=0
-work="dd if=/dev/zero of=/dev/null bs=512 count=25000 status=none"
+echo 'BEGIN { while (turn++ < 100000); }' >spin.awk
+work='awk -f spin.awk'
 check() { # PATTERN FLAGS...
   pattern=$1
   shift

@@ -26,7 +26,10 @@ impl Folder {
         let workload = WORKLOAD.get_or_init(|| {
             let built = Path::new(env!("CARGO_TARGET_TMPDIR")).join("record-workload");
             let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/record/workload.c");
-            succeeded(Command::new("cc").args(["-O0", "-pthread", "-Wl,--build-id", source, "-o"]).arg(&built));
+            // Tests may run in several processes, and none may see half a file.
+            let draft = built.with_extension(std::process::id().to_string());
+            succeeded(Command::new("cc").args(["-O0", "-pthread", "-Wl,--build-id", source, "-o"]).arg(&draft));
+            std::fs::rename(draft, &built).unwrap();
             built
         });
         let folder = Self(TempDir::new().unwrap());

@@ -15,7 +15,9 @@ figures() { grep , "$1" | sed 's/,[^,]*,[^,]*$//' | sort; }
 same() { [ -s ours ] && [ "$(figures ours)" = "$(figures theirs)" ]; }
 # With -A, perf 6.12 adds the PMU to the names of software events.
 shape() { sed 's/ \[software]//; s/[0-9][0-9]*/0/g; s/"metric-unit" : "[^"]*"/UNIT/; /^[^{]/s/,[^,]*,[^,]*$/,,/' "$1"; }
-work='dd if=/dev/zero of=/dev/null bs=64 count=100000 status=none'
+# System calls are slow to emulate while counters run, so the work makes few.
+echo 'BEGIN { while (turn++ < turns); }' >spin.awk
+work='awk -v turns=300000 -f spin.awk'
 : >theirs
 
 ours -e instructions:u $work && theirs -e instructions:u $work
@@ -30,7 +32,7 @@ done
 ours --no-scale -e $twelve $work
 check '--no-scale' 'near "$(field ours 1 1)" "$exact / 2" 0.25'
 # Only estimates need many turns on the counters.
-work='dd if=/dev/zero of=/dev/null bs=64 count=15000 status=none'
+work='awk -v turns=50000 -f spin.awk'
 tachy stat -e $twelve $work 2>ours
 check 'estimates are explained' 'grep -q "^# estimated: r8:u" ours'
 tachy stat -e r8:D,r8:D,r8:D,r8:D,r8:D,r8:D,r8 $work 2>ours
