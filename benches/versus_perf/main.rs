@@ -52,11 +52,13 @@ fn main() -> Result<()> {
         output(&mut bench.command(&bench.perf, "version")).context("the benchmark needs perf; set TACHY_PERF_6_12")?;
     println!("{}, {} CPUs\n", version.trim(), std::thread::available_parallelism()?);
     println!("| Work | perf | tachy | Result | Agreement |\n|---|---|---|---|---|");
-    let all: [(&str, Part); 6] = [
+    let all: [(&str, Part); 8] = [
         ("catalogue", catalogue::run),
         ("stat", stat),
         ("record", record),
-        ("stacks", stacks::run),
+        ("whole-stacks", stacks::whole_share),
+        ("stack-cost", stacks::cost),
+        ("unwinding", stacks::script),
         ("analysis", analysis),
         ("whole-build", whole_build),
     ];

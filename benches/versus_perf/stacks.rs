@@ -22,7 +22,7 @@ impl Trust {
 
 impl Bench {
     pub fn trust(&self, file: &Path) -> Result<Trust> {
-        let report = self.command(&self.tachy, "report -f --json -g none -s comm -i").arg(file).output()?;
+        let report = self.command(&self.tachy, "report -f --json -g none -s sym -i").arg(file).output()?;
         Ok(Trust(serde_json::from_slice::<Value>(&report.stdout)?["trust"].take()))
     }
 
@@ -35,10 +35,8 @@ impl Bench {
     }
 }
 
-pub fn run(bench: &Bench) -> Result<()> {
+pub fn cost(bench: &Bench) -> Result<()> {
     size(bench)?;
-    script(bench)?;
-    whole_share(bench)?;
     let other_user = rustix::process::geteuid().is_root().then_some(Some(NOBODY));
     for user in [None].into_iter().chain(other_user) {
         let who = if user.is_none() && other_user.is_some() { "root" } else { "a normal user" };
@@ -64,9 +62,9 @@ fn size(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-fn script(bench: &Bench) -> Result<()> {
+pub fn script(bench: &Bench) -> Result<()> {
     const ARGS: &str = "script --no-inline";
-    let samples = bench.record_samples("--call-graph dwarf -m 8M", 2_000, LIBRARY_BUILD, 82_000)?;
+    let samples = bench.record_samples("--call-graph dwarf -m 8M", 1_000, LIBRARY_BUILD, 82_000)?;
     let megabytes = bench.folder.path().join("perf.data").metadata()?.len() / 1_000_000;
     let agreement = bench.check(ARGS, agreement::unwound_scripts)?;
     let [perf, tachy] = bench.time(ARGS, RUNS)?;
@@ -79,7 +77,7 @@ fn script(bench: &Bench) -> Result<()> {
 }
 
 /// Each tool records the compiler with the largest copy, and is judged by the last frame in its own `script`.
-fn whole_share(bench: &Bench) -> Result<()> {
+pub fn whole_share(bench: &Bench) -> Result<()> {
     let share = |tool| -> Result<String> {
         bench.record_build(tool, "--call-graph dwarf,65528 -F 499", LIBRARY_BUILD)?;
         let is_entry = |frame: &String| ["_start", "clone", "clone3"].iter().any(|entry| frame.ends_with(entry));
