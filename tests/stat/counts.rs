@@ -120,4 +120,6 @@ fn counts_that_a_setuid_program_cut_short_are_partial() {
     }
     let whole = as_nobody("-x';' -e faults sh -c './workload split 100; true'");
     assert_eq!(fields(&whole).iter().map(|row| &row[2][..]).collect::<Vec<_>>(), ["faults:u"]);
+    let absent = as_nobody("-e software/config=9999/u true");
+    assert!(absent.contains("<not supported>") && !absent.contains("leave out the kernel"), "{absent}");
 }
