@@ -25,7 +25,7 @@ fn check(program: &str, source: &str, advice: &str, named: &[&str], [inner, oute
         assert!(!screen.contains(advice), "{screen}");
         assert_unmarked(&stacks.through(inner), 0.99, flags);
         stacks.through(inner).assert_share(0.99, flags, |frames| frames.iter().any(|frame| frame.contains(outer)));
-        // While a runtime starts, a slow recorder shortens stacks, so the bound for the whole run is loose.
+        // The share that is cut while a runtime starts varies from run to run, so the bound for the whole run is loose.
         assert_unmarked(&stacks, 0.8, flags);
     }
 }
