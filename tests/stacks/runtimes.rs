@@ -15,8 +15,9 @@ fn assert_unmarked(stacks: &Stacks, least: f64, what: &str) {
     stacks.assert_share(least, what, |frames| frames.last().is_some_and(|last| last != "[truncated]"));
 }
 
-/// Checks the advice for a plain run, and the stacks of runs that follow it.
-fn check(program: &str, source: &str, advice: &str, named: &[&str], [inner, outer]: [&str; 2]) {
+/// Checks the advice for a plain run, and the stacks of runs that follow it. `least_whole` is the share for
+/// a whole run, with the runtime's start.
+fn check(program: &str, source: &str, advice: &str, named: &[&str], [inner, outer]: [&str; 2], least_whole: f64) {
     let folder = Folder::new();
     let screen = profile(&folder, &format!("{program} {SOURCES}/{source}")).1;
     assert!(screen.contains(advice), "{screen}");
@@ -25,8 +26,7 @@ fn check(program: &str, source: &str, advice: &str, named: &[&str], [inner, oute
         assert!(!screen.contains(advice), "{screen}");
         assert_unmarked(&stacks.through(inner), 0.99, flags);
         stacks.through(inner).assert_share(0.99, flags, |frames| frames.iter().any(|frame| frame.contains(outer)));
-        // The share that is cut while a runtime starts varies from run to run, so the bound for the whole run is loose.
-        assert_unmarked(&stacks, 0.8, flags);
+        assert_unmarked(&stacks, least_whole, flags);
     }
 }
 
@@ -35,21 +35,22 @@ fn check(program: &str, source: &str, advice: &str, named: &[&str], [inner, oute
 fn node() {
     let named = ["--perf-basic-prof", "--perf-prof"]
         .map(|flag| format!("{flag} --interpreted-frames-native-stack --no-turbo-inlining"));
-    check("node", "work.js", "--perf-basic-prof", &[&named[0], &named[1]], ["inner ", "outer "]);
+    check("node", "work.js", "--perf-basic-prof", &[&named[0], &named[1]], ["inner ", "outer "], 0.95);
 }
 
 #[test]
 #[ignore = "needs a JDK"]
 fn java() {
     let flags = "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer";
-    check("java", "Work.java", "DumpPerfMapAtExit", &[flags], ["Work.inner", "JavaMain"]);
+    // The share that is cut while the JVM starts varies from run to run.
+    check("java", "Work.java", "DumpPerfMapAtExit", &[flags], ["Work.inner", "JavaMain"], 0.8);
 }
 
 #[test]
 #[ignore = "needs TACHY_RUNTIMES"]
 fn python() {
     let python = format!("{}/python3.13", variable("TACHY_RUNTIMES"));
-    check(&python, "work.py", "-X perf", &["-X perf", "-X perf_jit"], ["py::inner", "py::outer"]);
+    check(&python, "work.py", "-X perf", &["-X perf", "-X perf_jit"], ["py::inner", "py::outer"], 0.95);
     profile(&Folder::new(), &format!("{python} {SOURCES}/work.py")).0.assert_whole("Python");
 }
 
