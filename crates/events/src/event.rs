@@ -99,7 +99,7 @@ impl Event {
     /// A name that tells the copies of a wildcard apart: `uncore_imc_0/cas_count_read/`, `clockticks [uncore_imc_0]`.
     pub fn name_with_pmu(&self) -> String {
         let name = self.name();
-        let is_copy = !self.is_core && !self.is_renamed && self.attr.kind > Attr::BREAKPOINT;
+        let is_copy = !self.is_core && !self.is_renamed && self.attr.has_dynamic_kind();
         match (self.pmu.as_ref().filter(|_| is_copy), name.split_once('/')) {
             (Some(pmu), Some((head, terms)))
                 if !self.alias.as_ref().is_some_and(|alias| alias.eq_ignore_ascii_case(head)) =>

@@ -298,6 +298,11 @@ impl Attr {
         self.kind == Self::SOFTWARE && self.config <= 1
     }
 
+    /// Whether `kind` is a number that the kernel gave a PMU when it registered, and not one of the fixed types.
+    pub fn has_dynamic_kind(&self) -> bool {
+        self.kind > Self::BREAKPOINT
+    }
+
     /// Whether the branch stack holds the user call stack rather than the latest branches.
     pub fn has_branch_call_stack(&self) -> bool {
         self.sample_type.contains(SampleType::BRANCH_STACK)

@@ -111,7 +111,7 @@ fn attr_text(event: &Event, attr: &Attr) -> String {
         return String::new();
     }
     let tracepoint = event.tracepoint.as_ref().map(|point| format!("{}:{}", point.system, point.name));
-    let is_of_pmu = attr.kind == Attr::RAW || attr.kind > Attr::BREAKPOINT;
+    let is_of_pmu = attr.kind == Attr::RAW || attr.has_dynamic_kind();
     let names = AttrNames {
         pmu: event.pmu.clone().filter(|_| is_of_pmu),
         config: tracepoint.or_else(|| event.alias().filter(|_| is_of_pmu).map(Into::into)),

@@ -149,7 +149,7 @@ impl Explainer<'_> {
             Some(encoding) => {
                 Some(Attr { config: encoding.code.config, config1: encoding.code.config1, ..attr.clone() })
             }
-            None => Some(attr.clone()).filter(|_| event.generic_name().is_none() && attr.kind > Attr::BREAKPOINT),
+            None => Some(attr.clone()).filter(|_| event.generic_name().is_none() && attr.has_dynamic_kind()),
         };
         let source = match (encoding.map_or(event.origin(), |encoding| encoding.origin), core) {
             _ if event.tool.is_some() => "tachy works it out; the kernel does not count it".into(),
@@ -180,9 +180,8 @@ impl Explainer<'_> {
             }
         };
         // The type of a PMU that is only stood in is made up.
-        let has_type = attr.kind <= Attr::BREAKPOINT
-            || event.origin() == Origin::Recording
-            || pmu.is_none_or(|pmu| pmu.is_listed());
+        let has_type =
+            !attr.has_dynamic_kind() || event.origin() == Origin::Recording || pmu.is_none_or(|pmu| pmu.is_listed());
         Encoding {
             kind: (has_type && event.tool.is_none()).then_some(attr.kind),
             config: format!("{:#x}", attr.config),

@@ -88,9 +88,7 @@ pub fn entries(catalogue: &Catalogue, filter: &Filter, obstacles: Obstacles<'_>)
     for pmu in catalogue.pmus().listed().filter(|pmu| pmu.alias_names().is_empty() && !pmu.is_core()) {
         let event =
             catalogue.resolve(&format!("{}//", pmu.name)).ok().and_then(|mut groups| groups.pop()?.events.pop());
-        if let Some(event) =
-            event.filter(|event| event.attr.kind > Attr::BREAKPOINT && catalogue.define(event).is_some())
-        {
+        if let Some(event) = event.filter(|event| event.attr.has_dynamic_kind() && catalogue.define(event).is_some()) {
             add(
                 Entry { pmu: event.pmu.clone(), origin: Origin::Sysfs, ..Entry::new(Kind::Pmu, event.name()) },
                 Some(&event),

@@ -127,7 +127,7 @@ impl Opener<'_> {
             event.pmu.as_deref().and_then(|name| self.host.pmus().named(name)).is_some_and(|pmu| pmu.is_listed());
         // A normal user may not try the alternative. It is nearly always the cause, except on the cores' own PMUs and
         // the kernel's fixed types, such as software, which can all leave out a mode.
-        let is_special = is_listed && !event.is_hardware() && attr.kind > Attr::BREAKPOINT
+        let is_special = is_listed && !event.is_hardware() && attr.has_dynamic_kind()
             || attr.precise_ip() > 0 && attr.precise_ip() < 3 && self.goes_to_ibs(event);
         let would_open = |attr: &Attr, place| {
             self.host.open(attr, place).map_or_else(|error| is_denial(&error) && is_special, |_| true)

@@ -132,12 +132,10 @@ impl Opener<'_> {
             (Part::Sampling, libc::EOPNOTSUPP) if event.is_hardware() => {
                 ("its counter cannot interrupt".into(), USE_TIMER)
             }
-            (Part::Sampling, _) if !event.is_hardware() && attr.kind > Attr::BREAKPOINT && !pmu.starts_with("ibs_") => {
-                (
-                    format!("{pmu} only counts"),
-                    "use `tachy stat`, or read it with each sample of a timer, as in -e '{cpu-clock,EVENT}:S'",
-                )
-            }
+            (Part::Sampling, _) if !event.is_hardware() && attr.has_dynamic_kind() && !pmu.starts_with("ibs_") => (
+                format!("{pmu} only counts"),
+                "use `tachy stat`, or read it with each sample of a timer, as in -e '{cpu-clock,EVENT}:S'",
+            ),
             (Part::Sampling, _) if event.is_hardware() && self.planner().leader_for(event, false).is_some() => {
                 ("a top-down share is only counted".into(), "read it with each sample, as in -e '{cycles,EVENT}:S'")
             }
