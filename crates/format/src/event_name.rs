@@ -8,6 +8,10 @@ pub const BLOCKED_TIME: &str = "offcpu-time";
 pub const RUNNABLE_TIME: &str = "runnable-time";
 /// A timer together with both kinds of waiting.
 pub const WALL_CLOCK: &str = "wall-clock";
+/// A timer whose samples were moved back to the access that they waited for, and given its address.
+pub const MEMORY_ESTIMATE: &str = "mem-estimate";
+/// The accesses that watchpoints caught. They show who touches what, and stand for no time.
+pub const MEMORY_WATCH: &str = "mem-watch";
 
 /// The generic hardware events, in order of `config`.
 pub const GENERIC_EVENTS: [&str; 10] = [

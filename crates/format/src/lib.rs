@@ -23,8 +23,8 @@ pub use header::{Event, Form, Header};
 pub use read::{Chunk, Damage, DataSection, OpenError, ReadError, Recording};
 pub use record::{CpuMode, RawRecord, Record, RecordKind};
 pub use sample::{
-    Branch, BranchFlags, BranchStack, Context, CounterValue, Counters, Cut, DEFERRED_DEPTH, Label, Registers, Sample,
-    UNWOUND_DEPTH, UserStack, deferred_cookie,
+    Branch, BranchFlags, BranchStack, Context, CounterValue, Counters, Cut, DEFERRED_DEPTH, DataSource, Label, Levels,
+    Operation, Registers, Sample, Snoop, Tlb, UNWOUND_DEPTH, UserStack, deferred_cookie,
 };
 pub use sample_id::SampleId;
 pub use write::{DirectoryWriter, Writer};

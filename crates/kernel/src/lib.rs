@@ -22,6 +22,7 @@ mod ring;
 mod session;
 mod signals;
 mod target;
+pub mod watchpoints;
 mod workload;
 
 pub use configuration::{Configuration, Interference, NoticeLog, Opened, Tagging};

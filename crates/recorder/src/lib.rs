@@ -27,6 +27,6 @@ mod watch;
 
 pub use error::Error;
 pub use run::record;
-pub use settings::{Settings, Switching, Waiting};
+pub use settings::{Estimate, Settings, Switching, Waiting};
 pub use store::{Output, Undo};
 pub use summary::{COMMAND_ESCAPED, Ending, Summary};

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tachy_events::EventList;
+use tachy_format::Operation;
 use tachy_kernel::{Sampling, Tagging, Target};
 
 /// What to record.
@@ -42,6 +43,10 @@ pub struct Settings {
     pub raw_stacks: bool,
     /// Also record the time that threads wait.
     pub waiting: Option<Waiting>,
+    /// Work out data addresses from a timer's samples. The first event must be that timer.
+    pub estimate: Option<Estimate>,
+    /// Name heap objects by the stacks that allocated them.
+    pub names_allocations: bool,
     /// Write a series of files.
     pub switching: Option<Switching>,
     /// Hold only the latest records, as many as the rings could, and write them when a file ends.
@@ -57,6 +62,15 @@ pub enum Waiting {
     Apart,
     /// In the first event, which must be a timer, with a frame that says which it was.
     Together,
+}
+
+/// What is estimated of memory, for want of hardware that measures it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Estimate {
+    /// The accesses that get an address: loads, stores or both.
+    pub operations: Operation,
+    /// Also catch other threads' accesses to the costliest lines, with watchpoints.
+    pub watches: bool,
 }
 
 /// When one file of a series ends and the next begins. SIGUSR2 always does that.

@@ -47,12 +47,12 @@ pub struct SourceFrame {
 
 /// The symbols and source lines of one file. What a location is depends on the [`Request`](crate::Request).
 pub struct Binary {
-    table: Table,
-    layout: Layout,
+    pub(crate) table: Table,
+    pub(crate) layout: Layout,
     plt: Plt,
     origin: Origin,
-    files: Files,
-    search: Search,
+    pub(crate) files: Files,
+    pub(crate) search: Search,
     dwarf: OnceLock<Option<(Layout, Mutex<Dwarf>)>>,
     unwind: OnceLock<Option<Tables>>,
 }

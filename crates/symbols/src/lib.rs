@@ -25,6 +25,7 @@ mod error;
 mod files;
 mod go;
 mod host;
+pub mod instructions;
 pub mod jit;
 mod kallsyms;
 mod kernel;
@@ -35,6 +36,7 @@ mod plt;
 mod search;
 mod settings;
 mod table;
+pub mod types;
 pub mod unwind;
 
 pub use binary::{Binary, SourceFrame, Symbol, SymbolId};

@@ -3,10 +3,12 @@
 mod branch;
 mod chain;
 mod counters;
+mod source;
 
 pub use branch::{Branch, BranchFlags, BranchStack};
 pub use chain::{Cut, DEFERRED_DEPTH, Label, UNWOUND_DEPTH, deferred_cookie};
 pub use counters::{CounterValue, Counters};
+pub use source::{DataSource, Levels, Operation, Snoop, Tlb};
 
 use crate::attr::{Attr, SampleType as Field};
 use crate::bytes::{ByteOrder, Cursor, Encoder, Malformed, Parsed, Words};

@@ -87,6 +87,8 @@ pub struct Sampling {
     pub branches: Branches,
     /// What samples carry besides address, task and time. `ADDR` also records data mappings.
     pub fields: Field,
+    /// Samples carry the general registers of user mode.
+    pub registers: bool,
     /// The clock for times, in place of the kernel's own.
     pub clock: Option<i32>,
     /// The one mode that every event counts in.
@@ -133,6 +135,9 @@ impl Sampling {
         let mut attr = event.attr.clone();
         self.set_common(&mut attr, support);
         attr.sample_type |= self.fields;
+        if self.registers {
+            (attr.sample_type, attr.sample_regs_user) = (attr.sample_type | Field::REGS_USER, UNWIND_REGISTERS);
+        }
         if self.fields.contains(Field::RAW) || event.tracepoint.is_some() {
             attr.sample_type |= Field::RAW | Field::CPU;
         }

@@ -1,0 +1,1 @@
+//! Watchpoints that are moved from one address to the next while a thread runs.

@@ -1,0 +1,1 @@
+//! Machine instructions, as far as they tell which memory is touched.

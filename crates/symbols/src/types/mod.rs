@@ -1,0 +1,1 @@
+//! The variables, types and fields that code touches.
