@@ -8,6 +8,7 @@ mod events;
 mod evlist;
 mod explain;
 mod list;
+mod mem;
 mod profile;
 mod record;
 mod repair;
@@ -30,6 +31,8 @@ const COMMANDS: &[Command] = &[
     (&record::USAGE, record::run),
     (&report::USAGE, report::run),
     (&script::USAGE, script::run),
+    (&mem::USAGE, mem::run),
+    (&mem::C2C_USAGE, mem::run_c2c),
     (&list::USAGE, list::run),
     (&explain::USAGE, explain::run),
     (&doctor::USAGE, doctor::run),

@@ -2,6 +2,7 @@
 
 pub mod compare;
 pub mod configuration;
+mod data_source;
 pub mod dump;
 pub mod inspect;
 mod printable;

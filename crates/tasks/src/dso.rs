@@ -120,9 +120,8 @@ pub fn is_generated(mmap: &Mmap<'_>) -> bool {
 
 fn has_no_file(mmap: &Mmap<'_>) -> bool {
     // .NET runs its code from a second view of the memory that it writes it to.
-    let prefixes = ["/dev/zero", "/anon_hugepage", "[stack", "/SYSV", "/memfd:doublemapper"];
+    let prefixes = ["/dev/zero", "/anon_hugepage", "[heap]", "[stack", "/SYSV", "/memfd:doublemapper"];
     mmap.path == b"//anon"
-        || mmap.path == b"[heap]"
         || prefixes.iter().any(|prefix| mmap.path.starts_with(prefix.as_bytes()))
         || mmap.details.is_some_and(|details| details.flags & MAP_HUGETLB != 0)
 }
@@ -246,6 +245,8 @@ fn short_name(kind: DsoKind, name: &str) -> String {
         (_, Some(pid)) => format!("[JIT] tid {pid}"),
         (DsoKind::Kernel, _) if name.contains("vmlinux") => "[kernel.vmlinux]".into(),
         (DsoKind::Module, _) => module_name(name),
+        // An object is named for the calls that allocated it, and `operator/` is no folder.
+        (DsoKind::Anonymous, _) if name.starts_with("[heap]") => name.into(),
         _ => base_name(name).into(),
     }
 }

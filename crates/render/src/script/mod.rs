@@ -2,7 +2,6 @@
 
 pub(crate) mod branches;
 mod carry;
-mod data_source;
 mod fields;
 mod frames;
 pub(crate) mod in_order;

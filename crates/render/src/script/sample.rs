@@ -6,13 +6,14 @@ use tachy_analysis::Item;
 use tachy_format::{Event, Registers, Sample};
 use tachy_tasks::Thread;
 
+use super::branches;
 use super::carry::Gap;
 use super::fields::Fields;
 use super::layout::{EventLayout, Layout};
 use super::prefix::Origin;
 use super::printer::Parts;
 use super::text::{Text, put_hex_row, put_page_size};
-use super::{branches, data_source};
+use crate::data_source;
 
 /// The `flags` field says what kind of branch a decoded hardware trace saw, so it is blank for ordinary samples.
 const FLAGS_WIDTH: usize = 24;
