@@ -14,6 +14,7 @@ use crate::names::Spelling;
 use crate::plt::{Plt, Target};
 use crate::search::Search;
 use crate::table::Table;
+use crate::types::Catalogue;
 use crate::unwind::{Rules, Tables};
 
 /// Set in the id of a PLT stub.
@@ -55,6 +56,7 @@ pub struct Binary {
     pub(crate) search: Search,
     dwarf: OnceLock<Option<(Layout, Mutex<Dwarf>)>>,
     unwind: OnceLock<Option<Tables>>,
+    pub(crate) types: OnceLock<Option<Mutex<Catalogue>>>,
 }
 
 enum Origin {
@@ -76,6 +78,7 @@ impl Binary {
             search,
             dwarf: OnceLock::new(),
             unwind: OnceLock::new(),
+            types: OnceLock::new(),
         })
     }
 
@@ -97,6 +100,7 @@ impl Binary {
             search,
             dwarf: OnceLock::new(),
             unwind: OnceLock::new(),
+            types: OnceLock::new(),
         }
     }
 
@@ -218,11 +222,18 @@ impl Binary {
         self.search.problems.list()
     }
 
-    fn spelling(&self) -> Spelling {
+    pub(crate) fn spelling(&self) -> Spelling {
         Spelling::new(&self.search.places.settings)
     }
 
     fn load_dwarf(&self) -> Option<(Layout, Mutex<Dwarf>)> {
+        self.with_dwarf_file(|file, layout| {
+            Some((layout, Mutex::new(self.search.problems.note(Dwarf::load(file, &self.search))?)))
+        })
+    }
+
+    /// Finds the file that has the DWARF, and the way from locations to its addresses.
+    pub(crate) fn with_dwarf_file<T>(&self, read: impl FnOnce(&Elf, Layout) -> Option<T>) -> Option<T> {
         let search = &self.search;
         let found;
         let file = match self.files.with_dwarf() {
@@ -240,6 +251,6 @@ impl Binary {
             }
             _ => self.layout.clone(),
         };
-        Some((layout, Mutex::new(search.problems.note(Dwarf::load(file, search))?)))
+        read(file, layout)
     }
 }

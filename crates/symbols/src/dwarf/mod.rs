@@ -8,13 +8,20 @@ use std::path::PathBuf;
 use addr2line::{Context, Location, LookupContinuation, LookupResult};
 use gimli::{Reader as _, SectionId};
 
-use self::split::SplitUnits;
+pub(crate) use self::split::SplitUnits;
 use crate::bytes::Bytes;
 use crate::elf::Elf;
 use crate::search::Search;
 use crate::{SourceFrame, Unavailable};
 
-type Reader = gimli::EndianReader<gimli::RunTimeEndian, Bytes>;
+pub(crate) type Reader = gimli::EndianReader<gimli::RunTimeEndian, Bytes>;
+
+/// How much to read. The sections about variables and types are large, and may need decompressing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Detail {
+    Lines,
+    Variables,
+}
 
 pub(crate) struct Dwarf {
     path: PathBuf,
@@ -26,21 +33,11 @@ pub(crate) struct Dwarf {
 
 impl Dwarf {
     pub fn load(file: &Elf, search: &Search) -> Result<Self, Unavailable> {
-        let mut sections = read_sections(file, |id| Some(id.name()))?;
-        let mut has_complained = false;
-        match supplement::find(file, search)
-            .and_then(|found| found.map(|file| read_sections(&file, |id| Some(id.name()))).transpose())
-        {
-            Ok(Some(supplement)) => sections.set_sup(supplement),
-            Ok(None) => {}
-            Err(problem) => {
-                search.problems.add(problem);
-                has_complained = true;
-            }
-        }
+        let (mut sections, has_complained) = with_supplement(file, search, Detail::Lines)?;
         sections.populate_abbreviations_cache(gimli::AbbreviationsCacheStrategy::Duplicates);
         let context = Context::from_dwarf(sections).map_err(|error| damaged(&file.path, error))?;
-        Ok(Self { path: file.path.clone(), context, split_units: SplitUnits::new(&file.path), has_complained })
+        let split_units = SplitUnits::new(&file.path, Detail::Lines);
+        Ok(Self { path: file.path.clone(), context, split_units, has_complained })
     }
 
     /// Innermost first, with names as they are in the file.
@@ -88,11 +85,36 @@ fn reader(file: &Elf, name: Option<&str>) -> Result<Reader, Unavailable> {
     Ok(Reader::new(name.map_or_else(|| Ok(Bytes::default()), |name| file.debug_section(name))?, file.dwarf_endian()))
 }
 
-/// Leaves out the sections about variables, types and macros, which are large and may need decompressing.
-fn read_sections(file: &Elf, name: fn(SectionId) -> Option<&'static str>) -> Result<gimli::Dwarf<Reader>, Unavailable> {
-    use SectionId::{DebugLoc, DebugLocLists, DebugMacinfo, DebugMacro, DebugNames, DebugTypes};
+/// A file's DWARF, and whether it needs a supplement that was reported as missing.
+pub(crate) fn with_supplement(
+    file: &Elf,
+    search: &Search,
+    detail: Detail,
+) -> Result<(gimli::Dwarf<Reader>, bool), Unavailable> {
+    let read = |file: &Elf| read_sections(file, |id| Some(id.name()), detail);
+    let mut sections = read(file)?;
+    match supplement::find(file, search).and_then(|found| found.as_ref().map(read).transpose()) {
+        Ok(Some(supplement)) => sections.set_sup(supplement),
+        Ok(None) => {}
+        Err(problem) => {
+            search.problems.add(problem);
+            return Ok((sections, true));
+        }
+    }
+    Ok((sections, false))
+}
+
+fn read_sections(
+    file: &Elf,
+    name: fn(SectionId) -> Option<&'static str>,
+    detail: Detail,
+) -> Result<gimli::Dwarf<Reader>, Unavailable> {
     gimli::Dwarf::load(|id| {
-        let is_needed = !matches!(id, DebugLoc | DebugLocLists | DebugMacinfo | DebugMacro | DebugNames | DebugTypes);
+        let is_needed = match id {
+            SectionId::DebugMacinfo | SectionId::DebugMacro | SectionId::DebugNames => false,
+            SectionId::DebugLoc | SectionId::DebugLocLists | SectionId::DebugTypes => detail == Detail::Variables,
+            _ => true,
+        };
         reader(file, name(id).filter(|_| is_needed))
     })
 }

@@ -6,22 +6,23 @@ use std::sync::Arc;
 use addr2line::SplitDwarfLoad;
 use gimli::{DwarfPackage, SectionId};
 
-use super::{Reader, damaged, read_sections, reader};
+use super::{Detail, Reader, damaged, read_sections, reader};
 use crate::Unavailable;
 use crate::elf::Elf;
 use crate::search::{Search, path_from};
 
-pub(super) struct SplitUnits {
+pub(crate) struct SplitUnits {
     /// The file with the skeleton units.
     skeleton: PathBuf,
+    detail: Detail,
     packages: Option<Vec<(PathBuf, DwarfPackage<Reader>)>>,
     /// When a build folder is gone, so are all of its thousands of files.
     has_missed_one: bool,
 }
 
 impl SplitUnits {
-    pub fn new(skeleton: &Path) -> Self {
-        Self { skeleton: skeleton.into(), packages: None, has_missed_one: false }
+    pub fn new(skeleton: &Path, detail: Detail) -> Self {
+        Self { skeleton: skeleton.into(), detail, packages: None, has_missed_one: false }
     }
 
     pub fn find(&mut self, unit: &SplitDwarfLoad<Reader>, search: &Search) -> Option<Arc<gimli::Dwarf<Reader>>> {
@@ -38,7 +39,7 @@ impl SplitUnits {
         let mut candidates = search.places.copies_of(&as_built);
         candidates.push(self.skeleton.with_file_name(name));
         candidates.extend(name.file_name().map(|name| self.skeleton.with_file_name(name)));
-        let found = candidates.iter().find_map(|path| search.problems.note(open_unit(path, unit)));
+        let found = candidates.iter().find_map(|path| search.problems.note(open_unit(path, unit, self.detail)));
         if found.is_none()
             && !std::mem::replace(&mut self.has_missed_one, true)
             && !candidates.iter().any(|path| path.exists())
@@ -49,8 +50,12 @@ impl SplitUnits {
     }
 }
 
-fn open_unit(path: &Path, wanted: &SplitDwarfLoad<Reader>) -> Result<gimli::Dwarf<Reader>, Unavailable> {
-    let mut dwarf = read_sections(&Elf::open(path)?, SectionId::dwo_name)?;
+fn open_unit(
+    path: &Path,
+    wanted: &SplitDwarfLoad<Reader>,
+    detail: Detail,
+) -> Result<gimli::Dwarf<Reader>, Unavailable> {
+    let mut dwarf = read_sections(&Elf::open(path)?, SectionId::dwo_name, detail)?;
     dwarf.make_dwo(&wanted.parent);
     let unit = dwarf.units().next().and_then(|header| header.map(|header| dwarf.unit(header)).transpose());
     match unit.map_err(|error| damaged(path, error))? {

@@ -6,6 +6,7 @@ mod debug_files;
 mod debuginfod;
 mod dwarf;
 mod fixture;
+mod globals;
 mod jit;
 mod kernel;
 mod layouts;
