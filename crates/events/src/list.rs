@@ -12,6 +12,11 @@ impl EventList {
         self.0.push((text.into(), None));
     }
 
+    /// Puts the text of one `-e` before all others.
+    pub fn push_front(&mut self, text: impl Into<String>) {
+        self.0.insert(0, (text.into(), None));
+    }
+
     /// Filters every tracepoint of the latest `-e`. Several filters must all hold.
     pub fn filter(&mut self, filter: &str) -> Result<(), Error> {
         let (_, all) = self.0.last_mut().ok_or(Error::StrayFilter)?;

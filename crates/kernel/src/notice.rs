@@ -96,6 +96,13 @@ pub enum Notice {
     },
     /// This pinned event was taken off its counter for good.
     PinnedEventLost(String),
+    /// Samples lack something that they would usually carry.
+    FieldLeftOut {
+        /// What they lack, in the plural.
+        what: &'static str,
+        /// The cause and the fix.
+        reason: String,
+    },
 }
 
 impl fmt::Display for Notice {
@@ -181,6 +188,7 @@ impl fmt::Display for Notice {
                     "warning: {event} had a counter for only {percent}% of the time, and missed the rest: {cause}"
                 )
             }
+            Self::FieldLeftOut { what, reason } => write!(out, "{what} are left out: {reason}"),
             Self::PinnedEventLost(event) => {
                 write!(out, "warning: {event} lost its counter to another pinned event, and stopped; leave out :D")
             }

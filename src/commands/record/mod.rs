@@ -11,9 +11,9 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-pub(crate) use options::Options;
+pub(crate) use options::{Options, OwnFlags};
 use tachy_kernel::{Host, Signals};
-use tachy_recorder::{Ending, Output, Summary};
+use tachy_recorder::{Ending, Output, Settings, Summary};
 
 use crate::exit::Exit;
 use crate::flags::{Usage, UsageError};
@@ -34,7 +34,14 @@ pub(crate) struct Outcome {
 }
 
 pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
-    let options = Options::parse(&USAGE, args)?;
+    run_adjusted(Options::parse(&USAGE, args)?, &|_, _| Ok(()))
+}
+
+/// Changes the settings that the flags gave, to suit the machine.
+pub(crate) type Adjust<'a> = &'a dyn Fn(&Host<'_>, &mut Settings) -> Result<()>;
+
+/// Records, and says what was written.
+pub(crate) fn run_adjusted(options: Options, adjust: Adjust<'_>) -> Result<Exit> {
     let quiet = options.quiet;
     let finish = |outcome: Outcome| {
         if !quiet {
@@ -43,15 +50,21 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         }
         outcome.exit
     };
-    record(options).map(finish).or_else(exit_if_not_started)
+    record_adjusted(options, adjust).map(finish).or_else(exit_if_not_started)
 }
 
 /// Records, and prints notices and warnings but not the closing line.
 pub(crate) fn record(options: Options) -> Result<Outcome> {
+    record_adjusted(options, &|_, _| Ok(()))
+}
+
+fn record_adjusted(options: Options, adjust: Adjust<'_>) -> Result<Outcome> {
     let (quiet, verbose) = (options.quiet, options.verbose);
     let path = options.output.clone().unwrap_or_else(default_output);
     let warn = |message: &str| _ = (!quiet).then(|| warning(message));
-    let settings = options.into_settings(&warn).map_err(|error| UsageError(error.to_string()))?;
+    let mut settings = options.into_settings(&warn).map_err(|error| UsageError(error.to_string()))?;
+    let host = Host::running()?;
+    adjust(&host, &mut settings)?;
     // Before signals are held back, as a FIFO waits here for its reader.
     let output = if path == Path::new(STDOUT) { Output::stdout() } else { Output::open(&path) }?;
     if output.is_stream() && (settings.switching.is_some() || settings.overwrites) {
@@ -62,7 +75,7 @@ pub(crate) fn record(options: Options) -> Result<Outcome> {
     // As in perf, SIGUSR2 never ends a recording.
     let signals = Signals::hold_with(Some(libc::SIGUSR2))?;
     let notify = &mut |message| _ = (!quiet).then(|| notice(message));
-    let summary = tachy_recorder::record(&Host::running()?, &settings, output, Some(&signals), notify)?;
+    let summary = tachy_recorder::record(&host, &settings, output, Some(&signals), notify)?;
     if verbose {
         summary::details(&summary).for_each(notice);
     }

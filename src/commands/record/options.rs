@@ -11,7 +11,7 @@ use tachy_recorder::{Settings, Switching, Waiting};
 
 use super::values;
 use crate::flags::Action::{Attached, Path, Refused, Switch, Toggle, Value};
-use crate::flags::{self, Flag, Usage, flag, table};
+use crate::flags::{self, Flag, Table, Usage, flag, table};
 use crate::notice::notice;
 use crate::tag_flags::{TAG_FLAGS, TagOptions};
 
@@ -46,8 +46,15 @@ pub(crate) struct Options {
     max_files: Option<u64>,
 }
 
+/// The flags that a command has beside `record`'s.
+pub(crate) struct OwnFlags<'a> {
+    pub table: Box<dyn Table + 'a>,
+    /// The names of flags of `record`'s, each with the names that it has in this command, if any.
+    pub respellings: &'a [(&'static str, Option<&'static str>)],
+}
+
 #[rustfmt::skip]
-const FLAGS: &[Flag<Options>] = &[
+fn flags() -> Vec<Flag<Options>> { vec![
     flag("e event", Value("EVENTS", |o, v| { o.settings.events.push(v); Ok(()) }), "what to sample (default: cycles, or else a timer)"),
     flag("filter", Value("FILTER", |o, v| Ok(o.settings.events.filter(v)?)), "keep only these hits of the last -e's tracepoints"),
     flag("F freq", Value("HZ|max", |o, v| set(&mut o.frequency, values::frequency(v))), "samples a second (default: 4000)"),
@@ -73,6 +80,8 @@ const FLAGS: &[Flag<Options>] = &[
     flag("all-kernel", Switch(|o| o.modes.push(Mode::Kernel)), "sample only the kernel"),
     flag("d data", Switch(|o| o.sampling().fields |= Field::ADDR | Field::DATA_SRC), "record data addresses, their sources and data mappings"),
     flag("phys-data", Switch(|o| o.sampling().fields |= Field::PHYS_ADDR), "record physical data addresses"),
+    flag("data-page-size", Switch(|o| o.sampling().fields |= Field::DATA_PAGE_SIZE), "record the size of each data address's page"),
+    flag("code-page-size", Switch(|o| o.sampling().fields |= Field::CODE_PAGE_SIZE), "record the size of each instruction's page"),
     flag("W weight", Switch(|o| o.sampling().fields |= Field::WEIGHT), "record each sample's cost, such as its latency"),
     flag("T timestamp", Switch(|o| o.sampling().fields |= Field::TIME), "record times (always on)"),
     flag("P period", Switch(|o| o.sampling().fields |= Field::PERIOD), "record each sample's period, even with -c"),
@@ -100,7 +109,7 @@ const FLAGS: &[Flag<Options>] = &[
     flag("s stat n no-samples", Refused, "record takes samples, not counts"),
     flag("control", Refused, "sampling cannot be switched on and off yet; use -D or --switch-output"),
     flag("r realtime", Refused, "run tachy under chrt"),
-];
+] }
 
 fn set<T>(option: &mut Option<T>, value: Result<T>) -> Result<()> {
     value.map(|value| *option = Some(value))
@@ -114,8 +123,22 @@ fn append<'a>(list: &mut Vec<String>, texts: impl IntoIterator<Item = &'a str>) 
 impl Options {
     /// Reads the command line of a command that records.
     pub fn parse(usage: &Usage, args: Vec<OsString>) -> Result<Self> {
+        Self::parse_beside(usage, args, None)
+    }
+
+    /// The same for a command that has flags of its own. As in perf, those after its `--` are `record`'s alone.
+    pub fn parse_beside(usage: &Usage, mut args: Vec<OsString>, own: Option<OwnFlags<'_>>) -> Result<Self> {
         let (mut options, mut tags) = (Self::default(), TagOptions::default());
-        let command = flags::parse(usage, args, &mut [table(FLAGS, &mut options), table(TAG_FLAGS, &mut tags)])?;
+        if let Some(OwnFlags { table: own, respellings }) = own {
+            let respell = |flag: Flag<Self>| match respellings.iter().find(|(names, _)| *names == flag.names) {
+                Some((_, names)) => names.map(|names| Flag { names, ..flag }),
+                None => Some(flag),
+            };
+            let shared = Vec::from_iter(flags().into_iter().filter_map(respell)).leak();
+            args = flags::parse(usage, args, &mut [own, table(shared, &mut options), table(TAG_FLAGS, &mut tags)])?;
+        }
+        let all = flags().leak();
+        let command = flags::parse(usage, args, &mut [table(all, &mut options), table(TAG_FLAGS, &mut tags)])?;
         (options.command, options.settings.tagging) = (command, tags.into_tagging()?);
         Ok(options)
     }

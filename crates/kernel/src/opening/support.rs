@@ -27,10 +27,12 @@ pub(crate) enum Feature {
     WeightStruct,
     InheritedCounters,
     DeferredChains,
+    PhysicalAddresses,
+    PageSizes,
 }
 
 impl Feature {
-    pub const ALL: [(Self, &str); 7] = [
+    pub const ALL: [(Self, &str); 9] = [
         (Self::KernelMode, "counting in the kernel"),
         (Self::LostCount, "counts of lost records"),
         (Self::BuildIds, "build ids in mappings"),
@@ -38,6 +40,8 @@ impl Feature {
         (Self::WeightStruct, "weights in three parts"),
         (Self::InheritedCounters, "counter values in children's samples"),
         (Self::DeferredChains, "deferred user call chains"),
+        (Self::PhysicalAddresses, "physical addresses"),
+        (Self::PageSizes, "page sizes"),
     ];
 
     fn ask_for(self, attr: &mut Attr) {
@@ -47,6 +51,8 @@ impl Feature {
             Self::BuildIds => attr.flags |= Flag::BUILD_ID,
             Self::KernelSymbols => attr.flags |= Flag::KSYMBOL,
             Self::WeightStruct => attr.sample_type = Field::WEIGHT_STRUCT,
+            Self::PhysicalAddresses => attr.sample_type = Field::PHYS_ADDR,
+            Self::PageSizes => attr.sample_type = Field::DATA_PAGE_SIZE | Field::CODE_PAGE_SIZE,
             Self::DeferredChains => attr.flags |= Flag::DEFER_CALLCHAIN | Flag::DEFER_OUTPUT,
             Self::InheritedCounters => {
                 (attr.flags, attr.sample_type) = (attr.flags | Flag::INHERIT, Field::READ | Field::TID)

@@ -3,6 +3,8 @@
 use tachy_events::{Event, Pace, Stacks};
 use tachy_format::{Attr, AttrFlags as Flag, BranchSampleType as Branches, ReadFormat, SampleType as Field};
 
+use crate::diagnosis::{Obstacle, Privilege};
+use crate::error::is_denial;
 use crate::opening::{Feature, Support};
 use crate::{Error, Host, Notice, Notify};
 
@@ -87,6 +89,8 @@ pub struct Sampling {
     pub branches: Branches,
     /// What samples carry besides address, task and time. `ADDR` also records data mappings.
     pub fields: Field,
+    /// What they also carry where the kernel has it and this user may see it; what is left out gets a notice.
+    pub welcome_fields: Field,
     /// Samples carry the general registers of user mode.
     pub registers: bool,
     /// The clock for times, in place of the kernel's own.
@@ -134,7 +138,7 @@ impl Sampling {
         }
         let mut attr = event.attr.clone();
         self.set_common(&mut attr, support);
-        attr.sample_type |= self.fields;
+        attr.sample_type |= self.fields | self.allowed_fields(host, support, notify)?;
         if self.registers {
             (attr.sample_type, attr.sample_regs_user) = (attr.sample_type | Field::REGS_USER, UNWIND_REGISTERS);
         }
@@ -149,6 +153,31 @@ impl Sampling {
         self.set_rate(host, event, &mut attr, notify)?;
         self.set_stacks(event, &mut attr);
         Ok(attr)
+    }
+
+    /// The welcome fields that can be had. Fails for one that was asked for and cannot.
+    fn allowed_fields(&self, host: &Host<'_>, support: &Support<'_>, notify: Notify<'_>) -> Result<Field, Error> {
+        let mut allowed = self.welcome_fields;
+        let limited = [
+            (Field::PHYS_ADDR, Feature::PhysicalAddresses, "physical addresses"),
+            (Field::DATA_PAGE_SIZE | Field::CODE_PAGE_SIZE, Feature::PageSizes, "page sizes"),
+        ];
+        for (fields, feature, what) in limited {
+            if !(self.fields | allowed).intersects(fields) {
+                continue;
+            }
+            let Obstacle { cause, fix } = match support.try_out(feature) {
+                Ok(()) => continue,
+                Err(error) if is_denial(&error) => host.obstacle(Privilege::Kernel, &error),
+                Err(_) => Obstacle::new("this kernel does not give them", "use Linux 5.11 or later"),
+            };
+            if self.fields.intersects(fields) {
+                return Err(Error::refused(format!("record {what}"), cause, fix));
+            }
+            allowed -= fields;
+            notify(Notice::FieldLeftOut { what, reason: format!("{cause}; {fix}") });
+        }
+        Ok(allowed)
     }
 
     /// What all events that share rings must agree on.
