@@ -54,7 +54,7 @@ fn show(path: PathBuf, quiet: bool, verbose: bool) -> Result<Exit> {
         grouping: Grouping::Apart,
         ..Query::default()
     };
-    let (mut profile, summary) = Profile::build(input.session(&SymbolOptions::with_short_names())?, query)
+    let (mut profile, summary) = Profile::build(input.session(&SymbolOptions::default().shortened())?, query)
         .map_err(|error| input.failure(error))?;
     profile.sort(&[SortBy::Measure(MeasureKind::Total)]);
 

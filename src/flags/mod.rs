@@ -90,9 +90,9 @@ pub(crate) enum Takes {
 }
 
 /// A flag, whatever it acts on.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Description {
-    names: &'static str,
+    names: Vec<&'static str>,
     help: &'static str,
     takes: Takes,
 }
@@ -115,7 +115,11 @@ impl<O> Table for (&'static [Flag<O>], &mut O) {
         };
         self.0
             .iter()
-            .map(|flag| Description { names: flag.names, help: flag.help, takes: takes(&flag.action) })
+            .map(|flag| Description {
+                names: flag.names.split(' ').collect(),
+                help: flag.help,
+                takes: takes(&flag.action),
+            })
             .collect()
     }
 

@@ -1,5 +1,6 @@
 //! Matching arguments to flag tables.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 
 use anyhow::{Result, anyhow, bail};
@@ -18,9 +19,11 @@ struct Spelling {
 }
 
 /// Applies the flags in `args`, and returns the operands: the first argument that is no flag, and all after it.
-/// Fails with [`UsageError`], or with [`Help`] if that is asked for.
+/// A name that several tables have is the first one's. Fails with [`UsageError`], or with [`Help`] if that is asked for.
 pub(crate) fn parse(usage: &Usage, args: Vec<OsString>, tables: &mut [Box<dyn Table + '_>]) -> Result<Vec<OsString>> {
-    let described: Vec<Vec<Description>> = tables.iter().map(|table| table.describe()).collect();
+    let mut described: Vec<Vec<Description>> = tables.iter().map(|table| table.describe()).collect();
+    let mut taken = HashSet::new();
+    described.iter_mut().flatten().for_each(|flag| flag.names.retain(|name| taken.insert(*name)));
     match apply_all(usage, Parser::from_args(args), &spellings(&described), tables) {
         Ok(Some(operands)) => Ok(operands),
         Ok(None) => Err(Help(help::text(usage, &described.concat())).into()),
@@ -47,7 +50,7 @@ fn spellings(tables: &[Vec<Description>]) -> Vec<Spelling> {
     let mut all = Vec::new();
     for (table, flags) in tables.iter().enumerate() {
         for (index, flag) in flags.iter().enumerate() {
-            for name in flag.names.split(' ') {
+            for name in &flag.names {
                 let spelling = |name, enabled| Spelling { name, table, index, takes: flag.takes, enabled };
                 all.push(spelling(name.to_string(), true));
                 if flag.takes == Takes::NothingOrNo && name.len() > 1 {

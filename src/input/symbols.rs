@@ -31,8 +31,8 @@ pub(crate) const SYMBOL_FLAGS: &[Flag<SymbolOptions>] = &[
 
 impl SymbolOptions {
     /// For views with little room.
-    pub fn with_short_names() -> Self {
-        Self { omit_parameters: true, ..Self::default() }
+    pub fn shortened(self) -> Self {
+        Self { omit_parameters: true, ..self }
     }
 
     pub fn settings(&self) -> Result<Settings> {

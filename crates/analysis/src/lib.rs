@@ -4,10 +4,12 @@
 //! in [`Batch`]es to parallel [`Worker`]s. Whatever the number of workers, the results are the same.
 
 mod filter;
+pub mod memory;
 mod pipeline;
 pub mod profile;
 mod repair;
 mod session;
+pub mod sharing;
 mod shortfall;
 mod stack;
 mod symbols;

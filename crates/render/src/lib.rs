@@ -4,11 +4,14 @@ pub mod compare;
 pub mod configuration;
 mod data_source;
 pub mod dump;
+mod grid;
 pub mod inspect;
+pub mod memory;
 mod printable;
 pub mod report;
 pub mod screen;
 pub mod script;
+pub mod sharing;
 pub mod stat;
 pub mod trust;
 

@@ -220,7 +220,7 @@ fn name_and_file(cell: &Cell) -> (String, String) {
 }
 
 /// Cuts the middle out of a long name, since both its ends say the most.
-fn shorten(name: &str, width: usize) -> String {
+pub(crate) fn shorten(name: &str, width: usize) -> String {
     let length = name.chars().count();
     if length <= width {
         return name.into();

@@ -7,6 +7,7 @@ use crate::{DsoKind, Mapping, Tasks};
 
 const READ_WRITE: u32 = 3;
 const READ_EXECUTE: u32 = 5;
+pub(crate) const MAP_SHARED: u32 = 1;
 const MAP_PRIVATE: u32 = 2;
 const KSYMBOL_OUT_OF_LINE: u16 = 2;
 
@@ -49,7 +50,7 @@ impl Tasks {
 impl Mapping {
     /// The record that makes this mapping in a process.
     pub fn to_record(&self, pid: i32) -> Mmap<'_> {
-        let Self { start, end, offset, is_data, ref dso } = *self;
+        let Self { start, end, offset, is_data, is_shared, ref dso } = *self;
         let (inode, generation) = dso.inode;
         let by_inode = FileIdentity::Inode { major: 0, minor: 0, inode, generation };
         let file = dso.build_id.as_deref().map_or(by_inode, FileIdentity::BuildId);
@@ -66,7 +67,7 @@ impl Mapping {
             details: Some(MmapDetails {
                 file,
                 protection: if is_data { READ_WRITE } else { READ_EXECUTE },
-                flags: MAP_PRIVATE,
+                flags: if is_shared { MAP_SHARED } else { MAP_PRIVATE },
             }),
         }
     }

@@ -100,7 +100,14 @@ impl Dso {
 pub(crate) static LABELS: LazyLock<[Mapping; Label::ALL.len()]> = LazyLock::new(|| {
     Label::ALL.map(|label| {
         let dso = Dso::new(DsoId(label as u32), (DsoKind::Label, label.name().as_bytes().into(), None, (0, 0)));
-        Mapping { start: label.address(), end: label.address() + Label::SIZE, offset: 0, is_data: false, dso }
+        Mapping {
+            start: label.address(),
+            end: label.address() + Label::SIZE,
+            offset: 0,
+            is_data: false,
+            is_shared: false,
+            dso,
+        }
     })
 });
 

@@ -42,6 +42,7 @@ impl GeneratedSpace {
             end,
             offset: dso.listed.append(Arc::new(function)),
             is_data: false,
+            is_shared: false,
             dso,
         });
         newer.into_iter().for_each(|mapping| self.functions.insert(mapping));

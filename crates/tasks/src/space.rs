@@ -19,6 +19,8 @@ pub struct Mapping {
     pub offset: u64,
     /// It is not executable.
     pub is_data: bool,
+    /// Other processes see what is written there.
+    pub is_shared: bool,
     /// What is mapped.
     pub dso: Arc<Dso>,
 }
@@ -116,7 +118,7 @@ mod tests {
             let mut earlier = (space.clone(), table.clone());
             for (step, &(start, length, is_removal)) in changes.iter().enumerate() {
                 let (end, offset, is_removal) = (start + length, step as u64 * 10_000, is_removal && step % 4 == 0);
-                space.replace(start, end, (!is_removal).then(|| Mapping { start, end, offset, is_data: false, dso: dso.clone() }));
+                space.replace(start, end, (!is_removal).then(|| Mapping { start, end, offset, is_data: false, is_shared: false, dso: dso.clone() }));
                 (start..end).for_each(|address| table[address as usize] = (!is_removal).then_some(offset + address - start));
                 if step == changes.len() / 2 {
                     earlier = (space.clone(), table.clone());

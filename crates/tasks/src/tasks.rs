@@ -7,6 +7,7 @@ use tachy_format::note::Note;
 use tachy_format::record::{Comm, Ksymbol, Mmap, Task};
 use tachy_format::{CpuMode, Header, Label, RawRecord, Record};
 
+use crate::describe::MAP_SHARED;
 use crate::dso::{DsoKind, Dsos, kernel_reference};
 use crate::generated::{GeneratedSpace, Upcoming};
 use crate::listed::Generated;
@@ -200,6 +201,7 @@ impl Tasks {
             end: mmap.start.saturating_add(mmap.length),
             offset,
             is_data: mmap.is_data,
+            is_shared: mmap.details.is_some_and(|details| details.flags & MAP_SHARED != 0),
             dso,
         };
         let process = self.processes.entry(mmap.pid).or_default();
@@ -215,8 +217,14 @@ impl Tasks {
         if let Some(symbol) = kernel_reference(mmap.path) {
             // A recorder that may not see the kernel's addresses writes zeros.
             let end = if end == 0 { u64::MAX } else { end };
-            kernel.image =
-                Some(Mapping { start, end, offset: 0, is_data: false, dso: self.dsos.of_kernel(mmap, header) });
+            kernel.image = Some(Mapping {
+                start,
+                end,
+                offset: 0,
+                is_data: false,
+                is_shared: false,
+                dso: self.dsos.of_kernel(mmap, header),
+            });
             kernel.reference = (mmap.offset != 0).then(|| (String::from_utf8_lossy(symbol).into_owned(), mmap.offset));
         } else if start == 0 {
             // A module whose address is hidden. No address is known to be in it, nor to be in the image and not in it.
@@ -229,11 +237,19 @@ impl Tasks {
                 end,
                 offset: 0,
                 is_data: false,
+                is_shared: false,
                 dso: self.dsos.of_module(mmap, header),
             });
         } else if let Some(image) = kernel.image.as_ref().filter(|_| mmap.path == b"__entry_SYSCALL_64_trampoline") {
             // x86 kernels of 2018 run their entry code at a second address.
-            kernel.others.insert(Mapping { start, end, offset: 0, is_data: false, dso: image.dso.clone() });
+            kernel.others.insert(Mapping {
+                start,
+                end,
+                offset: 0,
+                is_data: false,
+                is_shared: false,
+                dso: image.dso.clone(),
+            });
         }
     }
 
@@ -246,6 +262,7 @@ impl Tasks {
                 end,
                 offset: 0,
                 is_data: false,
+                is_shared: false,
                 dso: self.dsos.get(DsoKind::KernelCode, symbol.name, None),
             });
         } else if kernel.others.find(start).is_some_and(|mapping| mapping.dso.kind == DsoKind::KernelCode) {

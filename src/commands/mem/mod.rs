@@ -1,6 +1,8 @@
 //! `tachy mem` and `tachy c2c`, each with `record` and `report`.
 
 mod record;
+mod report;
+mod sharing;
 
 use std::ffi::OsString;
 
@@ -40,7 +42,8 @@ fn choose(purpose: Purpose, usage: &Usage, mut args: Vec<OsString>) -> Result<Ex
     let Usage { name, operands, summary } = usage;
     match word.map(|at| args.remove(at)) {
         Some(word) if is(&word, "record") => record::run(purpose, args),
-        Some(_) => super::report::run(args),
+        Some(_) if purpose == Purpose::Memory => report::run(args),
+        Some(_) => sharing::run(args),
         None if args.iter().all(|arg| arg == "-h" || arg == "--help") => Err(Help(format!(
             "{summary}.\n\nUsage: tachy {name} {operands}\n\n\
              Run `tachy {name} record PROGRAM`, then `tachy {name} report`. Each lists its flags with --help.\n"

@@ -10,7 +10,7 @@ use super::options::percentage;
 use crate::flags::number;
 
 #[derive(Clone, Copy)]
-pub(super) struct CallGraph {
+pub(crate) struct CallGraph {
     /// `None` for no trees.
     pub style: Option<TreeStyle>,
     pub threshold: Option<f64>,

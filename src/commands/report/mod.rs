@@ -8,14 +8,15 @@ use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
+pub(super) use options::separator;
 use options::{FLAGS, Options, REFUSED, View};
 use plan::Plan;
 use tachy_analysis::profile::Profile;
-use tachy_analysis::{Batch, Delivery, Session, Worker};
+use tachy_analysis::{Batch, Delivery, Session, Shortfall, Summary, Worker};
 use tachy_render::{inspect, printable, report};
 
 use crate::exit::Exit;
-use crate::flags::{self, Usage, UsageError, table};
+use crate::flags::{self, Table, Usage, UsageError, table};
 use crate::input::{
     FILTER_FLAGS, FilterOptions, INPUT_FLAGS, Input, SYMBOL_FLAGS, SymbolOptions, file_facts, output_failure,
     standard_output,
@@ -24,53 +25,88 @@ use crate::input::{
 pub(crate) const USAGE: Usage =
     Usage { name: "report", operands: "[PART-OF-A-FUNCTION-NAME]", summary: "Show where a recording's samples were" };
 
+/// A command line of `report`, or of a command that takes its flags.
+pub(super) struct Request {
+    pub input: Input,
+    pub symbols: SymbolOptions,
+    pub filter: FilterOptions,
+    pub options: Options,
+}
+
 pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
-    let (mut input, mut symbols, mut filter, mut options) = <(Input, SymbolOptions, FilterOptions, Options)>::default();
-    let operands = flags::parse(
-        &USAGE,
-        args,
-        &mut [
+    Request::parse(&USAGE, args, None)?.show()
+}
+
+impl Request {
+    /// The flags of `own` take the place of those that have their names.
+    pub fn parse(usage: &Usage, args: Vec<OsString>, own: Option<Box<dyn Table + '_>>) -> Result<Self> {
+        let (mut input, mut symbols, mut filter, mut options) =
+            <(Input, SymbolOptions, FilterOptions, Options)>::default();
+        let usual = [
             table(INPUT_FLAGS, &mut input),
             table(FLAGS, &mut options),
             table(FILTER_FLAGS, &mut filter),
             table(SYMBOL_FLAGS, &mut symbols),
-            table(REFUSED, &mut ()),
-        ],
-    )?;
-    options.dsos.iter().try_for_each(|list| filter.add_dsos(list))?;
-    filter.filter.symbol_part = match operands.as_slice() {
-        [] => options.symbol_part.take(),
-        [part] => Some(part.to_string_lossy().into_owned()),
-        [_, next, ..] => {
-            let message =
-                format!("unexpected argument `{}`; flags go first, and a recording is named with -i", next.display());
-            return Err(UsageError(message).into());
-        }
-    };
-    options.check(&filter)?;
-    (input.quiet, input.verbose) = (options.quiet, options.verbose);
+        ];
+        let operands = {
+            let mut nothing = ();
+            let tables = own
+                .into_iter()
+                .map(|own| own as Box<dyn Table + '_>)
+                .chain(usual)
+                .chain([table(REFUSED, &mut nothing)]);
+            flags::parse(usage, args, &mut tables.collect::<Vec<_>>())?
+        };
+        options.dsos.iter().try_for_each(|list| filter.add_dsos(list))?;
+        filter.filter.symbol_part = match operands.as_slice() {
+            [] => options.symbol_part.take(),
+            [part] => Some(part.to_string_lossy().into_owned()),
+            [_, next, ..] => {
+                let message = format!(
+                    "unexpected argument `{}`; flags go first, and a recording is named with -i",
+                    next.display()
+                );
+                return Err(UsageError(message).into());
+            }
+        };
+        (input.quiet, input.verbose) = (options.quiet, options.verbose);
+        Ok(Self { input, symbols, filter, options })
+    }
 
-    let session = input.session(&symbols)?;
-    let mut out = BufWriter::with_capacity(1 << 16, standard_output()?);
-    if (options.header || options.view == View::Header) && !options.json {
-        let facts = file_facts(&input, session.recording());
-        inspect::write_header(&mut out, session.events(), &facts, options.full_header).map_err(output_failure)?;
-    }
-    match options.view {
-        View::Profile => show_profile(session, &input, &options, &filter, out),
-        View::Stats => show_stats(session, &input, options.json, out),
-        View::Header => {
-            let json = options.json.then(|| inspect::header_json(session.events()));
-            json.map_or(Ok(()), |json| writeln!(out, "{json}")).and_then(|()| out.flush()).map_err(output_failure)?;
-            Ok(input.conclude_damage(session.recording().damage()))
+    pub fn show(self) -> Result<Exit> {
+        let Self { mut input, symbols, filter, options } = self;
+        options.check(&filter)?;
+        let session = input.session(&symbols)?;
+        let mut out = BufWriter::with_capacity(1 << 16, standard_output()?);
+        if (options.header || options.view == View::Header) && !options.json {
+            let facts = file_facts(&input, session.recording());
+            inspect::write_header(&mut out, session.events(), &facts, options.full_header).map_err(output_failure)?;
         }
-        View::Dump => {
-            out.flush().map_err(output_failure)?;
-            let summary =
-                tachy_render::dump::write_dump(session, standard_output()?).map_err(|error| input.failure(error))?;
-            Ok(input.conclude(&summary, []))
+        match options.view {
+            View::Profile => show_profile(session, &input, &options, &filter, out),
+            View::Stats => show_stats(session, &input, options.json, out),
+            View::Header => {
+                let json = options.json.then(|| inspect::header_json(session.events()));
+                json.map_or(Ok(()), |json| writeln!(out, "{json}"))
+                    .and_then(|()| out.flush())
+                    .map_err(output_failure)?;
+                Ok(input.conclude_damage(session.recording().damage()))
+            }
+            View::Dump => {
+                out.flush().map_err(output_failure)?;
+                let summary = tachy_render::dump::write_dump(session, standard_output()?)
+                    .map_err(|error| input.failure(error))?;
+                Ok(input.conclude(&summary, []))
+            }
         }
     }
+}
+
+/// Every warning about a recording and a view of it, for JSON.
+pub(super) fn warnings(input: &Input, summary: &Summary, shortfalls: &[Shortfall]) -> Vec<String> {
+    let damage = summary.damage.iter().map(|damage| format!("{} {damage}", input.name()));
+    let all = [&summary.symbol_shortfalls(), shortfalls, &summary.record_shortfalls()].concat();
+    all.iter().map(ToString::to_string).chain(damage).collect()
 }
 
 struct CountOnly;
@@ -109,9 +145,7 @@ fn show_profile(
     let shortfalls = profile.shortfalls(&summary);
     let mut write = || -> io::Result<()> {
         if options.json {
-            let damage = summary.damage.iter().map(|damage| format!("{} {damage}", input.name()));
-            let all = [summary.symbol_shortfalls(), shortfalls.clone(), summary.record_shortfalls()].concat();
-            let warnings: Vec<String> = all.iter().map(ToString::to_string).chain(damage).collect();
+            let warnings = warnings(input, &summary, &shortfalls);
             report::write_json(&mut out, &profile, &summary, &warnings, &keys, &layout)?;
         } else {
             if !options.quiet && !options.header {

@@ -4,6 +4,7 @@ use std::num::NonZeroU64;
 
 use anyhow::{Context, Result, bail, ensure};
 use tachy_analysis::profile::{Direction, Grouping};
+use tachy_format::Operation;
 use tachy_render::report::{Field, FieldError, TreeStyle};
 
 use super::call_graph::CallGraph;
@@ -13,7 +14,7 @@ use crate::input::FilterOptions;
 
 /// What is shown.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum View {
+pub(crate) enum View {
     #[default]
     Profile,
     Header,
@@ -22,14 +23,14 @@ pub(super) enum View {
 }
 
 /// A list of keys or columns.
-pub(super) struct FieldList {
+pub(crate) struct FieldList {
     pub fields: Vec<Field>,
     /// It began with `+`, so it adds to the defaults.
     pub adds: bool,
 }
 
 #[derive(Default)]
-pub(super) struct Options {
+pub(crate) struct Options {
     pub view: View,
     has_two_views: bool,
     pub json: bool,
@@ -43,6 +44,8 @@ pub(super) struct Options {
     pub call_graph: Option<CallGraph>,
     pub inverted: bool,
     pub branches: Option<bool>,
+    /// The kinds of access that count; with none, all do.
+    pub memory: Option<Operation>,
     pub inline: Option<bool>,
     pub max_stack: Option<usize>,
     pub grouping: Grouping,
@@ -96,6 +99,7 @@ pub(super) const FLAGS: &[Flag<Options>] = &[
         Toggle(|o, on| o.branches = Some(on)),
         "Count branches, not samples [if recorded; --no-branch-stack]",
     ),
+    flag("mem-mode", Switch(|o| o.memory = Some(Operation::empty())), "Count accesses to memory, each by its latency"),
     flag(
         "group",
         Toggle(|o, on| o.grouping = if on { Grouping::Together } else { Grouping::Apart }),
@@ -166,7 +170,6 @@ pub(super) const REFUSED: &[Flag<()>] = &[
         Refused,
         "hardware trace and branch histories are not decoded",
     ),
-    flag("mem-mode", Refused, "memory samples are shown by `tachy script -F +data_src,+weight`"),
     flag(
         "source asm-raw M disassembler-style prefix prefix-strip percent-type objdump",
         Refused,
@@ -186,6 +189,36 @@ impl Options {
     fn show(&mut self, view: View) {
         self.has_two_views |= ![View::Profile, view].contains(&self.view);
         self.view = view;
+    }
+
+    /// Whether a flag was given that means nothing outside `report`'s own views.
+    pub fn shapes_table(&self) -> bool {
+        let lists = self.sort.is_some() || self.fields.is_some();
+        let stacks =
+            self.children.is_some() || self.call_graph.is_some() || self.inline.is_some() || self.max_stack.is_some();
+        let columns = self.period || self.modes || self.separator.is_some() || self.grouping != Grouping::default();
+        let others = self.inverted || self.branches.is_some() || self.memory.is_some() || self.relative || self.header;
+        lists || stacks || columns || others || self.view != View::Profile
+    }
+
+    /// Asks for the table of `perf mem report`, with these keys added.
+    pub fn use_for_memory(&mut self, kinds: Operation, keys: &[&str], separator: Option<String>) -> Result<()> {
+        (self.memory, self.samples) = (Some(kinds), true);
+        self.separator = separator.or(self.separator.take());
+        let usual = match keys {
+            ["type", ..] => Some("mem,snoop,tlb"),
+            // Stores have no latency.
+            _ if kinds == Operation::STORE => Some("mem,symbol,dso,symbol_daddr,dso_daddr,tlb,locked"),
+            [] => None,
+            _ => Some("local_weight,mem,symbol,dso,symbol_daddr,dso_daddr,snoop,tlb,locked,blocked"),
+        };
+        if let (None, Some(usual)) = (&self.sort, usual) {
+            self.sort = Some(field_list(usual)?);
+        }
+        if let Some(sort) = &mut self.sort {
+            sort.fields.extend(keys.iter().filter_map(|key| Field::named(key).ok()));
+        }
+        Ok(())
     }
 
     /// Refuses flags that the chosen view would have to ignore.
@@ -241,7 +274,7 @@ fn field_list(text: &str) -> Result<FieldList> {
     Ok(FieldList { fields, adds: text.starts_with('+') })
 }
 
-fn separator(text: &str) -> Result<String> {
+pub(crate) fn separator(text: &str) -> Result<String> {
     ensure!(
         !text.is_empty() && !text.contains('.'),
         "it must not be empty or have a `.`, which stands in for it inside names"

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use tachy_analysis::Session;
 use tachy_analysis::profile::{Direction, Key, MeasureKind, Query, SortBy};
-use tachy_format::{Attr, Header, SampleType};
+use tachy_format::{Attr, Header, Operation, SampleType};
 use tachy_render::report::{Field, FieldKind, Layout, TreeLayout};
 
 use super::call_graph::CallGraph;
@@ -26,6 +26,7 @@ pub(super) struct Plan {
 /// What the recording has to work with.
 struct Recorded {
     chains: bool,
+    addresses: bool,
     branches: bool,
     /// Branch stacks are what it is about, rather than a way to get call stacks.
     mainly_branches: bool,
@@ -40,6 +41,7 @@ impl Recorded {
         let for_stacks = has(SampleType::STACK_USER) || attrs().any(Attr::has_branch_call_stack);
         Self {
             chains: has(SampleType::CALLCHAIN),
+            addresses: has(SampleType::ADDR) || has(SampleType::DATA_SRC),
             branches,
             mainly_branches: branches && header.features.branch_stack && !for_stacks,
             only_tracepoints: attrs().any(|attr| attr.kind == Attr::TRACEPOINT)
@@ -66,11 +68,13 @@ fn distinct(fields: impl IntoIterator<Item = Field>) -> Vec<Field> {
 impl Plan {
     pub fn new(options: &Options, filter: &FilterOptions, session: &Session) -> Result<Self> {
         let recorded = Recorded::new(session.header());
-        let branches = uses_branches(options, &recorded)?;
-        let children = options.children != Some(false) && recorded.chains && !branches;
+        let memory = accesses_counted(options, &recorded)?;
+        let branches = memory.is_none() && uses_branches(options, &recorded)?;
+        let children = options.children.unwrap_or(memory.is_none()) && recorded.chains && !branches;
         let graph = call_graph(options, &recorded, branches)?;
 
-        let (sort, mut columns) = sort_and_columns(options, &recorded, branches, children);
+        let (sort, mut columns) =
+            sort_and_columns(options, default_keys(&recorded, branches, memory.is_some()), children);
         let keys: Vec<Field> = sort.iter().filter(|field| field.key().is_some()).copied().collect();
         let mut query = Query {
             keys: Vec::new(),
@@ -86,13 +90,15 @@ impl Plan {
             full_dso_paths: options.verbose,
             full_source_paths: options.full_source_paths,
             grouping: options.grouping,
+            memory,
             ..Query::default()
         };
         query.time_quantum = options.time_quantum.unwrap_or(query.time_quantum);
         let order = sort.iter().map(|field| step(field, &mut query.keys)).collect();
         let fixed = take_fixed_columns(&mut columns, &query, options);
 
-        let towards_callees = options.inverted || (options.children != Some(false) && graph.direction.is_none());
+        let towards_callees =
+            options.inverted || (options.children.unwrap_or(memory.is_none()) && graph.direction.is_none());
         let direction = if towards_callees { Direction::Down } else { graph.direction.unwrap_or(Direction::Up) };
         let trees = graph.style.map(|style| TreeLayout {
             style,
@@ -117,9 +123,24 @@ impl Plan {
     }
 }
 
+fn asked(options: &Options) -> impl Iterator<Item = &Field> {
+    [&options.sort, &options.fields].into_iter().flatten().flat_map(|list| &list.fields)
+}
+
+/// The kinds of access that count, if the report is about memory.
+fn accesses_counted(options: &Options, recorded: &Recorded) -> Result<Option<Operation>> {
+    let memory = options.memory.or(asked(options).any(Field::needs_memory).then(Operation::empty));
+    let has_branches = options.branches == Some(true) || asked(options).any(Field::needs_branches);
+    ensure!(
+        memory.is_none() || recorded.addresses,
+        "the recording has no data addresses; record with `tachy mem record`"
+    );
+    ensure!(memory.is_none() || !has_branches, "a report is of accesses to memory or of branches; ask for one of them");
+    Ok(memory)
+}
+
 fn uses_branches(options: &Options, recorded: &Recorded) -> Result<bool> {
-    let mut asked = [&options.sort, &options.fields].into_iter().flatten().flat_map(|list| &list.fields);
-    let branch_key = asked.find(|field| field.needs_branches()).map(|field| field.name);
+    let branch_key = asked(options).find(|field| field.needs_branches()).map(|field| field.name);
     let branches = options.branches.unwrap_or(recorded.mainly_branches || branch_key.is_some());
     let flag = branch_key.map_or("-b".into(), |key| format!("the key `{key}`"));
     ensure!(!branches || recorded.branches, "{flag} needs branch stacks, and the recording has none; record with -b");
@@ -143,18 +164,19 @@ fn call_graph(options: &Options, recorded: &Recorded, branches: bool) -> Result<
     Ok(graph)
 }
 
-/// The order of rows and the columns. Each gets what only the other names.
-fn sort_and_columns(
-    options: &Options,
-    recorded: &Recorded,
-    branches: bool,
-    children: bool,
-) -> (Vec<Field>, Vec<Field>) {
-    let default_keys = match (branches, recorded.only_tracepoints) {
-        (true, _) => "comm,dso_from,symbol_from,symbol_to,cycles",
-        (_, true) => "trace",
+fn default_keys(recorded: &Recorded, branches: bool, memory: bool) -> &'static str {
+    match () {
+        _ if memory => {
+            "local_weight,mem,symbol,dso,symbol_daddr,dso_daddr,snoop,tlb,locked,blocked,local_ins_lat,local_p_stage_cyc"
+        }
+        _ if branches => "comm,dso_from,symbol_from,symbol_to,cycles",
+        _ if recorded.only_tracepoints => "trace",
         _ => "comm,dso,symbol",
-    };
+    }
+}
+
+/// The order of rows and the columns. Each gets what only the other names.
+fn sort_and_columns(options: &Options, default_keys: &'static str, children: bool) -> (Vec<Field>, Vec<Field>) {
     let replaces = |list: &Option<FieldList>| list.as_ref().is_some_and(|list| !list.adds);
     let given = |list: &Option<FieldList>| list.as_ref().map(|list| list.fields.clone()).unwrap_or_default();
     let when = |wanted: bool, names| named(names).filter(move |_| wanted);

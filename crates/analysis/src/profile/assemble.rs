@@ -11,10 +11,17 @@ use super::context::Context;
 use super::entries::{Entries, LEFT_OUT, Source};
 use super::forest::Forest;
 use super::sites::Sites;
-use super::{EventTotals, Grouping, Key, Profile, Query, Row, Table, Weight, roots, unnamed};
+use super::{Counted, EventTotals, Grouping, Key, Profile, Query, Row, Table, Weight, roots, unnamed};
+use crate::memory::{DataTable, line_size};
 use crate::{Events, Symbols};
 
-pub(super) fn profile(query: Query, events: Arc<Events>, shares: Vec<Collected>, symbols: &Symbols) -> Profile {
+pub(super) fn profile(
+    query: Query,
+    events: Arc<Events>,
+    shares: Vec<Collected>,
+    symbols: Arc<Symbols>,
+    data: DataTable,
+) -> Profile {
     let (mut contexts, mut sites, mut totals, mut trees) =
         (Vec::<Context>::new(), Sites::default(), Vec::new(), Vec::new());
     let mut whole = Stacks::default();
@@ -34,23 +41,29 @@ pub(super) fn profile(query: Query, events: Arc<Events>, shares: Vec<Collected>,
         sites.dsos.extend(share.sites.dsos);
         totals.resize(totals.len().max(share.totals.len()), Weight::default());
         totals.iter_mut().zip(share.totals).for_each(|(total, share)| *total += share);
-        trees.push((share.stacks, first_context, first_site));
+        trees.push((share.stacks, first_context, first_site, share.accesses));
     }
-    let (mut forest, mut names) = (Forest::default(), None);
+    let (mut forest, mut names, mut accesses) = (Forest::default(), None, Vec::new());
     let mut columns = std::thread::scope(|scope| {
         scope.spawn(|| {
             forest.nodes.reserve_exact(trees.iter().map(|(stacks, ..)| stacks.nodes.len()).sum());
-            trees
-                .into_iter()
-                .for_each(|(stacks, first_context, first_site)| forest.append(stacks, first_context, first_site));
-            let symbols = query.needs_symbols().then_some(symbols);
+            for (stacks, first_context, first_site, mut own) in trees {
+                let places = forest.append(stacks, first_context, first_site);
+                for Counted { node, site, context, .. } in &mut own {
+                    (*node, *site, *context) = (places[*node as usize], first_site + *site, first_context + *context);
+                }
+                accesses.push(own);
+            }
+            let symbols = query.needs_symbols().then_some(&*symbols);
             names = (symbols.is_some() || query.has(Key::Dso)).then(|| unnamed::count(&forest, &sites, symbols));
             if query.needs_symbols() && query.needs_stacks() {
                 (whole.broken, whole.broken_in) = roots::rootless(&forest, &sites, &contexts, &events);
             }
         });
-        Columns::new(&query, &sites, &contexts)
+        Columns::new(&query, &sites, &contexts, &data, line_size(events.header()))
     });
+    let unweighed =
+        if query.memory.is_some() { count_unweighed(&mut forest, &contexts, &mut totals) } else { Vec::new() };
 
     let mut site_classes = std::mem::take(&mut columns.site_classes);
     // Branches were filtered by their sample's address, as perf does.
@@ -73,7 +86,19 @@ pub(super) fn profile(query: Query, events: Arc<Events>, shares: Vec<Collected>,
     let entries = fill(&mut tables, &table_of, &source, &columns.context_classes);
     // Whether a chain of frame pointers is whole is told by the names in it.
     let whole = (query.needs_stacks() && query.needs_symbols()).then_some(whole);
-    Profile { query, events, sites, columns, forest, entries, tables, names, whole }
+    columns.site_classes = site_classes;
+    Profile { query, events, sites, columns, forest, entries, tables, names, whole, accesses, data, symbols, unweighed }
+}
+
+/// Gives each sample a weight of one in the events that measured no latency at all, and returns those.
+fn count_unweighed(forest: &mut Forest, contexts: &[Context], totals: &mut [Weight]) -> Vec<usize> {
+    let events: Vec<usize> =
+        (0..totals.len()).filter(|&event| totals[event].period == 0 && !totals[event].is_empty()).collect();
+    events.iter().for_each(|&event| totals[event].period = totals[event].samples);
+    let is_unweighed = |root: &u32| events.contains(&(contexts[forest.node(*root).site as usize].event as usize));
+    let roots: Vec<u32> = forest.roots().filter(is_unweighed).collect();
+    roots.into_iter().for_each(|root| forest.weigh_by_count(root));
+    events
 }
 
 /// For each event, the first event of its table, and the name of its group.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tachy_format::CpuMode;
+use tachy_format::{CpuMode, DataSource};
 
 /// The value that a row has for a key. Cells sort as a table lists them: names first, and the unknown last.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,7 +17,7 @@ pub enum Cell {
         /// Its last name.
         name: Arc<str>,
     },
-    /// A CPU, or a count of cycles.
+    /// A CPU, a node, or a count of cycles or bytes.
     Number(u64),
     /// The start of a slice of time, in nanoseconds.
     Time(u64),
@@ -43,6 +43,17 @@ pub enum Cell {
         /// The file.
         dso: Option<Arc<str>>,
         /// The privilege mode.
+        mode: CpuMode,
+    },
+    /// A part of a data source.
+    Source(DataSource),
+    /// An address of data.
+    Data {
+        /// The address.
+        address: u64,
+        /// The variable that it is in, and how far into that.
+        variable: Option<(Arc<str>, u64)>,
+        /// Whose half of the address space it is in.
         mode: CpuMode,
     },
     /// Not recorded, or not found.

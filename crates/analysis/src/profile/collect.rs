@@ -3,16 +3,19 @@
 //! A batch goes through three loops: listing the addresses that need looking up, looking them all up, and entering
 //! the stacks. Lookups that are next to each other wait for memory together.
 
-use std::sync::Arc;
+use std::hash::BuildHasher;
+use std::sync::{Arc, Mutex};
 
-use hashbrown::HashMap;
+use hashbrown::{DefaultHashBuilder, HashTable};
 use tachy_format::{BranchFlags, Event, Sample};
 use tachy_tasks::Thread;
 
+use super::accesses::{AccessList, Counted};
 use super::context::{Context, branch_flag_mask, cpu_and_time, trace_text};
 use super::sites::{Names, Role, SiteCache, Sites, Wanted};
 use super::stacks::Stacks;
-use super::{Key, Query, Weight};
+use super::{DataKey, Detail, Key, Query, Weight};
+use crate::memory::{Access, DataTable, Locator, Mechanism, line_size};
 use crate::{Batch, Events, Frame, Item, Resolver, StackReader, Symbols, Worker};
 
 /// How many threads' previous stacks are remembered.
@@ -26,6 +29,7 @@ pub(super) struct Collected {
     /// Each event's samples, before the filters on threads and code.
     pub totals: Vec<Weight>,
     pub whole: tachy_trust::Stacks,
+    pub accesses: Vec<Counted>,
 }
 
 /// A thread's previous sample. The next usually shares most of its callers, which then need no looking up.
@@ -57,7 +61,9 @@ pub(super) struct Collector<'a> {
     resolver: Resolver,
     reader: StackReader,
     cache: SiteCache<'a>,
-    roots: HashMap<Context, u32>,
+    /// Each context's hash, index and root.
+    roots: HashTable<(u64, u32, u32)>,
+    hasher: DefaultHashBuilder,
     contexts: Vec<Context>,
     stacks: Stacks,
     totals: Vec<Weight>,
@@ -65,11 +71,19 @@ pub(super) struct Collector<'a> {
     frames: Vec<Frame>,
     listed: Vec<Listed>,
     found: Vec<u32>,
+    /// `None` unless the query is about memory.
+    locator: Option<Locator<'a>>,
+    data_keys: Vec<DataKey>,
+    line_size: u64,
+    /// The accesses of the listed samples that pass the filter, if they are kept.
+    listed_accesses: Vec<Access>,
+    accesses: AccessList,
 }
 
 impl Worker for Collector<'_> {
     fn process(&mut self, batch: &Batch) {
         self.resolver.follow(batch.header());
+        self.locator.iter_mut().for_each(|locator| locator.follow(batch.header()));
         let events = batch.header().events();
         self.totals.resize(events.len(), Weight::default());
         let mut wanted = Vec::with_capacity(self.found.len());
@@ -89,12 +103,29 @@ impl Worker for Collector<'_> {
 }
 
 impl<'a> Collector<'a> {
-    pub fn new(query: &'a Query, events: &'a Events, symbols: &Arc<Symbols>, names: &'a Names) -> Self {
+    pub fn new(
+        query: &'a Query,
+        events: &'a Events,
+        symbols: &Arc<Symbols>,
+        names: &'a Names,
+        data: &'a Mutex<DataTable>,
+    ) -> Self {
         let (roots, contexts, stacks, totals, frames, listed, found) = Default::default();
         let (resolver, cache) = (Resolver::new(symbols.clone()), SiteCache::new(query, names));
         let previous = std::iter::repeat_with(Previous::default).take(REMEMBERED_THREADS).collect();
         let reader = StackReader::new(events.header());
+        let data_keys: Vec<DataKey> = query.data_keys().collect();
+        let locator = (query.memory.is_some() || query.accesses.is_some() || !data_keys.is_empty()).then(|| {
+            let needs_fields = query.accesses.is_some() || data_keys.iter().any(|key| key.needs_fields());
+            Locator::new(data, events.header(), data_keys.iter().any(|key| key.needs_variables()), needs_fields)
+        });
         Self {
+            hasher: DefaultHashBuilder::default(),
+            locator,
+            data_keys,
+            line_size: line_size(events.header()),
+            listed_accesses: Vec::new(),
+            accesses: AccessList::default(),
             query,
             events,
             resolver,
@@ -118,18 +149,30 @@ impl<'a> Collector<'a> {
             stacks: self.stacks.finish(),
             totals: self.totals,
             whole: self.reader.counts,
+            accesses: self.accesses.all,
         }
     }
 
     #[inline]
     fn list<'t>(&mut self, sample: &Sample<'_>, item: &Item<'t>, event: &Event, wanted: &mut Vec<Wanted<'t>>) {
         let (thread, is_wanted) = (&**item.thread, self.query.filter.allows_thread(item.thread));
+        let (mut period, mut asked) = (sample.period, None);
+        if let Some(locator) = &mut self.locator {
+            let (access, kind) =
+                (locator.access(sample, item.event, thread, &mut self.resolver), locator.events[item.event]);
+            match self.query.memory {
+                Some(kinds) if !access.is_among(kinds) || kind.mechanism == Mechanism::Watch => return,
+                Some(_) => period = kind.cost(&access, period),
+                None => {}
+            }
+            asked = self.take_access(&access, is_wanted);
+        }
         if !is_wanted && !self.query.hide_unresolved {
-            return self.totals[item.event] += Weight { period: sample.period, samples: 1 };
+            return self.totals[item.event] += Weight { period, samples: 1 };
         }
         wanted.push(self.cache.want(thread, self.resolver.locate(thread, sample.mode(), sample.ip), Role::Instruction));
-        let place = is_wanted.then(|| self.enter_root(sample, item, event));
-        let mut listed = Listed { event: item.event, period: sample.period, place, shared_frames: 0, new_frames: 0 };
+        let place = is_wanted.then(|| self.enter_root(sample, item, event, asked));
+        let mut listed = Listed { event: item.event, period, place, shared_frames: 0, new_frames: 0 };
         if let Some((_, slot)) = place.filter(|_| self.query.needs_stacks()) {
             self.reader.load((item, sample, &event.attr), &mut self.resolver, self.query.max_stack, &mut self.frames);
             let before = &mut self.previous[slot].frames;
@@ -145,19 +188,39 @@ impl<'a> Collector<'a> {
         self.listed.push(listed);
     }
 
+    /// Lists an access if it is to be kept, and returns what the keys ask of it.
+    #[inline]
+    fn take_access(&mut self, access: &Access, is_wanted: bool) -> Option<Access> {
+        self.listed_accesses.extend(self.query.accesses.filter(|_| is_wanted).map(|detail| match detail {
+            _ if !access.touches_memory() => Access { source: access.source, ..Access::default() },
+            Detail::Timeless => Access { moment: 0, ..*access },
+            Detail::Timed => *access,
+        }));
+        let mut asked = (!self.data_keys.is_empty()).then(Access::default)?;
+        self.data_keys.iter().for_each(|key| key.keep(access, self.line_size, &mut asked));
+        Some(asked)
+    }
+
     /// Returns the sample's root, and the slot that remembers its thread.
     #[inline]
-    fn enter_root(&mut self, sample: &Sample<'_>, item: &Item<'_>, event: &Event) -> (u32, usize) {
+    fn enter_root(
+        &mut self,
+        sample: &Sample<'_>,
+        item: &Item<'_>,
+        event: &Event,
+        asked: Option<Access>,
+    ) -> (u32, usize) {
         let slot = (sample.tid as usize).wrapping_add(item.event * 67) % REMEMBERED_THREADS;
         let (previous, cpu_and_time) = (&self.previous[slot], cpu_and_time(self.query, sample));
         let is_same_view = previous.thread.as_ref().is_some_and(|known| Arc::ptr_eq(known, item.thread));
         if is_same_view
             && (previous.event, previous.cpu_and_time) == (item.event, cpu_and_time)
             && !self.query.has(Key::Trace)
+            && asked.is_none()
         {
             return (previous.root, slot);
         }
-        let context = self.context(sample, item, event);
+        let context = Context { access: asked.unwrap_or_default(), ..self.context(sample, item, event) };
         let root = self.root(context);
         let previous = &mut self.previous[slot];
         if previous.root != root || !previous.thread.as_ref().is_some_and(|known| known.has_same_mappings(item.thread))
@@ -170,7 +233,7 @@ impl<'a> Collector<'a> {
     }
 
     fn enter_listed(&mut self) {
-        let mut found = &self.found[..];
+        let (mut found, mut accesses) = (&self.found[..], self.listed_accesses.drain(..));
         for Listed { event, period, place, shared_frames, new_frames } in self.listed.drain(..) {
             let (own, frames) = (self.cache.sites(&found[0]).first(), &found[1..=new_frames]);
             found = &found[1 + new_frames..];
@@ -186,8 +249,13 @@ impl<'a> Collector<'a> {
                 node = self.cache.sites(frame).iter().fold(node, |parent, &site| self.stacks.child(parent, site));
                 path.push(node);
             }
+            let access = accesses.next();
             if let Some(&own) = own {
                 self.stacks.count(node, own, weight);
+                if let Some(access) = access {
+                    let (event, context) = (event as u32, self.stacks.nodes[root as usize].site);
+                    self.accesses.add(Counted { access, weight, event, node, site: own, context });
+                }
             }
         }
     }
@@ -220,9 +288,12 @@ impl<'a> Collector<'a> {
     }
 
     fn root(&mut self, context: Context) -> u32 {
-        *self.roots.entry(context).or_insert_with_key(|context| {
-            self.contexts.push(context.clone());
-            self.stacks.add_root(self.contexts.len() as u32 - 1)
-        })
+        let (hash, index) = (self.hasher.hash_one(&context), self.contexts.len() as u32);
+        let is_it = |known: &(u64, u32, u32)| known.0 == hash && self.contexts[known.1 as usize] == context;
+        let entry = self.roots.entry(hash, is_it, |known| known.0).or_insert_with(|| {
+            self.contexts.push(context);
+            (hash, index, self.stacks.add_root(index))
+        });
+        entry.get().2
     }
 }

@@ -9,6 +9,7 @@ use super::context::Context;
 use super::ranked::{Ranked, classes};
 use super::sites::{Site, Sites};
 use super::{Cell, FrameKey, Key, Query};
+use crate::memory::DataTable;
 
 /// The cells of one key.
 pub(super) struct Column {
@@ -31,12 +32,18 @@ pub(super) struct Columns {
 pub(super) type FrameLabels = (Arc<Ranked<Cell>>, Option<Ranked<Cell>>);
 
 impl Columns {
-    pub fn new(query: &Query, sites: &Sites, contexts: &[Context]) -> Self {
+    pub fn new(query: &Query, sites: &Sites, contexts: &[Context], data: &DataTable, line_size: u64) -> Self {
         let namer = Namer::new(query, sites, contexts);
         let of_contexts =
             |key| Ranked::by_key(contexts.iter().map(|context| namer.of_context(context, key)), |cell| cell);
-        let cells =
-            |&key: &Key| (key, Arc::new(if key.is_of_frame() { namer.of_sites(key) } else { of_contexts(key) }));
+        let cells = |&key: &Key| {
+            let cells = match key {
+                Key::Data(key) => key.cells(contexts.iter().map(|context| &context.access), data, line_size),
+                _ if key.is_of_frame() => namer.of_sites(key),
+                _ => of_contexts(key),
+            };
+            (key, Arc::new(cells))
+        };
         let cells: Vec<(Key, Arc<Ranked<Cell>>)> = query.keys.iter().map(cells).collect();
         let frames = query.trees.map(|by| {
             let wanted = if by == FrameKey::Address { Key::Address } else { Key::Symbol };

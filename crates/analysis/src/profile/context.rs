@@ -10,6 +10,7 @@ use tachy_tracepoint::EventFormat;
 
 use super::{Key, Query};
 use crate::Resolver;
+use crate::memory::Access;
 
 /// A thread, compared by which one it is.
 #[derive(Clone)]
@@ -41,10 +42,11 @@ pub(super) struct Context {
     pub trace: Option<Arc<str>>,
     /// The site of a branch's source, and its flags.
     pub branch: Option<(u32, BranchFlags)>,
+    pub access: Access,
 }
 
 impl Context {
-    /// Without the tracepoint's text and the branch.
+    /// Without the tracepoint's text, the branch and the access.
     pub fn new(query: &Query, sample: &Sample<'_>, event: usize, thread: &Thread) -> Self {
         let (cpu, time) = cpu_and_time(query, sample);
         // A thread with no name yet is shown under the first that it gets, which is known only at the end.
@@ -59,6 +61,7 @@ impl Context {
             time,
             trace: None,
             branch: None,
+            access: Access::default(),
         }
     }
 }

@@ -37,8 +37,8 @@ pub(super) struct Forest {
 }
 
 impl Forest {
-    /// Adds a worker's tree, whose contexts and sites are numbered from these on.
-    pub fn append(&mut self, stacks: Stacks, first_context: u32, first_site: u32) {
+    /// Adds a worker's tree, whose contexts and sites are numbered from these on. Returns where each node went.
+    pub fn append(&mut self, stacks: Stacks, first_context: u32, first_site: u32) -> Vec<u32> {
         let Stacks { nodes, elsewhere, .. } = stacks;
         let mut sizes = vec![1u32; nodes.len()];
         for (index, node) in nodes.iter().enumerate().rev().filter(|(_, node)| node.parent != NO_NODE) {
@@ -73,6 +73,15 @@ impl Forest {
                 parent.total += total;
             }
         }
+        places
+    }
+
+    /// Makes every sample below a root weigh the same.
+    pub fn weigh_by_count(&mut self, root: u32) {
+        let (nodes, leaves) = (self.subtree(root), self.leaves_below(root));
+        let nodes = self.nodes[nodes.start as usize..nodes.end as usize].iter_mut().map(|node| &mut node.total);
+        let leaves = self.leaves[leaves.start as usize..leaves.end as usize].iter_mut().map(|leaf| &mut leaf.weight);
+        nodes.chain(leaves).for_each(|weight| weight.period = weight.samples);
     }
 
     #[inline]

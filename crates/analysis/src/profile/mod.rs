@@ -3,12 +3,14 @@
 //! Each worker enters its samples' stacks in a prefix tree of functions. Everything after that costs by the distinct
 //! stack, not by the sample.
 
+mod accesses;
 mod address_index;
 mod assemble;
 mod cell;
 mod collect;
 mod column;
 mod context;
+mod data_keys;
 mod entries;
 mod forest;
 mod paths;
@@ -23,11 +25,13 @@ mod tree;
 mod unnamed;
 mod weight;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+pub use accesses::{Counted, Detail};
 pub use cell::Cell;
 use collect::Collector;
 use column::Columns;
+pub use data_keys::DataKey;
 use entries::Entries;
 use forest::Forest;
 pub use paths::CallPath;
@@ -39,7 +43,9 @@ use tachy_trust::{Names, Stacks, Trust};
 pub use tree::{CallTree, Direction, Threshold, TreeNode};
 pub use weight::Weight;
 
-use crate::{Delivery, Events, RunError, Session, Shortfall, Summary};
+use crate::memory::DataTable;
+use crate::pipeline::lock;
+use crate::{Delivery, Events, RunError, Session, Shortfall, Summary, Symbols};
 
 /// The answer to a [`Query`].
 pub struct Profile {
@@ -52,17 +58,23 @@ pub struct Profile {
     tables: Vec<Table>,
     names: Option<Names>,
     whole: Option<Stacks>,
+    /// Each worker's.
+    accesses: Vec<Vec<Counted>>,
+    data: DataTable,
+    symbols: Arc<Symbols>,
+    unweighed: Vec<usize>,
 }
 
 impl Profile {
     /// Reads the whole recording. Rows are in the order of their cells until [`sort`](Self::sort) is called.
     pub fn build(session: Session, query: Query) -> Result<(Self, Summary), RunError> {
         let (events, symbols) = (session.events().clone(), session.symbols().clone());
-        let names = Mutex::default();
+        let (names, data) = Default::default();
         let (collectors, summary) =
-            session.run(Delivery::default(), || Collector::new(&query, &events, &symbols, &names))?;
+            session.run(Delivery::default(), || Collector::new(&query, &events, &symbols, &names, &data))?;
         let shares = collectors.into_iter().map(Collector::finish).collect();
-        Ok((assemble::profile(query, events, shares, &symbols), summary))
+        let data = std::mem::take(&mut *lock(&data));
+        Ok((assemble::profile(query, events, shares, symbols, data), summary))
     }
 
     /// The question.
@@ -78,6 +90,11 @@ impl Profile {
     /// One table for each event or group that has samples.
     pub fn tables(&self) -> &[Table] {
         &self.tables
+    }
+
+    /// Whether an event of a query about memory measured no latency, so that each of its samples weighs one.
+    pub fn is_unweighed(&self, event: usize) -> bool {
+        self.unweighed.contains(&event)
     }
 
     /// How far these tables can be trusted.
@@ -104,10 +121,19 @@ impl Profile {
         ] {
             all.extend((self.query.has(key) && !is_recorded).then_some(Shortfall::NotRecorded(what, flag)));
         }
+        for key in self.query.data_keys() {
+            let (field, what, flag) = key.needs();
+            let shortfall = Shortfall::NotRecorded(what, flag);
+            if !attrs().any(|attr| attr.sample_type.intersects(field)) && !all.contains(&shortfall) {
+                all.push(shortfall);
+            }
+        }
         if self.tables.iter().all(|table| table.rows.is_empty()) {
             let has_samples = summary.tally.events.iter().any(|event| event.samples > 0);
             if has_samples && !self.query.filter.allows_all() {
                 all.push(Shortfall::NoMatch);
+            } else if has_samples && self.query.memory.is_some() {
+                all.push(Shortfall::NotRecorded("memory accesses of that kind", "`tachy mem record`"));
             } else if !summary.is_incomplete() {
                 all.push(Shortfall::NoSamples);
             }

@@ -2,6 +2,9 @@
 
 use std::num::NonZeroU64;
 
+use tachy_format::Operation;
+
+use super::{DataKey, Detail};
 use crate::Filter;
 
 /// Something that tells rows apart.
@@ -46,6 +49,8 @@ pub enum Key {
     Aborted,
     /// The cycles since the branch before.
     Cycles,
+    /// A fact about the memory that was touched.
+    Data(DataKey),
 }
 
 impl Key {
@@ -118,6 +123,12 @@ pub struct Query {
     pub full_source_paths: bool,
     /// Which events share a table.
     pub grouping: Grouping,
+    /// Count only accesses of these kinds, or with none of any kind, each by its latency if it has one.
+    pub memory: Option<Operation>,
+    /// Keep each distinct access.
+    pub accesses: Option<Detail>,
+    /// Where the standard library was inlined, give a sample the function and line of the code that called it.
+    pub own_code: bool,
 }
 
 impl Default for Query {
@@ -136,6 +147,9 @@ impl Default for Query {
             full_dso_paths: false,
             full_source_paths: false,
             grouping: Grouping::default(),
+            memory: None,
+            accesses: None,
+            own_code: false,
         }
     }
 }
@@ -143,6 +157,10 @@ impl Default for Query {
 impl Query {
     pub(super) fn has(&self, key: Key) -> bool {
         self.keys.contains(&key)
+    }
+
+    pub(super) fn data_keys(&self) -> impl Iterator<Item = DataKey> {
+        self.keys.iter().filter_map(|key| if let Key::Data(key) = key { Some(*key) } else { None })
     }
 
     /// Whether `key` is asked of a frame or of a branch's source.

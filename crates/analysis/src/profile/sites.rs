@@ -221,14 +221,17 @@ impl<'a> SiteCache<'a> {
             |frame: Option<&SourceFrame>| Some((frame?.file.as_deref()?.into(), frame?.line?)).filter(|_| needs_lines);
         // Without a function or a line, only the offset can name the place.
         let keeps_offset = self.needs_offsets || symbol.is_none() || (needs_lines && line(source.first()).is_none());
+        let own = source.iter().position(|frame| !is_of_standard_library(frame)).filter(|_| self.query.own_code);
         let (real, inlined) = source
             .split_last()
             .filter(|_| expands)
-            .map_or((source.first(), &[][..]), |(real, inlined)| (Some(real), inlined));
+            .map_or((source.get(own.unwrap_or(0)), &[][..]), |(real, inlined)| (Some(real), inlined));
+        let own_inlined =
+            own.filter(|own| !expands && own + 1 < source.len()).and_then(|own| source[own].function.as_deref());
         let real = Known {
             symbol,
-            function: symbol.map(|symbol| self.name(resolver, symbol)),
-            is_inlined: false,
+            function: own_inlined.map(Arc::from).or_else(|| symbol.map(|symbol| self.name(resolver, symbol))),
+            is_inlined: own_inlined.is_some(),
             line: line(real),
         };
         let inlined = inlined.iter().rev().map(|frame| {
@@ -267,4 +270,10 @@ impl<'a> SiteCache<'a> {
             lock(self.names).entry(symbol).or_insert(name).clone()
         })
     }
+}
+
+/// Whether a frame's source is one of the headers or crates that come with a C, C++ or Rust compiler.
+fn is_of_standard_library(frame: &SourceFrame) -> bool {
+    let places = ["/usr/include/", "/usr/lib/", "/include/c++/", "/rustc/", "/rustlib/src/rust/", "/rust/deps/"];
+    frame.file.as_deref().is_some_and(|file| places.iter().any(|place| file.contains(place)))
 }

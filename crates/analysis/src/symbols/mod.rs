@@ -178,6 +178,12 @@ impl Symbols {
         ))
     }
 
+    /// Asks a file that has been opened.
+    pub(crate) fn with_binary<T>(&self, dso: DsoId, ask: impl FnOnce(&Binary) -> Option<T>) -> Option<T> {
+        let loaded = lock(&self.loaded).get(&dso).cloned()?;
+        ask(loaded.binary()?)
+    }
+
     /// Why an address in this has no name.
     pub(crate) fn why_unnamed(&self, dso: &Dso) -> Unnamed {
         let loaded = lock(&self.loaded).get(&dso.id).cloned();

@@ -8,7 +8,7 @@ pub struct DataSource(pub u64);
 
 bitflags! {
     /// What an instruction did.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Operation: u64 {
         /// Unknown, or it touched no memory.
         const NOT_AVAILABLE = 1;
@@ -94,6 +94,11 @@ bitflags! {
     }
 }
 
+impl Levels {
+    /// Where they are in a [`DataSource`].
+    pub const SHIFT: u32 = 5;
+}
+
 impl DataSource {
     /// Every field says that it is not available, as in the kernel's `PERF_MEM_NA`.
     pub const UNKNOWN: Self = Self(1 | 1 << 5 | 1 << 19 | 1 << 24 | 1 << 26 | 15 << 33);
@@ -128,7 +133,7 @@ impl DataSource {
 
     /// The level, in the older bits.
     pub fn levels(self) -> Levels {
-        Levels::from_bits_truncate(self.0 >> 5)
+        Levels::from_bits_truncate(self.0 >> Levels::SHIFT)
     }
 
     /// The level as `PERF_MEM_LVLNUM_*` numbers it, unless only the older bits say.

@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
-use tachy_analysis::profile::{Cell, Key};
-use tachy_format::CpuMode;
+use tachy_analysis::profile::{Cell, DataKey, Key};
+use tachy_format::{CpuMode, DataSource};
 
-use crate::printable;
+use crate::{data_source, printable};
 
 /// What the text of a cell depends on besides the cell.
 #[derive(Clone, Copy)]
@@ -36,6 +36,9 @@ pub(super) fn write_cell(out: &mut String, cell: &Cell, style: CellStyle) -> std
         Cell::Text(text) => out.write_str(&printable(text)),
         Cell::Task { id, name } => write!(out, "{id:7}:{}", printable(name)),
         Cell::Number(cpu) if style.key == Key::Cpu => write!(out, "{cpu:03}"),
+        Cell::Number(size) if matches!(style.key, Key::Data(DataKey::PageSize | DataKey::CodePageSize)) => {
+            out.write_str(&page_size(*size))
+        }
         Cell::Number(number) => write!(out, "{number}"),
         Cell::Time(time) if style.nanoseconds => write!(out, "{}.{:09}", time / 1_000_000_000, time % 1_000_000_000),
         Cell::Time(time) => write!(out, "{}.{:06}", time / 1_000_000_000, time % 1_000_000_000 / 1000),
@@ -53,13 +56,49 @@ pub(super) fn write_cell(out: &mut String, cell: &Cell, style: CellStyle) -> std
             write_address(out, *offset)
         }
         Cell::Function { .. } | Cell::Address { .. } => write_code(out, cell),
+        Cell::Source(source) => out.write_str(&data_source::words(source_part(style.key), *source)),
+        Cell::Data { address, .. } if style.key == Key::Data(DataKey::CodeAddress) => write!(out, "{address:#x}"),
+        Cell::Data { address, variable, mode } => {
+            out.extend(['[', mode_letter(*mode), ']', ' ']);
+            match variable {
+                Some((name, offset)) => write!(out, "{}+{offset:#x}", printable(name)),
+                None => write_address(out, *address),
+            }
+        }
         _ => out.write_str(match style.key {
-            Key::Dso | Key::DsoFrom | Key::SourceFile => "[unknown]",
+            Key::Dso | Key::DsoFrom | Key::SourceFile | Key::Data(DataKey::Mapping | DataKey::Variable) => "[unknown]",
+            Key::Data(DataKey::Type | DataKey::TypeOffset | DataKey::TypeLine) => "(unknown)",
             Key::Cpu => "-001",
             Key::Cycles => "-",
             _ => "N/A",
         }),
     }
+}
+
+/// A cell's text, beside a column that names its file.
+pub(crate) fn cell_text(cell: &Cell, key: Key) -> String {
+    let mut text = String::new();
+    // Writing to a string cannot fail.
+    let _ = write_cell(&mut text, cell, CellStyle { key, nanoseconds: false, names_file: false });
+    text
+}
+
+fn source_part(key: Key) -> fn(DataSource, &mut Vec<u8>) {
+    match key {
+        Key::Data(DataKey::Operation) => data_source::put_operation,
+        Key::Data(DataKey::Snoop) => data_source::put_snoop,
+        Key::Data(DataKey::Tlb) => data_source::put_tlb,
+        Key::Data(DataKey::Locked) => data_source::put_lock,
+        Key::Data(DataKey::Blocked) => data_source::put_block,
+        Key::Data(DataKey::HardwareRegion) => data_source::put_region,
+        _ => data_source::put_level,
+    }
+}
+
+/// `4K`, `2M` or `1G`.
+pub(crate) fn page_size(bytes: u64) -> String {
+    let unit = [(30, 'G'), (20, 'M'), (10, 'K')].into_iter().find(|(shift, _)| bytes >> shift > 0);
+    unit.map_or("N/A".into(), |(shift, unit)| format!("{}{unit}", bytes >> shift))
 }
 
 /// Sixteen digits after `0x`. By hand, because a stripped program has a row for every address.

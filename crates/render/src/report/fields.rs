@@ -1,7 +1,7 @@
 //! The names of sort keys and columns.
 
 use FieldKind::{Count, Key as By, Percent};
-use tachy_analysis::profile::{Key, MeasureKind};
+use tachy_analysis::profile::{Cell, DataKey, Key, MeasureKind};
 
 /// A column, or a step of an order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +37,10 @@ const fn field(name: &'static str, heading: &'static str, kind: FieldKind) -> Fi
     Field { name, kind, heading }
 }
 
+const fn data(name: &'static str, heading: &'static str, key: DataKey) -> Field {
+    field(name, heading, By(Key::Data(key)))
+}
+
 /// A shortened name means the first here that starts with it, so the order is that of perf's choices.
 const FIELDS: &[Field] = &[
     field("pid", "    Pid:Command", By(Key::Thread)),
@@ -51,6 +55,19 @@ const FIELDS: &[Field] = &[
     field("tid", "    Tid:Command", By(Key::Thread)),
     field("tgid", "   Tgid:Command", By(Key::Process)),
     field("symoff", "Symbol Offset", By(Key::Address)),
+    data("local_weight", "Local Weight", DataKey::Weight(0)),
+    data("weight", "Weight", DataKey::Weight(0)),
+    data("local_ins_lat", "Local INSTR Latency", DataKey::Weight(1)),
+    data("ins_lat", "INSTR Latency", DataKey::Weight(1)),
+    data("local_p_stage_cyc", "Local Retire Latency", DataKey::Weight(2)),
+    data("p_stage_cyc", "Retire Latency", DataKey::Weight(2)),
+    data("local_retire_lat", "Local Retire Latency", DataKey::Weight(2)),
+    data("retire_lat", "Retire Latency", DataKey::Weight(2)),
+    data("code_page_size", "Code Page Size", DataKey::CodePageSize),
+    data("addr", "Address", DataKey::CodeAddress),
+    data("type", "Data Type", DataKey::Type),
+    data("typeoff", "Data Type Offset", DataKey::TypeOffset),
+    data("typecln", "Data Type Cacheline", DataKey::TypeLine),
     field("overhead", "Overhead", Percent(MeasureKind::Own)),
     field("overhead_sys", "sys", Percent(MeasureKind::Kernel)),
     field("overhead_us", "usr", Percent(MeasureKind::User)),
@@ -69,14 +86,28 @@ const FIELDS: &[Field] = &[
     field("srcline_to", "To Source:Line", By(Key::SourceLine)),
     field("addr_from", "Source Address", By(Key::AddressFrom)),
     field("addr_to", "Target Address", By(Key::Address)),
+    data("symbol_daddr", "Data Symbol", DataKey::Address),
+    field("symbol_iaddr", "Code Symbol", By(Key::Address)),
+    data("dso_daddr", "Data Object", DataKey::Mapping),
+    data("locked", "Locked", DataKey::Locked),
+    data("tlb", "TLB access", DataKey::Tlb),
+    data("mem", "Memory access", DataKey::Level),
+    data("snoop", "Snoop", DataKey::Snoop),
+    data("dcacheline", "Data Cacheline", DataKey::Line),
+    data("phys_daddr", "Data Physical Address", DataKey::Physical),
+    data("data_page_size", "Data Page Size", DataKey::PageSize),
+    data("blocked", "Blocked", DataKey::Blocked),
+    data("op", "Operation", DataKey::Operation),
+    data("mem_region", "Memory Region", DataKey::HardwareRegion),
+    data("variable", "Variable", DataKey::Variable),
+    data("data_page", "Data Page", DataKey::Page),
+    data("data_node", "Data Node", DataKey::Node),
 ];
 
 const ALIASES: [(&str, &str); 3] = [("sym_from", "symbol_from"), ("sym_to", "symbol_to"), ("samples", "sample")];
 
-const UNSUPPORTED: &str = "parent socket local_weight weight transaction symbol_size dso_size cgroup cgroup_id ipc_null \
-    code_page_size local_ins_lat ins_lat local_p_stage_cyc p_stage_cyc addr local_retire_lat retire_lat simd type \
-    typeoff typecln ipc_lbr symbol_daddr symbol_iaddr dso_daddr locked tlb mem snoop dcacheline phys_daddr \
-    data_page_size blocked overhead_guest_sys overhead_guest_us weight1 weight2 weight3 trace_fields";
+const UNSUPPORTED: &str = "parent socket transaction symbol_size dso_size cgroup cgroup_id ipc_null simd ipc_lbr \
+    overhead_guest_sys overhead_guest_us weight1 weight2 weight3 trace_fields";
 
 impl Field {
     /// Every field.
@@ -104,6 +135,25 @@ impl Field {
 
     /// Whether it only means something for branches.
     pub fn needs_branches(&self) -> bool {
-        FIELDS.iter().skip_while(|field| field.name != "dso_from").any(|field| field == self)
+        self.is_from("dso_from") && !self.needs_memory()
+    }
+
+    /// Whether it only means something for accesses to memory.
+    pub fn needs_memory(&self) -> bool {
+        self.is_from("symbol_daddr")
+    }
+
+    fn is_from(&self, first: &str) -> bool {
+        FIELDS.iter().skip_while(|field| field.name != first).any(|field| field == self)
+    }
+
+    /// A row's cell, if this is a weight that is shown summed over the row's samples.
+    pub(super) fn scale(&self, cell: &Cell, samples: u64) -> Option<Cell> {
+        match (self.kind, cell) {
+            (By(Key::Data(DataKey::Weight(_))), Cell::Number(each)) if !self.name.starts_with("local") => {
+                Some(Cell::Number(each.saturating_mul(samples)))
+            }
+            _ => None,
+        }
     }
 }

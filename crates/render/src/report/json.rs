@@ -4,10 +4,11 @@ use std::io::{self, Write};
 
 use serde_json::{Map, Value, json};
 use tachy_analysis::Summary;
+use tachy_analysis::memory::{Mechanism, MemoryEvent};
 use tachy_analysis::profile::{CallTree, Cell, EventTotals, MeasureKind, Profile, Row, Table};
 use tachy_format::CpuMode;
 
-use super::{Field, Layout, parallel, percent};
+use super::{Field, Layout, cell_text, parallel, percent};
 use crate::inspect::header_json;
 use crate::printable::printable_json;
 use crate::trust::trust_json;
@@ -24,15 +25,7 @@ pub fn write_json(
     keys: &[Field],
     layout: &Layout,
 ) -> io::Result<()> {
-    let head = json!({
-        "schema": SCHEMA,
-        "recording": header_json(profile.events()),
-        "complete": !summary.is_incomplete(),
-        "lost_samples": summary.tally.lost_samples(),
-        "warnings": warnings,
-        "trust": trust_json(&profile.trust(summary)),
-    });
-    open_list(out, &head, "events")?;
+    open_list(out, &head(profile, summary, warnings), "events")?;
     let events = profile.tables().iter().flat_map(|table| table.events.iter().map(move |totals| (table, totals)));
     for (index, (table, totals)) in events.enumerate() {
         out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
@@ -48,6 +41,23 @@ pub fn write_json(
     out.write_all(b"\n]}\n")
 }
 
+/// What every view's object begins with.
+pub(crate) fn head(profile: &Profile, summary: &Summary, warnings: &[String]) -> Value {
+    json!({
+        "schema": SCHEMA,
+        "recording": header_json(profile.events()),
+        "complete": !summary.is_incomplete(),
+        "lost_samples": summary.tally.lost_samples(),
+        "warnings": warnings,
+        "trust": trust_json(&profile.trust(summary)),
+    })
+}
+
+/// Addresses are text, because many readers hold numbers as floats.
+pub(crate) fn hex(number: u64) -> Value {
+    format!("{number:#x}").into()
+}
+
 /// Writes an object without its end, then the start of one more member: a list that may be too long to hold.
 fn open_list(out: &mut dyn Write, object: &Value, name: &str) -> io::Result<()> {
     let text = printable_json(object);
@@ -56,8 +66,10 @@ fn open_list(out: &mut dyn Write, object: &Value, name: &str) -> io::Result<()> 
 
 fn event_head(profile: &Profile, table: &Table, totals: &EventTotals, tally: &tachy_analysis::Tally) -> Value {
     let events = profile.events();
+    let event = events.header().events().get(totals.event);
     json!({
-        "name": events.header().events().get(totals.event).map(|event| events.name(event)),
+        "name": event.map(|event| events.name(event)),
+        "estimate": event.is_some_and(|event| MemoryEvent::of(events.header(), event).mechanism == Mechanism::Estimate),
         "group": table.group,
         "samples": totals.all.samples,
         "period": totals.all.period,
@@ -72,7 +84,11 @@ fn row_object(profile: &Profile, row: Row, totals: &EventTotals, keys: &[Field],
     let mut object = Map::new();
     for field in keys {
         if let Some(index) = query.keys.iter().position(|key| Some(*key) == field.key()) {
-            add_cell(&mut object, field.name, profile.cell(row, index));
+            let cell = match profile.cell(row, index) {
+                cell @ Cell::Source(_) => Cell::Text(cell_text(cell, query.keys[index]).into()),
+                cell => field.scale(cell, measure.own.samples).unwrap_or_else(|| cell.clone()),
+            };
+            add_cell(&mut object, field.name, &cell);
         }
     }
     let share = |kind| percent(profile, row, totals.event, kind, whole);
@@ -95,10 +111,8 @@ fn row_object(profile: &Profile, row: Row, totals: &EventTotals, keys: &[Field],
 }
 
 /// The cell under `name`, and what else it knows under names that start so.
-fn add_cell(object: &mut Map<String, Value>, name: &str, cell: &Cell) {
+pub(crate) fn add_cell(object: &mut Map<String, Value>, name: &str, cell: &Cell) {
     let mut add = |suffix: &str, value: Value| _ = object.insert(format!("{name}{suffix}"), value);
-    // Addresses are text, because many readers hold numbers as floats.
-    let hex = |number: &u64| Value::from(format!("{number:#x}"));
     match cell {
         Cell::Text(text) => add("", (**text).into()),
         Cell::Task { id, name } => {
@@ -112,13 +126,18 @@ fn add_cell(object: &mut Map<String, Value>, name: &str, cell: &Cell) {
             add("_dso", (**dso).into());
             add("_mode", mode_name(*mode).into());
             add("_inlined", start.is_none().into());
-            offset.iter().for_each(|offset| add("_offset", hex(offset)));
+            offset.iter().for_each(|offset| add("_offset", hex(*offset)));
         }
         Cell::Address { offset, dso, mode } => {
             add("", Value::Null);
             add("_dso", dso.as_deref().into());
             add("_mode", mode_name(*mode).into());
-            add("_offset", hex(offset));
+            add("_offset", hex(*offset));
+        }
+        Cell::Data { address, variable, .. } => {
+            add("", hex(*address));
+            add("_variable", variable.as_ref().map(|(name, _)| &**name).into());
+            add("_offset", variable.as_ref().map(|(_, offset)| hex(*offset)).into());
         }
         _ => add("", Value::Null),
     }

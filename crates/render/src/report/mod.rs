@@ -2,16 +2,18 @@
 
 mod cells;
 mod fields;
-mod json;
+pub(crate) mod json;
+mod memory;
 mod parallel;
 mod table;
 mod trees;
 
 use std::num::NonZeroUsize;
 
-pub(crate) use cells::frame_label;
+pub(crate) use cells::{cell_text, frame_label, page_size};
 pub use fields::{Field, FieldError, FieldKind};
 pub use json::write_json;
+pub(crate) use table::separated;
 pub use table::write_text;
 use tachy_analysis::profile::{Direction, EventTotals, MeasureKind, Profile, Row, Table, Threshold, Weight};
 

@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use tachy_analysis::Tally;
-use tachy_analysis::profile::{Cell, Key, MeasureKind, Profile, Row, Table, Threshold, Weight};
+use tachy_analysis::profile::{Cell, DataKey, Key, MeasureKind, Profile, Row, Table, Threshold, Weight};
 
 use super::cells::{CellStyle, write_cell};
 use super::{Field, FieldKind, Layout, parallel, percent, trees};
@@ -24,6 +24,7 @@ const SPACES: &str = match str::from_utf8(&[b' '; MAX_WIDTH]) {
 
 struct Column {
     field: Field,
+    heading: String,
     /// The key's index in the query, and how its cells are written.
     key: Option<(usize, CellStyle)>,
     width: usize,
@@ -80,7 +81,9 @@ fn title(profile: &Profile, table: &Table, tally: &Tally, layout: &Layout) -> St
         Some(format!("# Exact addresses: {percent:.2}% of samples{of_event}\n"))
     };
     let exact: String = table.events.iter().filter_map(|totals| exact(totals.event)).collect();
-    format!("{}\n# Event count (approx.): {}\n{exact}#\n", printable(&first), whole.period)
+    let total = super::memory::total(profile, table, layout, whole);
+    let total = total.unwrap_or_else(|| format!("# Event count (approx.): {}\n", whole.period));
+    format!("{}\n{total}{exact}{}#\n", printable(&first), super::memory::notes(profile, table, tally))
 }
 
 fn columns(profile: &Profile, table: &Table, rows: &[Row], layout: &Layout) -> Vec<Column> {
@@ -99,11 +102,13 @@ fn columns(profile: &Profile, table: &Table, rows: &[Row], layout: &Layout) -> V
             (FieldKind::Percent(_), _) => PERCENT_WIDTH * table.events.len(),
             (FieldKind::Count(_), _) => COUNT_WIDTH * table.events.len(),
             (FieldKind::Key(Key::Cpu), _) => 0,
+            (FieldKind::Key(Key::Data(DataKey::Weight(_))), _) => COUNT_WIDTH,
             (FieldKind::Key(_), key) => {
                 key.map_or(0, |(index, style)| widest(profile, rows, index, style).min(MAX_WIDTH))
             }
         };
-        Column { field: *field, key, width: width.max(field.heading.len()) }
+        let heading = super::memory::heading(profile, table, field).unwrap_or_else(|| field.heading.into());
+        Column { field: *field, key, width: width.max(heading.len()), heading }
     };
     layout.fields.iter().map(column).collect()
 }
@@ -111,7 +116,9 @@ fn columns(profile: &Profile, table: &Table, rows: &[Row], layout: &Layout) -> V
 fn widest(profile: &Profile, rows: &[Row], key: usize, style: CellStyle) -> usize {
     let (mut widest, mut text) = (0, String::new());
     for cell in profile.cells(rows, key) {
-        if matches!((cell, style.key), (Cell::Address { .. }, Key::Symbol) if !style.names_file) {
+        if matches!((cell, style.key), (Cell::Address { .. }, Key::Symbol) if !style.names_file)
+            || matches!(cell, Cell::Data { variable: None, .. })
+        {
             widest = widest.max(ADDRESS_WIDTH);
         } else {
             text.clear();
@@ -124,7 +131,7 @@ fn widest(profile: &Profile, rows: &[Row], key: usize, style: CellStyle) -> usiz
 fn headings(profile: &Profile, columns: &[Column], layout: &Layout) -> String {
     let heading = |column: &Column| {
         let is_own = column.field.kind == FieldKind::Percent(MeasureKind::Own);
-        let name = if is_own && profile.query().children { "Self" } else { column.field.heading };
+        let name = if is_own && profile.query().children { "Self" } else { &column.heading };
         match (&layout.separator, column.key) {
             (Some(_), _) => name.trim_start().to_string(),
             (None, Some(_)) => format!("{name:<0$}", column.width),
@@ -157,7 +164,10 @@ fn write_row(
             continue;
         };
         let start = text.len();
-        write_cell(text, profile.cell(row, key), style)?;
+        let (cell, samples) =
+            (profile.cell(row, key), || table.events.iter().map(|it| profile.measure(row, it.event).own.samples));
+        let scaled = matches!(cell, Cell::Number(_)).then(|| column.field.scale(cell, samples().sum())).flatten();
+        write_cell(text, scaled.as_ref().unwrap_or(cell), style)?;
         if let Some(separator) = separator {
             let cell = text.split_off(start);
             text.push_str(&separated(cell.trim_start(), separator));
@@ -184,7 +194,7 @@ fn pads_at_end(key: Key) -> bool {
 }
 
 /// A cell that cannot split a line, open a quotation, or be run by a spreadsheet as a formula.
-fn separated(cell: &str, separator: &str) -> String {
+pub(crate) fn separated(cell: &str, separator: &str) -> String {
     let is_harmless = cell.len() == 1 || cell == "-001" || !cell.starts_with(['=', '+', '-', '@', '"']);
     format!("{}{}", if is_harmless { "" } else { "'" }, cell.replace(separator, "."))
 }

@@ -1,0 +1,135 @@
+//! The distinct accesses of a profile, each with its code, thread and stack.
+
+use tachy_format::CpuMode;
+use tachy_symbols::types::TypeLayout;
+
+use super::entries::LEFT_OUT;
+use super::{Cell, Key, Profile, Weight};
+use crate::memory::{Access, Field, Region};
+
+/// Equal accesses are merged once there are this many, and after that whenever the list has doubled.
+const FIRST_MERGE: usize = 1 << 19;
+
+/// How finely accesses are told apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// By all but their times.
+    Timeless,
+    /// By the millisecond too.
+    Timed,
+}
+
+/// The samples that have one event, thread, stack and access.
+#[derive(Clone, Copy, Debug)]
+pub struct Counted {
+    /// What they touched.
+    pub access: Access,
+    /// How many they are, and the sum of their periods.
+    pub weight: Weight,
+    pub(super) event: u32,
+    pub(super) node: u32,
+    pub(super) site: u32,
+    pub(super) context: u32,
+}
+
+impl Counted {
+    /// The index of their event.
+    pub fn event(&self) -> usize {
+        self.event as usize
+    }
+}
+
+/// One worker's accesses. Few repeat, so they are listed rather than hashed.
+#[derive(Default)]
+pub(super) struct AccessList {
+    pub all: Vec<Counted>,
+    merged: usize,
+}
+
+impl AccessList {
+    #[inline]
+    pub fn add(&mut self, counted: Counted) {
+        self.all.push(counted);
+        if self.all.len() >= FIRST_MERGE.max(2 * self.merged) {
+            let key = |it: &Counted| (it.access, it.node, it.site);
+            self.all.sort_unstable_by(|a, b| (&a.access, a.node, a.site).cmp(&(&b.access, b.node, b.site)));
+            self.all.dedup_by(|next, kept| {
+                let is_same = key(next) == key(kept);
+                kept.weight += if is_same { next.weight } else { Weight::default() };
+                is_same
+            });
+            self.merged = self.all.len();
+        }
+    }
+}
+
+impl Profile {
+    /// The accesses that pass the filter, in no order, if the query keeps them. Some may be equal.
+    pub fn accesses(&self) -> impl Iterator<Item = &Counted> + Clone {
+        self.accesses.iter().flatten().filter(|counted| self.columns.site_classes[counted.site as usize] != LEFT_OUT)
+    }
+
+    /// A number for an access's code, which is the same where all its cells are, and rises as they do.
+    pub(crate) fn code_class(&self, counted: &Counted) -> u32 {
+        self.columns.site_classes[counted.site as usize]
+    }
+
+    /// The cell that a class of code has for a key, which the query must have.
+    pub(crate) fn code_cell(&self, class: u32, key: Key) -> &Cell {
+        let column = self.query.keys.iter().position(|asked| *asked == key).map(|index| &self.columns.keys[index]);
+        column.map_or(&Cell::Unknown, |column| &column.cells.values[column.by_class[class as usize] as usize])
+    }
+
+    /// The cell that an access has for a key, which the query must have.
+    pub fn access_cell(&self, counted: &Counted, key: Key) -> &Cell {
+        let of_context = || self.columns.context_classes[counted.context as usize];
+        self.code_cell(if key.is_of_frame() { self.code_class(counted) } else { of_context() }, key)
+    }
+
+    /// The privilege mode of an access's instruction, and whether that is in any mapping.
+    pub(crate) fn instruction_of(&self, counted: &Counted) -> (CpuMode, bool) {
+        let site = self.sites.get(counted.site);
+        (site.mode, site.dso.is_some())
+    }
+
+    /// The functions of an access's stack, leaf first, if the query keeps trees.
+    pub fn access_stack(&self, counted: &Counted) -> Vec<&Cell> {
+        let Some((functions, _)) = &self.columns.frames else { return Vec::new() };
+        self.forest.stack(counted.node).map(|site| &functions.values[functions.ranks[site as usize] as usize]).collect()
+    }
+
+    /// The variable or mapping that an access fell in.
+    pub fn region(&self, access: &Access) -> &Region {
+        self.data.regions.get(access.region)
+    }
+
+    /// The field that an access fell in.
+    pub fn field(&self, access: &Access) -> Option<&Field> {
+        self.data.fields.get(access.field).as_ref()
+    }
+
+    /// The members of a field's type.
+    pub(crate) fn layout(&self, field: &Field) -> Option<TypeLayout> {
+        let (dso, id) = field.origin;
+        self.symbols.with_binary(dso, |binary| binary.type_layout(id))
+    }
+
+    /// The whole path to an address in a variable, such as `counters[1].hits`.
+    pub(crate) fn path_in_variable(&self, access: &Access) -> Option<String> {
+        let region = self.region(access);
+        let (dso, start) = region.origin?;
+        let global = self.symbols.with_binary(dso, |it| it.global_at(start + (access.address - region.start)))?;
+        Some(global.path)
+    }
+
+    /// The short names of the files that hold the code of `accesses` and have no types, the costliest first.
+    pub(crate) fn files_without_types<'a>(&self, accesses: impl Iterator<Item = (&'a Counted, Weight)>) -> Vec<&str> {
+        let by_file: crate::memory::Sums<_> =
+            accesses.map(|(it, weight)| (self.sites.get(it.site).dso, weight)).collect();
+        let lacking = by_file.regroup(|dso| {
+            let has_types = self.symbols.with_binary(dso?, |binary| Some(binary.has_types())).unwrap_or(false);
+            (!has_types).then_some(self.sites.dsos[&dso?].short_name.as_str())
+        });
+        lacking.ranked().into_iter().map(|(name, _)| name).collect()
+    }
+}

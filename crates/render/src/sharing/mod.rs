@@ -1,0 +1,46 @@
+//! Contended cache lines, as text and JSON.
+
+mod json;
+mod tables;
+mod totals;
+mod verdicts;
+
+pub use json::sharing_json;
+use tachy_analysis::profile::Profile;
+use tachy_analysis::sharing::{Question, Sharing};
+
+/// How contended lines are shown.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    /// What was asked.
+    pub question: Question,
+    /// What the ranking is called.
+    pub rank_name: &'static str,
+    /// Lines are ranked by loads from peers, not of changed lines.
+    pub by_peers: bool,
+    /// Only the summary counts.
+    pub only_totals: bool,
+    /// Leave out source lines.
+    pub omits_source: bool,
+    /// Cut no name short.
+    pub full_names: bool,
+    /// 1 adds each node's share to a use's nodes, and 2 its CPUs.
+    pub node_detail: u8,
+    /// The most characters in a line of prose.
+    pub width: usize,
+}
+
+/// A verdict on each line and then, unless it is an estimate, the counts in the layout of `perf c2c report`.
+pub fn sharing_text(profile: &Profile, sharing: &Sharing<'_>, layout: &Layout) -> String {
+    let mut out = String::new();
+    if !layout.only_totals || sharing.is_estimate {
+        verdicts::write(&mut out, profile, sharing, layout);
+    }
+    if !sharing.is_estimate {
+        totals::write(&mut out, sharing);
+        if !layout.only_totals {
+            tables::write(&mut out, profile, sharing, layout);
+        }
+    }
+    out
+}

@@ -1,0 +1,156 @@
+//! `tachy c2c report`.
+
+use std::ffi::OsString;
+
+use anyhow::{Result, bail, ensure};
+use tachy_analysis::memory::line_size;
+use tachy_analysis::profile::{Detail, FrameKey, Profile, Query};
+use tachy_analysis::sharing::{Apart, Count, KEYS, Question, Sharing};
+use tachy_format::SampleType;
+use tachy_render::sharing::{Layout, sharing_json, sharing_text};
+use tachy_render::trust::trust_text;
+
+use super::report::check_recorded;
+use crate::commands::report::warnings;
+use crate::exit::Exit;
+use crate::flags::Action::{Optional, Refused, Switch, Toggle, Value};
+use crate::flags::{self, Flag, Usage, flag, table};
+use crate::input::{FILTER_FLAGS, FilterOptions, INPUT_FLAGS, Input, SYMBOL_FLAGS, SymbolOptions};
+use crate::terminal;
+
+const USAGE: Usage =
+    Usage { name: "c2c report", operands: "", summary: "Show the cache lines that threads contend for, and why" };
+
+/// A way to rank lines: its word, its name, and what it counts.
+type Rank = (&'static str, &'static str, &'static [Count]);
+
+const MODIFIED: Rank = ("tot", "Total HITMs", &[Count::LocalModified, Count::RemoteModified]);
+const PEERS: Rank = ("peer", "Peer Snoop", &[Count::LocalPeer, Count::RemotePeer]);
+const RANKS: [Rank; 4] = [
+    MODIFIED,
+    ("lcl", "Local HITMs", &[Count::LocalModified]),
+    ("rmt", "Remote HITMs", &[Count::RemoteModified]),
+    PEERS,
+];
+
+#[derive(Default)]
+struct Options {
+    json: bool,
+    rank: Option<Rank>,
+    apart: Option<Apart>,
+    wants_all: bool,
+    doubles_lines: bool,
+    stacks: Option<bool>,
+    only_totals: bool,
+    omits_source: bool,
+    full_names: bool,
+    node_detail: u8,
+    quiet: bool,
+    verbose: bool,
+}
+
+#[rustfmt::skip]
+const FLAGS: &[Flag<Options>] = &[
+    flag("stdio", Switch(|_| ()), "Print text, which is the default"),
+    flag("json", Switch(|o| o.json = true), "Print JSON"),
+    flag("d display", Value("tot|lcl|rmt|peer", set_rank), "Rank lines by loads of changed lines, all, local or remote, or by loads from peers [tot; on Arm, peer]"),
+    flag("c coalesce", Value("pid,tid,iaddr,dso", set_apart), "What tells a line's accesses apart, besides their offsets [iaddr]"),
+    flag("show-all", Switch(|o| o.wants_all = true), "Leave out no contended line or access"),
+    flag("double-cl", Switch(|o| o.doubles_lines = true), "Take two neighbouring lines as one, since prefetchers may"),
+    flag("g call-graph", Optional("none", set_stacks), "Show each access's call stack [if recorded]"),
+    flag("stats", Switch(|o| o.only_totals = true), "Show only the summary counts"),
+    flag("no-source", Toggle(|o, on| o.omits_source = on), "Leave out source lines"),
+    flag("full-symbols", Switch(|o| o.full_names = true), "Cut no name short"),
+    flag("N node-info", Switch(|o| o.node_detail = o.node_detail.saturating_add(1)), "Add each node's share of an access; twice, its CPUs"),
+    flag("q quiet", Switch(|o| o.quiet = true), "Warn only of damage"),
+    flag("v verbose", Switch(|o| o.verbose = true), "Show whole paths, and name every missing file"),
+    flag("stitch-lbr", Refused, "branch histories are not joined"),
+];
+
+fn set_rank(options: &mut Options, text: &str) -> Result<()> {
+    options.rank = RANKS.into_iter().find(|(word, ..)| word.eq_ignore_ascii_case(text.trim()));
+    ensure!(options.rank.is_some(), "give tot, lcl, rmt or peer, not `{text}`");
+    Ok(())
+}
+
+fn set_apart(options: &mut Options, text: &str) -> Result<()> {
+    let apart = options.apart.insert(Apart::default());
+    for word in text.split(',') {
+        match word.trim().to_ascii_lowercase().as_str() {
+            "pid" => apart.process = true,
+            "tid" => apart.thread = true,
+            "iaddr" => apart.instruction = true,
+            "dso" => apart.file = true,
+            "offset" => {}
+            _ => bail!("give any of pid, tid, iaddr and dso, not `{word}`"),
+        }
+    }
+    Ok(())
+}
+
+fn set_stacks(options: &mut Options, text: Option<&str>) -> Result<()> {
+    ensure!(matches!(text, None | Some("none")), "stacks are shown as lists, not trees, so it takes only `none`");
+    options.stacks = Some(text.is_none());
+    Ok(())
+}
+
+pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
+    let (mut input, mut symbols, mut filter, mut options) = <(Input, SymbolOptions, FilterOptions, Options)>::default();
+    flags::parse(
+        &USAGE,
+        args,
+        &mut [
+            table(INPUT_FLAGS, &mut input),
+            table(FLAGS, &mut options),
+            table(FILTER_FLAGS, &mut filter),
+            table(SYMBOL_FLAGS, &mut symbols),
+        ],
+    )?;
+    (input.quiet, input.verbose) = (options.quiet, options.verbose);
+    let session = input.session(&if options.json || options.full_names { symbols } else { symbols.shortened() })?;
+    let header = session.header().clone();
+    check_recorded(&header, &input.name(), "c2c")?;
+    let has_stacks = header.events().iter().any(|event| event.attr.sample_type.contains(SampleType::CALLCHAIN));
+    ensure!(
+        has_stacks || options.stacks != Some(true),
+        "-g needs call stacks, and the recording has none; record with -g"
+    );
+    let is_estimate =
+        header.events().iter().any(|event| event.display_name().starts_with(tachy_format::event_name::MEMORY_ESTIMATE));
+    ensure!(
+        !is_estimate || options.rank.is_none() && options.node_detail == 0,
+        "-d and -N are about what hardware measures, and {} is an estimate; leave them out",
+        input.name()
+    );
+    let query = Query {
+        keys: KEYS.into(),
+        filter: filter.for_recording(&header)?,
+        trees: options.stacks.unwrap_or(has_stacks).then_some(FrameKey::Function),
+        accesses: Some(if is_estimate { Detail::Timed } else { Detail::Timeless }),
+        own_code: true,
+        full_dso_paths: options.verbose,
+        full_source_paths: options.verbose,
+        ..Query::default()
+    };
+    let (profile, summary) = Profile::build(session, query).map_err(|error| input.failure(error))?;
+
+    let is_arm = matches!(header.features.arch.as_deref(), Some("aarch64" | "arm64"));
+    let (word, rank_name, rank) = options.rank.unwrap_or(if is_arm { PEERS } else { MODIFIED });
+    let question = Question {
+        line_size: line_size(&header) << u8::from(options.doubles_lines),
+        rank,
+        wants_all: options.wants_all,
+        apart: options.apart.unwrap_or(Apart { instruction: true, ..Apart::default() }),
+    };
+    let Options { only_totals, omits_source, full_names, node_detail, .. } = options;
+    let (by_peers, width) = (word == PEERS.0, terminal::width());
+    let layout = Layout { question, rank_name, by_peers, only_totals, omits_source, full_names, node_detail, width };
+    let (sharing, shortfalls) = (Sharing::new(&profile, question), profile.shortfalls(&summary));
+    terminal::print(&if options.json {
+        sharing_json(&profile, &summary, &warnings(&input, &summary, &shortfalls), &sharing, &layout)
+    } else {
+        let trust = (!options.quiet).then(|| format!("\n{}", trust_text(&profile.trust(&summary), width)));
+        sharing_text(&profile, &sharing, &layout) + &trust.unwrap_or_default()
+    })?;
+    Ok(input.conclude(&summary, shortfalls))
+}
