@@ -14,6 +14,7 @@
 
 mod batch;
 mod error;
+mod estimate;
 mod intake;
 mod moved;
 mod preamble;
@@ -23,7 +24,9 @@ mod run;
 mod settings;
 mod store;
 mod summary;
+mod taps;
 mod watch;
+mod watching;
 
 pub use error::Error;
 pub use run::record;

@@ -7,7 +7,7 @@ use tachy_kernel::{
 };
 use tachy_tracepoint::TracefsTexts;
 
-use crate::{Error, Settings};
+use crate::{Error, Settings, estimate};
 
 /// Resolves and negotiates the events, and describes them and the machine.
 pub(crate) fn plan(
@@ -16,17 +16,19 @@ pub(crate) fn plan(
     notify: Notify<'_>,
 ) -> Result<(Plan, Features, Configuration), Error> {
     let mut catalogue = host.catalogue().clone();
-    let mut groups = settings.events.resolve(&mut catalogue, || find_or_mount_tracefs(notify))?;
+    let events = settings.estimate.map_or_else(|| settings.events.clone(), estimate::events::list);
+    let mut groups = events.resolve(&mut catalogue, || find_or_mount_tracefs(notify))?;
     let default_cgroup = assign_cgroups(&mut groups, &settings.cgroups)?;
     let Settings { ref target, cycles_may_fall_back, .. } = *settings;
     // On a clock that the recorder can read too, samples can be set against JIT compilers' lists and against /proc.
     let clock = settings.sampling.clock.or(Some(libc::CLOCK_MONOTONIC));
-    let sampling = &Sampling {
+    let sampling = Sampling {
         clock,
         waits: settings.waiting.is_some(),
         data_mappings: settings.raw_stacks,
         ..settings.sampling.clone()
     };
+    let sampling = &if settings.estimate.is_some() { estimate::events::sampling(sampling) } else { sampling };
     let request =
         Request { groups, default_cgroup, sampling, target, delayed: !settings.delay.is_zero(), cycles_may_fall_back };
     // The first event on an idle machine waits for every CPU, which leaves time to read about the machine.

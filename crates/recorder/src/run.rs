@@ -18,12 +18,15 @@ use tachy_kernel::{
 use tachy_unwind::has_copies;
 
 use crate::batch::Batch;
+use crate::estimate::events::WATCH;
 use crate::intake::Intake;
 use crate::preamble::Preamble;
 use crate::refine::files::Files;
 use crate::refine::{Refiner, layout};
 use crate::store::{Store, machine_build_ids};
+use crate::taps::Taps;
 use crate::watch::{Schedule, Watch};
+use crate::watching::Watcher;
 use crate::{COMMAND_ESCAPED, Ending, Error, Output, Settings, Summary, prepare};
 
 /// With this many bytes waiting for the writer, the rings are left to overflow, so that memory is bounded.
@@ -76,7 +79,10 @@ pub fn record(
         .filter(|_| plan.samples_kernel() && !settings.omit_symbols)
         .map(|text| (text.symbol.to_string(), text.addresses.start));
     let (files, tags) = (Files::new(&source, kernel_start, has_ended), source.features.tags.clone());
-    let mut refiner = Refiner::new(source, store, files, settings, plan.waits_event(), started);
+    let (seen, sightings) = mpsc::channel();
+    let watcher =
+        settings.estimate.filter(|it| it.watches).map(|_| Watcher::new(host, &source.events()[WATCH], sightings));
+    let mut refiner = Refiner::new(source, store, files, settings, plan.waits_event(), started, seen);
     intake.take_preamble(&of_tasks).and_then(|tasks| refiner.begin(&of_machine, tasks)).map_err(not_written)?;
 
     let (backlog, (sender, batches)) = (&AtomicUsize::new(0), mpsc::channel());
@@ -88,6 +94,7 @@ pub fn record(
         notices,
         tags,
         session,
+        taps: Taps { watcher },
         intake,
         interference: Interference::start(host, &settings.target),
         schedule: Schedule::new(settings.delay),
@@ -150,6 +157,7 @@ struct Run<'a> {
     /// Those that the recording began with.
     tags: Tags,
     session: Session<'a>,
+    taps: Taps<'a>,
     intake: Intake,
     interference: Interference,
     schedule: Schedule,
@@ -189,7 +197,10 @@ impl Run<'_> {
         };
         let mut refreshed = Instant::now();
         let ending = loop {
-            let longest = self.schedule.time_left().into_iter().fold(self.intake.longest_wait(), Duration::min);
+            let longest = [self.schedule.time_left(), self.taps.longest_wait()]
+                .into_iter()
+                .flatten()
+                .fold(self.intake.longest_wait(), Duration::min);
             self.session.wait(&self.watch.descriptors(), longest)?;
             self.start_if_due()?;
             self.command_escaped |=
@@ -206,19 +217,23 @@ impl Run<'_> {
                 std::thread::sleep(longest);
                 continue;
             }
-            let mut batch =
-                self.intake.round(&mut self.session, waiting, false).map_err(|cause| self.not_written(cause))?;
+            let mut batch = self
+                .intake
+                .round(&mut self.session, &mut self.taps, waiting, false)
+                .map_err(|cause| self.not_written(cause))?;
             batch.switches = std::mem::take(&mut self.watch.wants_switch) && self.settings.switching.is_some();
             if batch.switches || refreshed.elapsed() >= REFRESH_EVERY {
                 refreshed = Instant::now();
                 self.interference.refresh();
                 batch.tags = self.settings.switching.is_some().then(|| self.last_tags(None));
             }
+            self.taps.watcher.iter_mut().for_each(Watcher::advance);
             send(batch);
         };
         self.session.stop()?;
+        self.taps.watcher.iter_mut().for_each(Watcher::stop);
         let duration = self.schedule.start.elapsed();
-        let last = self.intake.round(&mut self.session, backlog.load(Ordering::Relaxed), true);
+        let last = self.intake.round(&mut self.session, &mut self.taps, backlog.load(Ordering::Relaxed), true);
         let last = last.map_err(|cause| self.not_written(cause))?;
         let end = last.now;
         send(last);
@@ -249,6 +264,8 @@ impl Run<'_> {
         if self.command_escaped {
             self.notices.add_caveat(COMMAND_ESCAPED);
         }
+        let problems = self.taps.problems();
+        problems.iter().for_each(|(problem, fix)| self.notices.add_caveat(&format!("{problem}; {fix}")));
         refiner.set_tags(self.last_tags(Some(ending)));
         let in_rings = self.session.losses();
         let (lost_is_lower_bound, mut losses) =
@@ -256,7 +273,7 @@ impl Run<'_> {
         in_rings.into_iter().flatten().for_each(|(id, count)| *losses.entry(id).or_default() += count);
         let (written, mut trust) =
             refiner.finish(end, &Vec::from_iter(losses)).map_err(|cause| self.not_written(cause))?;
-        trust.lost_is_lower_bound = lost_is_lower_bound;
+        (trust.lost_is_lower_bound, trust.memory_problems) = (lost_is_lower_bound, problems);
         self.watch.end_workload()?;
         let (unidentified_files, jit_problems) = self.intake.into_problems();
         Ok(Summary {

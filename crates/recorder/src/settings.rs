@@ -43,7 +43,7 @@ pub struct Settings {
     pub raw_stacks: bool,
     /// Also record the time that threads wait.
     pub waiting: Option<Waiting>,
-    /// Work out data addresses from a timer's samples. The first event must be that timer.
+    /// Work out data addresses from a timer's samples. That takes the place of `events`.
     pub estimate: Option<Estimate>,
     /// Name heap objects by the stacks that allocated them.
     pub names_allocations: bool,

@@ -26,6 +26,7 @@ pub enum Kind {
     Precision,
     FewSamples,
     SampledWaits,
+    Memory,
 }
 
 impl Kind {
@@ -42,6 +43,7 @@ impl Kind {
             Self::Precision => "precision",
             Self::FewSamples => "few_samples",
             Self::SampledWaits => "sampled_waits",
+            Self::Memory => "memory",
         }
     }
 }
@@ -90,6 +92,7 @@ impl Trust {
         }
         parts.extend(match self.precision {
             Precision::Software => None,
+            Precision::Timer if self.is_memory_estimate => Some("accesses estimated from a timer".into()),
             Precision::Timer => Some("timer precision".into()),
             Precision::Hardware { exact, .. } => Some(format!("{:.0}% of addresses exact", (100.0 * exact).floor())),
         });
@@ -98,7 +101,8 @@ impl Trust {
 
     /// The shortfalls that are large enough to matter.
     pub fn findings(&self) -> Vec<Finding> {
-        [self.of_records(), self.of_time(), self.of_stacks(), self.of_names(), self.of_method()].concat()
+        [self.of_records(), self.of_time(), self.of_stacks(), self.of_names(), self.of_memory(), self.of_method()]
+            .concat()
     }
 
     fn of_records(&self) -> Vec<Finding> {
@@ -148,7 +152,10 @@ impl Trust {
                 Kind::UnseenKernel,
                 self.unseen_in_kernel,
                 "of the CPU time was in the kernel, unseen",
-                "sample the kernel too, as root or with kernel.perf_event_paranoid=1",
+                match self.is_memory_estimate {
+                    true => "an estimate covers only user mode, so see `tachy record` for that time",
+                    false => "sample the kernel too, as root or with kernel.perf_event_paranoid=1",
+                },
             ),
         ];
         let notable = |(kind, share, what, fix): (Kind, Option<f64>, &str, &str)| {
@@ -232,6 +239,26 @@ impl Trust {
         names.causes().into_iter().filter_map(of_cause).take(MAX_UNNAMED_CAUSES).chain(python).collect()
     }
 
+    fn of_memory(&self) -> Vec<Finding> {
+        let causes = [
+            (
+                self.undecoded,
+                "of samples are in code that could not be decoded, so their accesses are not known",
+                "generated code needs the hardware's sampling; other code needs its file, with symbols or unwind tables",
+            ),
+            (
+                self.unaddressed,
+                "of accesses have no address: they overwrote their own pointer, or are to thread-local data",
+                "go by their source lines and types, or use a machine with PEBS, IBS or SPE",
+            ),
+        ];
+        let shares = causes.into_iter().filter_map(|(share, what, fix)| {
+            Some(finding(Kind::Memory, format!("{} {what}", percent(share.filter(|it| *it >= NOTABLE)?)), fix))
+        });
+        let problems = self.memory_problems.iter().map(|(problem, fix)| finding(Kind::Memory, problem.clone(), fix));
+        shares.chain(problems).collect()
+    }
+
     fn of_method(&self) -> Vec<Finding> {
         let skid = matches!(self.precision, Precision::Hardware { could_be_better: true, .. })
             .then(|| finding(Kind::Precision, "samples may land some instructions late".into(), "add :P to the event"));
@@ -275,7 +302,7 @@ mod tests {
     #[test]
     fn each_shortfall_has_a_line_with_its_fix() {
         type Change = fn(&mut Trust);
-        let cases: [(Change, &str); 7] = [
+        let cases: [(Change, &str); 9] = [
             (|trust| trust.lost = 250, "lost 250 records (20.0%) when buffers filled up; raise -m"),
             (
                 |trust| trust.stolen = Some(0.3),
@@ -286,6 +313,8 @@ mod tests {
                 "50.0% of the run was held back by a cgroup's CPU limit; raise cpu.max",
             ),
             (|trust| trust.unseen_in_kernel = Some(0.4), "40.0% of the CPU time was in the kernel, unseen; sample"),
+            (|trust| trust.undecoded = Some(0.5), "50.0% of samples are in code that could not be decoded"),
+            (|trust| trust.unaddressed = Some(0.9), "90.0% of accesses have no address"),
             (|trust| trust.estimates = Some(25), "too few samples: sampled shares may be off by 20 points; run for"),
             (
                 |trust| trust.stacks.as_mut().unwrap().count(Some(Cut::Shortened), false),

@@ -10,6 +10,7 @@ mod throttling;
 pub use findings::{Finding, Kind};
 pub use names::{Names, Unnamed};
 pub use stacks::Stacks;
+use tachy_format::event_name::MEMORY_ESTIMATE;
 use tachy_format::{Attr, Header, Tags};
 pub use throttling::Throttling;
 
@@ -23,6 +24,10 @@ pub const UNSEEN: &str = "run.unseen_kernel_share";
 pub const DROPPED: &str = "run.dropped_samples";
 /// The key that says how the stacks of waiting threads were found: `exact` or `sampled`.
 pub const WAITS: &str = "recorder.waits";
+/// The key of the share of an estimate's samples that are in code which could not be decoded.
+pub const UNDECODED: &str = "run.undecoded_share";
+/// The key of the share of an estimate's accesses whose address could not be worked out.
+pub const UNADDRESSED: &str = "run.unaddressed_share";
 
 /// How near a sample's address is to the instruction that caused it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -70,6 +75,14 @@ pub struct Trust {
     pub precision: Precision,
     /// The stacks of waiting threads were found by sampling.
     pub are_waits_sampled: bool,
+    /// A timer's samples were moved back to the accesses to memory that they waited for.
+    pub is_memory_estimate: bool,
+    /// See [`UNDECODED`].
+    pub undecoded: Option<f64>,
+    /// See [`UNADDRESSED`].
+    pub unaddressed: Option<f64>,
+    /// What kept watchpoints or the naming of heap objects from working, and its fix. A file has these as caveats.
+    pub memory_problems: Vec<(String, String)>,
 }
 
 impl Trust {
@@ -88,6 +101,9 @@ impl Trust {
             unseen_in_kernel: number(UNSEEN),
             precision: first.map_or(Precision::Software, |(attr, counts)| precision(header, attr, *counts)),
             are_waits_sampled: tags.get(WAITS) == Some("sampled"),
+            is_memory_estimate: header.events().iter().any(|event| event.name.as_deref() == Some(MEMORY_ESTIMATE)),
+            undecoded: number(UNDECODED),
+            unaddressed: number(UNADDRESSED),
             ..Self::default()
         }
     }

@@ -22,6 +22,7 @@ use tachy_unwind::has_copies;
 
 use crate::Settings;
 use crate::batch::{Batch, Content, Entry};
+use crate::taps::Taps;
 
 /// A ring with less room than its largest record, or than this, may have turned one away.
 const NEARLY_FULL: usize = 2048;
@@ -97,13 +98,19 @@ impl Intake {
     }
 
     /// Empties the rings, given how many bytes still wait for the writer.
-    pub fn round(&mut self, session: &mut Session<'_>, backlog: usize, is_last: bool) -> io::Result<Batch> {
+    pub fn round(
+        &mut self,
+        session: &mut Session<'_>,
+        taps: &mut Taps<'_>,
+        backlog: usize,
+        is_last: bool,
+    ) -> io::Result<Batch> {
         let now = time_on(self.clock).unwrap_or(0);
         self.backlog = backlog;
         // A record can depend on one in a ring that was emptied just before. A second pass brings all such.
-        self.drain(session)?;
+        self.drain(session, taps)?;
         let settled = if is_last { u64::MAX } else { self.newest };
-        self.drain(session)?;
+        self.drain(session, taps)?;
         self.tell_of_dropped()?;
         self.repeats.iter_mut().for_each(Repeats::finish_round);
         self.wait =
@@ -118,7 +125,8 @@ impl Intake {
         Ok(batch)
     }
 
-    fn drain(&mut self, session: &mut Session<'_>) -> io::Result<()> {
+    fn drain(&mut self, session: &mut Session<'_>, taps: &mut Taps<'_>) -> io::Result<()> {
+        taps.watcher.iter_mut().try_for_each(|watcher| watcher.drain(|hit| self.take(hit)))?;
         let (mut result, largest) = (Ok(()), self.header.events().iter().map(|it| it.attr.sample_stack_user).max());
         for ring in 0..session.ring_count() {
             let size = session.drain(ring, |record| {

@@ -4,7 +4,7 @@ use tachy_format::event_name::{RUNNABLE_TIME, WALL_CLOCK};
 use tachy_format::{Attr, AttrFlags as Flag, Event, SampleType as Field, UNWOUND_DEPTH};
 use tachy_unwind::has_copies;
 
-use crate::{Settings, Waiting};
+use crate::{Settings, Waiting, estimate};
 
 const CPU_CLOCK: u64 = 0;
 const DUMMY: u64 = 9;
@@ -16,6 +16,7 @@ pub(crate) fn file_events(mut events: Vec<Event>, waits: Option<usize>, settings
             as_unwound(&mut event.attr);
         }
     }
+    settings.estimate.into_iter().for_each(|asked| estimate::events::describe(&mut events, asked));
     let Some(waits) = waits else { return events };
     let attr = &mut events[waits].attr;
     if settings.waiting == Some(Waiting::Together) {

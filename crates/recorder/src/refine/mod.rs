@@ -4,12 +4,14 @@ pub(crate) mod files;
 mod generated;
 mod keep;
 pub(crate) mod layout;
+mod memory;
 mod samples;
 mod stacks;
 pub(crate) mod waits;
 
 use std::io;
 use std::sync::Arc;
+use std::sync::mpsc::Sender;
 
 use files::Files;
 use keep::Keeper;
@@ -25,8 +27,10 @@ use tachy_unwind::{arch_of, has_copies};
 use waits::{Spot, Waits};
 
 use crate::batch::{Batch, Capture, Content, MappedFile};
+use crate::estimate::Estimator;
 use crate::store::{Due, Store, Written};
-use crate::{Settings, Waiting, moved};
+use crate::watching::Sighting;
+use crate::{Estimate, Settings, Waiting, moved};
 
 /// How often what belongs to ended tasks is freed, and how long after their end, in nanoseconds.
 const SWEEP_EVERY: u64 = 1_000_000_000;
@@ -40,6 +44,7 @@ pub(crate) struct Refiner {
     files: Files,
     keeper: Option<Keeper>,
     stacks: Option<Stacks>,
+    estimator: Option<Estimator>,
     chain: Chain,
     waiting: Option<Waiting>,
     waits: Option<Waits>,
@@ -61,6 +66,7 @@ impl Refiner {
         settings: &Settings,
         waits_event: Option<usize>,
         started: u64,
+        sightings: Sender<Sighting>,
     ) -> Self {
         let clock = source.events()[0].attr.clockid;
         Self {
@@ -68,6 +74,9 @@ impl Refiner {
             files,
             keeper: (!settings.omit_symbols).then(Keeper::new),
             stacks: arch_of(&source).map(|arch| Stacks::new(arch, clock)),
+            estimator: settings.estimate.map(|Estimate { operations, watches }| {
+                Estimator::new(arch_of(&source), operations, watches.then_some(sightings))
+            }),
             chain: Chain::default(),
             waiting: settings.waiting,
             waits: waits_event.map(|event| Waits::new(has_copies(&source.events()[event].attr))),
@@ -95,7 +104,7 @@ impl Refiner {
     /// Returns whether more can be written.
     pub fn take(&mut self, mut batch: Batch) -> io::Result<bool> {
         let (now, switches) = (batch.now, batch.switches);
-        batch.tags.take().into_iter().for_each(|tags| self.store.set_tags(tags));
+        batch.tags.take().into_iter().for_each(|tags| self.set_tags(tags));
         self.take_entries(batch)?;
         self.stacks.iter_mut().for_each(Stacks::finish_batch);
         self.write_waits(now, switches)?;
@@ -135,6 +144,9 @@ impl Refiner {
         let attr = &self.source.events()[event].attr;
         let Ok(sample) = Sample::parse(record, attr) else { return self.store.add(record) };
         let thread = self.tasks.thread(sample.pid, sample.tid, sample.mode() == CpuMode::User).clone();
+        if self.estimator.is_some() && Some(event) != self.waits_event {
+            return self.take_estimate(event, sample, is_shortened, &thread);
+        }
         let (is_switch, is_raw) =
             (Some(event) == self.waits_event, has_copies(&self.store.header().events()[event].attr));
         let Some(stacks) = self.stacks.as_mut().filter(|_| has_copies(attr)) else {
@@ -302,7 +314,8 @@ impl Refiner {
         Ok((written, Trust { samples, lost, throttling: self.throttling, stacks: Some(stacks), names, ..trust }))
     }
 
-    pub fn set_tags(&mut self, tags: tachy_format::Tags) {
+    pub fn set_tags(&mut self, mut tags: tachy_format::Tags) {
+        tags.extend(self.estimator.iter().flat_map(Estimator::shares));
         self.store.set_tags(tags);
     }
 }

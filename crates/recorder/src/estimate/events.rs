@@ -1,0 +1,45 @@
+//! The events that an estimate opens, and what the file says of them.
+
+use tachy_events::EventList;
+use tachy_format::event_name::{MEMORY_ESTIMATE, MEMORY_WATCH};
+use tachy_format::{Event, SampleType as Field};
+use tachy_kernel::{Mode, Sampling, watchpoints};
+
+use crate::Estimate;
+
+/// The places of the two events, in the plan and in the file.
+pub(crate) const TIMER: usize = 0;
+pub(crate) const WATCH: usize = 1;
+/// In a virtual machine, each thousand samples a second slow a thread by about a hundredth.
+const FREQUENCY: u64 = 1500;
+
+/// Watchpoints come and go, so an event that takes no samples keeps their place, and lends their hits its id.
+pub(crate) fn list(estimate: Estimate) -> EventList {
+    let stand_in = estimate.watches.then(|| format!("dummy/name={MEMORY_WATCH},period=1/"));
+    [format!("cpu-clock/name={MEMORY_ESTIMATE}/")].into_iter().chain(stand_in).collect()
+}
+
+/// What the kernel is asked for, given what the user asked for.
+pub(crate) fn sampling(asked: Sampling) -> Sampling {
+    let made_up = Field::DATA_SRC | Field::RAW | Field::WEIGHT | Field::WEIGHT_STRUCT;
+    Sampling {
+        usual_frequency: Some(FREQUENCY),
+        fields: (asked.fields - made_up) | Field::CPU | Field::PERIOD | Field::ADDR,
+        registers: true,
+        only_mode: Some(Mode::User),
+        ..asked
+    }
+}
+
+/// Turns the opened events into those of the file.
+pub(crate) fn describe(events: &mut [Event], estimate: Estimate) {
+    if estimate.watches {
+        events[WATCH].attr = watchpoints::attr_like(&events[WATCH].attr);
+    }
+    for Event { attr, .. } in &mut events[..=if estimate.watches { WATCH } else { TIMER }] {
+        attr.sample_type |= Field::DATA_SRC | Field::RAW;
+        if !attr.sample_type.contains(Field::STACK_USER) {
+            (attr.sample_type, attr.sample_regs_user) = (attr.sample_type - Field::REGS_USER, 0);
+        }
+    }
+}
