@@ -33,6 +33,8 @@ pub(super) enum Kind {
     /// The length is 0 if it is not known.
     Array(Arc<Type>, u64),
     Record(Record),
+    /// What a pointer points to, where its unit has only the name. Its size is 0.
+    Declared(Die),
 }
 
 #[derive(Clone, Debug)]
@@ -116,6 +118,7 @@ impl Type {
 #[derive(Default)]
 pub(super) struct TypeCache {
     types: HashMap<Die, Option<Arc<Type>>>,
+    targets: HashMap<Die, Option<Arc<Type>>>,
     pub names: HashMap<Die, String>,
     /// By the qualified name that a declaration has.
     pub definitions: HashMap<String, Option<Die>>,
@@ -147,6 +150,32 @@ impl Graph<'_> {
         self.cache.nesting -= 1;
         self.cache.types.insert(die, read.clone());
         read
+    }
+
+    /// What a pointer points to. The search for a definition is left until [`completed`](Self::completed).
+    pub fn target(&mut self, die: Die) -> Option<Arc<Type>> {
+        if let Some(known) = self.cache.targets.get(&die) {
+            return known.clone();
+        }
+        let mut entry = self.units.entry(die)?;
+        for _ in 0..MAX_DEPTH {
+            if is_qualifier(entry.tag()) || entry.tag() == gimli::DW_TAG_typedef {
+                entry = self.units.reference(&entry, gimli::DW_AT_type).and_then(|next| self.units.entry(next))?;
+            }
+        }
+        let target = if entry.flag(gimli::DW_AT_declaration) && !entry.raw.has_attr(gimli::DW_AT_signature) {
+            Some(Type::new(self.name_of(Some(entry.die())), 0, Kind::Declared(die), Owner::Program))
+        } else {
+            self.type_at(die)
+        };
+        self.cache.targets.entry(die).or_insert(target).clone()
+    }
+
+    pub fn completed(&mut self, ty: &Arc<Type>) -> Option<Arc<Type>> {
+        match ty.kind {
+            Kind::Declared(die) => self.type_at(die),
+            _ => Some(ty.clone()),
+        }
     }
 
     /// The type that an entry's `DW_AT_type` refers to.

@@ -65,6 +65,33 @@ pub(super) fn is_holder(record: &str) -> bool {
     HOLDERS.iter().any(|holder| record.starts_with(holder))
 }
 
+/// Whether a type points to bytes that are an array of its generic parameter.
+pub(super) fn hides_element(record: &str) -> bool {
+    record.starts_with("alloc::raw_vec::RawVec<")
+}
+
+/// Whether the pointers in a type lead into an array.
+pub(super) fn is_sequence(record: &str) -> bool {
+    const SEQUENCES: [&str; 10] = [
+        "&[",
+        "&mut [",
+        "*const [",
+        "*mut [",
+        "alloc::boxed::Box<[",
+        "core::slice::iter::",
+        "std::vector<",
+        "std::span<",
+        "std::_Vector_base<",
+        "__gnu_cxx::__normal_iterator<",
+    ];
+    SEQUENCES.iter().any(|sequence| record.starts_with(sequence))
+}
+
+/// Whether the compiler or a library's macro made up a variable, as for a `for` loop.
+pub(super) fn is_generated_variable(name: &str, is_rust: bool) -> bool {
+    name.starts_with("__") || is_rust && name == "iter"
+}
+
 /// A field's name without the compiler's marks.
 pub(super) fn source_name(field: &str, owner: Owner, is_rust: bool) -> String {
     let unmarked = field.strip_prefix("__").unwrap_or(field);

@@ -2,10 +2,9 @@
 //!
 //! Where that is not known, or there are two answers, there is none.
 
-#![allow(dead_code, reason = "some of it serves only `accessed_by`")]
-
 mod describe;
 mod entries;
+mod flow;
 mod globals;
 mod graph;
 mod layout;
@@ -21,8 +20,9 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use self::flow::{Accesses, Got, Program};
 use self::graph::{Graph, Type, TypeCache};
-use self::units::{Sources, Units};
+use self::units::{Die, Sources, Units};
 use crate::Binary;
 
 /// Identifies a type within its [`Binary`]. Units that define a type alike share one, and it is the same on every run.
@@ -93,6 +93,9 @@ pub struct Member {
 pub(crate) struct Catalogue {
     sources: Sources,
     cache: TypeCache,
+    got: Got,
+    /// The functions that have been followed.
+    functions: HashMap<Die, Accesses>,
     /// The types whose ids callers have.
     handed_out: HashMap<TypeId, Arc<Type>>,
     /// How far the symbol table's addresses are above the DWARF's, as they are in a kernel that was moved.
@@ -104,12 +107,25 @@ impl Catalogue {
         binary.with_dwarf_file(|file, layout| {
             let shift = binary.address_of(0).zip(layout.address_of(0)).map_or(0, |(own, its)| own.wrapping_sub(its));
             let sources = binary.search.problems.note(Sources::load(file, &binary.search))?;
-            Some(Self { sources, cache: TypeCache::default(), handed_out: HashMap::new(), shift })
+            let (cache, got, functions, handed_out) = Default::default();
+            Some(Self { sources, cache, got, functions, handed_out, shift })
         })
     }
 
     fn graph<'a>(&'a mut self, binary: &'a Binary) -> Graph<'a> {
         Graph { units: Units { sources: &mut self.sources, search: &binary.search }, cache: &mut self.cache }
+    }
+
+    fn accessed_by(&mut self, binary: &Binary, address: u64) -> Option<Accessed> {
+        let (image, address) = (binary.files.image.as_ref()?, address.wrapping_sub(self.shift));
+        let function = self.graph(binary).units.function_at(address)?;
+        let accesses = self.functions.entry(function).or_insert_with(|| {
+            let units = Units { sources: &mut self.sources, search: &binary.search };
+            let program = Program { binary, image, got: &self.got, shift: self.shift };
+            flow::analyse(program, Graph { units, cache: &mut self.cache }, function).unwrap_or_default()
+        });
+        let found = accesses.get(&address)?.clone();
+        Some(self.hand_out(found))
     }
 
     fn hand_out(&mut self, (accessed, subject): (Accessed, Arc<Type>)) -> Accessed {
@@ -121,8 +137,8 @@ impl Catalogue {
 impl Binary {
     /// What the instruction at a location reads or writes. The first call finds the DWARF, and may download it.
     pub fn accessed_by(&self, location: u64) -> Option<Accessed> {
-        let _ = location;
-        None
+        let address = self.address_of(location)?;
+        self.with_catalogue(|catalogue| catalogue.accessed_by(self, address))
     }
 
     /// The variable at an address as [`address_of`](Self::address_of) gives it.

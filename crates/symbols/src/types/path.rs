@@ -93,7 +93,7 @@ fn descend(link: Link, ty: &Arc<Type>, size: u64, probe: Probe, tries: &mut u32)
             path.fits_stride |= path.steps.len() == 1 && path.end == End::Leaf;
             path
         }
-        Kind::Array(..) => stop(End::Padding),
+        Kind::Array(..) | Kind::Declared(_) => stop(End::Padding),
         Kind::Record(record) => choose(&record.fields, probe, tries).unwrap_or_else(stop),
         Kind::Scalar | Kind::Pointer(_) => stop(End::Leaf),
     };

@@ -41,6 +41,15 @@ impl Graph<'_> {
                 Vec::from_iter(held.map(|ty| Field { name: String::new(), ty, offset: 0, bits: None, is_tag: false }));
         }
         fields.sort_by_key(|field| (field.offset, field.bits.as_ref().map(|bits| bits.start)));
+        // A type that no unit defines is not padding. It takes the room up to the next field.
+        let mut end = size;
+        for field in fields.iter_mut().rev() {
+            if matches!(field.ty.kind, Kind::Declared(_)) {
+                field.ty =
+                    Type::new(field.ty.name.clone(), end.saturating_sub(field.offset), Kind::Scalar, Owner::Library);
+            }
+            end = field.offset;
+        }
         if let Some(last) = fields.last_mut().filter(|_| library::ends_in_slice(&name)) {
             last.ty = Type::array(last.ty.clone(), 0);
         }
@@ -64,7 +73,10 @@ impl Graph<'_> {
         if !matches!(entry.tag(), gimli::DW_TAG_member | gimli::DW_TAG_inheritance) || is_static {
             return None;
         }
-        let (ty, mut offset, mut bits) = (self.type_of(entry)?, member_offset(entry)?, None);
+        let (die, mut offset, mut bits) =
+            (self.units.reference(entry, gimli::DW_AT_type)?, member_offset(entry)?, None);
+        let ty = self.type_at(die);
+        let ty = ty.unwrap_or_else(|| Type::new(self.name_of(Some(die)), 0, Kind::Declared(die), Owner::Library));
         if let Some(width) = entry.number(gimli::DW_AT_bit_size) {
             let first = first_bit(entry, offset, ty.size, width)?;
             let start = (first % 8) as u8;

@@ -58,7 +58,7 @@ impl Arch {
     }
 
     /// The bytes that a call itself puts on the stack.
-    const fn pushed_by_call(self) -> i64 {
+    pub(crate) const fn pushed_by_call(self) -> i64 {
         match self {
             Self::X86_64 => 8,
             Self::Aarch64 => 0,

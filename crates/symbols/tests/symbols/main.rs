@@ -1,5 +1,6 @@
 //! Tests on programs that are built for the purpose.
 
+mod accesses;
 mod cross;
 mod damaged;
 mod debug_files;

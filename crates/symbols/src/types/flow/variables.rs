@@ -1,0 +1,208 @@
+//! Where a function's variables are at each of its instructions.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::code::Code;
+use super::objects::{Found, Object, Objects};
+use super::state::WORD;
+use super::value::Value;
+use crate::types::entries::{self, Entry, MAX_RANGES};
+use crate::types::graph::{Graph, Kind, Type};
+use crate::types::library;
+use crate::types::location::{self, Piece, Place, Root, Sum};
+use crate::types::path::{Path, Probe};
+
+/// The most entries that are read of one function, and the most pairs of a location and an instruction.
+const MAX_ENTRIES: usize = 1 << 20;
+const MAX_CLAIMS: usize = 1 << 22;
+
+/// A register's value, by some variable.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Binding {
+    pub register: u8,
+    /// What must be added to the register to give the variable.
+    pub distance: i64,
+    pub pointer: Value,
+    /// Whether the programmer wrote the variable, and so meant any cast.
+    pub is_own: bool,
+}
+
+/// Some or all of a variable, in memory.
+pub(super) struct Region {
+    pub start: Sum,
+    pub size: u64,
+    pub object: Object,
+    /// Where in the object it starts.
+    pub within: u64,
+    /// Whether it holds the variable's address instead.
+    pub is_indirect: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Variables {
+    /// For each instruction. The programmer's variables come before the library's, and inner scopes before outer.
+    bindings_at: Vec<Vec<u32>>,
+    regions_at: Vec<Vec<u32>>,
+    bindings: Vec<Binding>,
+    regions: Vec<Region>,
+    /// About the registers as they were when the function was entered.
+    pub on_entry: Vec<Binding>,
+}
+
+#[derive(Clone)]
+struct Scope {
+    depth: isize,
+    ranges: Arc<[Range<u64>]>,
+    is_own: bool,
+}
+
+struct Located {
+    entry: Entry,
+    scope: Scope,
+}
+
+impl Variables {
+    pub fn read(graph: &mut Graph<'_>, objects: &mut Objects, function: &Entry, code: &Code) -> Self {
+        let for_each_instruction = vec![Vec::new(); code.instructions.len()];
+        let mut variables =
+            Self { bindings_at: for_each_instruction.clone(), regions_at: for_each_instruction, ..Self::default() };
+        let frame_base = frame_base(function);
+        let mut located = list(graph, function, objects.is_rust);
+        located.sort_by_key(|Located { scope, .. }| (scope.is_own, scope.depth));
+        let mut claims = MAX_CLAIMS;
+        for Located { entry, scope } in located.into_iter().rev() {
+            let lineage = graph.units.lineage(entry.clone());
+            let Some(ty) = graph.units.type_in(&lineage).and_then(|ty| graph.type_at(ty)) else { continue };
+            let name = lineage.iter().find_map(Entry::name);
+            let name = name.filter(|name| scope.is_own && !library::is_generated_variable(name, objects.is_rust));
+            let object = Object::variable(ty, name.map(Arc::from));
+            for (ranges, pieces) in locations(&entry, &scope) {
+                let (bindings, regions) = (variables.bindings.len(), variables.regions.len());
+                for piece in pieces {
+                    variables.add(graph, objects, &object, piece, frame_base);
+                }
+                let (bindings, regions) = (bindings..variables.bindings.len(), regions..variables.regions.len());
+                let count = bindings.len() + regions.len();
+                for at in ranges.iter().filter(|_| count > 0).flat_map(|range| code.within(range.clone())) {
+                    let Some(left) = claims.checked_sub(count) else { return variables };
+                    claims = left;
+                    variables.bindings_at[at].extend(bindings.clone().map(|number| number as u32));
+                    variables.regions_at[at].extend(regions.clone().map(|number| number as u32));
+                }
+            }
+        }
+        variables
+    }
+
+    /// The weakest claim first.
+    pub fn bindings(&self, at: usize) -> impl Iterator<Item = Binding> {
+        self.bindings_at[at].iter().rev().map(|&number| self.bindings[number as usize])
+    }
+
+    /// The strongest claim first.
+    pub fn regions(&self, at: usize) -> impl Iterator<Item = &Region> {
+        self.regions_at[at].iter().map(|&number| &self.regions[number as usize])
+    }
+
+    fn add(&mut self, graph: &mut Graph<'_>, objects: &mut Objects, object: &Object, piece: Piece, frame: Option<Sum>) {
+        let (Place::Is(sum) | Place::At(sum) | Place::Behind(sum, _)) = piece.place;
+        let sum = match (sum.root, frame) {
+            (Root::FrameBase, Some(base)) => {
+                Sum { root: base.root, offset: base.offset.wrapping_add(sum.offset), ..sum }
+            }
+            _ => sum,
+        };
+        let size = piece.size.unwrap_or(object.ty.size);
+        let region =
+            |size, is_indirect| Region { start: sum, size, object: object.clone(), within: piece.offset, is_indirect };
+        match piece.place {
+            Place::Is(_) if size == WORD => {
+                let path = Path::walk(&object.ty, Probe { offset: piece.offset, stride: 0, width: WORD });
+                let pointer = objects.follow(graph, &Found { object: object.clone(), path, is_indexed: false });
+                pointer.into_iter().for_each(|pointer| self.bind(sum, pointer, object.name.is_some()));
+            }
+            Place::At(_) if sum.stride == 0 => {
+                self.regions.push(region(size, false));
+                // A structure that was passed by its address.
+                if piece.size.is_none() && is_aggregate(&object.ty) {
+                    self.bind(sum, objects.pointer_to(object.clone()), false);
+                }
+            }
+            Place::Behind(_, 0) if sum.stride == 0 && piece.size.is_none() => self.regions.push(region(WORD, true)),
+            _ => {}
+        }
+    }
+
+    fn bind(&mut self, sum: Sum, pointer: Value, is_own: bool) {
+        let binding =
+            |register| Binding { register, distance: sum.offset, pointer: pointer.with_stride(sum.stride), is_own };
+        match sum.root {
+            Root::Register(register) => self.bindings.push(binding(register)),
+            Root::OnEntry(register) => self.on_entry.push(binding(register)),
+            _ => {}
+        }
+    }
+}
+
+fn is_aggregate(ty: &Type) -> bool {
+    matches!(ty.kind, Kind::Record(_) | Kind::Array(..))
+}
+
+fn frame_base(function: &Entry) -> Option<Sum> {
+    let expression = function.raw.attr(gimli::DW_AT_frame_base)?.exprloc_value()?;
+    match location::pieces(&function.unit, expression).first()?.place {
+        Place::Is(sum) | Place::At(sum) => Some(sum),
+        Place::Behind(..) => None,
+    }
+}
+
+/// The variables and parameters that have locations, in the function and in all that is inlined into it.
+fn list(graph: &mut Graph<'_>, function: &Entry, is_rust: bool) -> Vec<Located> {
+    let (mut located, mut scopes) = (Vec::new(), Vec::<Scope>::new());
+    let unit = function.unit.get();
+    let Ok(mut cursor) = unit.entries_at_offset(function.raw.offset) else { return located };
+    for count in 0..MAX_ENTRIES {
+        let Some(raw) = cursor.next_dfs().ok().flatten().filter(|raw| count == 0 || raw.depth > 0) else { break };
+        while scopes.pop_if(|scope| scope.depth >= raw.depth).is_some() {}
+        let outer = scopes.last();
+        // It is in a local class or a nested function.
+        if count > 0 && outer.is_none_or(|outer| outer.depth + 1 != raw.depth) {
+            continue;
+        }
+        let entry = || Entry { unit: function.unit.clone(), raw: raw.clone() };
+        let ranges = || entries::ranges(&function.unit, raw).into();
+        match (raw.tag, outer) {
+            (gimli::DW_TAG_inlined_subroutine, _) | (_, None) => {
+                let is_own = !library::is_standard(&graph.qualified(entry()), is_rust);
+                scopes.push(Scope { depth: raw.depth, ranges: ranges(), is_own });
+            }
+            (gimli::DW_TAG_lexical_block | gimli::DW_TAG_GNU_formal_parameter_pack, Some(outer)) => {
+                let has_code = raw.has_attr(gimli::DW_AT_low_pc) || raw.has_attr(gimli::DW_AT_ranges);
+                let ranges = if has_code { ranges() } else { outer.ranges.clone() };
+                scopes.push(Scope { depth: raw.depth, ranges, is_own: outer.is_own });
+            }
+            (gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter, Some(outer))
+                if raw.has_attr(gimli::DW_AT_location) =>
+            {
+                located.push(Located { entry: entry(), scope: outer.clone() });
+            }
+            _ => {}
+        }
+    }
+    located
+}
+
+type Location = (Arc<[Range<u64>]>, Vec<Piece>);
+
+/// A single expression holds throughout its scope.
+fn locations(variable: &Entry, scope: &Scope) -> Vec<Location> {
+    let Some(attribute) = variable.raw.attr(gimli::DW_AT_location) else { return Vec::new() };
+    let pieces = |expression| location::pieces(&variable.unit, expression);
+    if let Some(expression) = attribute.exprloc_value() {
+        return vec![(scope.ranges.clone(), pieces(expression))];
+    }
+    let list = variable.unit.get().attr_locations(attribute.value()).ok().flatten();
+    let items = list.into_iter().flatten().map_while(Result::ok).take(MAX_RANGES);
+    items.map(|item| (std::iter::once(item.range.begin..item.range.end).collect(), pieces(item.data))).collect()
+}
