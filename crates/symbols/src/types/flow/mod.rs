@@ -5,12 +5,14 @@
 //! later holds from there in the next round.
 
 mod bind;
+mod call;
 mod code;
 mod extra;
 mod factors;
 mod got;
 mod locate;
 mod objects;
+mod scopes;
 mod state;
 mod step;
 mod value;
@@ -21,8 +23,10 @@ use std::sync::Arc;
 
 pub(super) use self::got::Got;
 
+use self::call::Call;
 use self::code::Code;
 use self::objects::Objects;
+use self::scopes::Contents;
 use self::state::State;
 use self::value::{Base, Origin, Value};
 use self::variables::Variables;
@@ -65,7 +69,9 @@ struct Analysis<'a> {
     /// The same, for the next round.
     lessons: HashMap<Origin, Option<Value>>,
     /// What each call goes to, until its result is used as a pointer.
-    callees: HashMap<Origin, u64>,
+    calls: HashMap<Origin, Call>,
+    /// By the address that the call returns to.
+    call_sites: HashMap<u64, Die>,
     globals: HashMap<u64, Option<Variable>>,
     /// The outcomes of `bind`, which is asked the same again and again.
     bound: HashMap<(Value, Value, bool), Value>,
@@ -76,7 +82,8 @@ pub(super) fn analyse<'a>(program: Program<'a>, mut graph: Graph<'a>, function: 
     let function = graph.units.entry(function)?;
     let code = Code::decode(program.image, &super::entries::ranges(&function.unit, &function.raw))?;
     let mut objects = Objects::new(function.unit.outline().language == Language::Rust);
-    let variables = Variables::read(&mut graph, &mut objects, &function, &code);
+    let contents = Contents::of(&mut graph, &function, objects.is_rust);
+    let variables = Variables::read(&mut graph, &mut objects, &function, contents.variables, &code);
     let mut analysis = Analysis {
         program,
         graph: Graph { units: graph.units, cache: graph.cache },
@@ -86,7 +93,8 @@ pub(super) fn analyse<'a>(program: Program<'a>, mut graph: Graph<'a>, function: 
         objects,
         learned: HashMap::new(),
         lessons: HashMap::new(),
-        callees: HashMap::new(),
+        calls: HashMap::new(),
+        call_sites: contents.callees,
         globals: HashMap::new(),
         bound: HashMap::new(),
     };

@@ -3,19 +3,12 @@
 use super::Analysis;
 use super::extra::{Extra, Operation, Term};
 use super::got::Slot;
-use super::objects::{Found, Object};
+use super::objects::Object;
 use super::state::{State, WORD};
 use super::value::{Base, Origin, Value};
 use super::variables::Binding;
 use crate::instructions::{self, Address, Effect, Extension, Flow};
 use crate::types::globals::symbol_name;
-use crate::types::graph::Kind;
-use crate::types::path::{Path, Probe};
-
-/// The register in which a function returns a pointer, on both architectures.
-const RESULT: u8 = 0;
-/// How much of the stack a callee is taken to change, from an address that it is given.
-const PASSED_BYTES: u64 = 64;
 
 impl Analysis<'_> {
     pub fn step(&mut self, state: &mut State, at: usize) {
@@ -187,40 +180,6 @@ impl Analysis<'_> {
             }
             (spilled, declared) => spilled.or(declared),
         }
-    }
-
-    fn call(&mut self, state: &mut State, at: usize, target: Option<u64>, operand: Option<Value>) {
-        let through_table = || match self
-            .program
-            .got
-            .slot(self.program.image, operand.filter(|it| it.base == Base::Image)?.offset as u64)?
-        {
-            Slot::Address(target) => Some(target),
-            Slot::Import(_) => None,
-        };
-        self.callees.extend(target.or_else(through_table).map(|target| (Origin::by(at, RESULT), target)));
-        let instruction = &self.code.instructions[at];
-        for register in (0..32).filter(|&register| instruction.writes(register) && register != self.code.arch.sp()) {
-            state.store(state.get(register), PASSED_BYTES, None);
-            state.set(register, Value::DEAD);
-        }
-        state.set(RESULT, self.unknown(Origin::by(at, RESULT)));
-    }
-
-    /// Left until a result is used as a pointer, since it may mean reading another unit.
-    fn learn_from_callee(&mut self, origin: Origin) -> Option<()> {
-        let callee = self.graph.units.function_at(self.callees.remove(&origin)?)?;
-        let lineage = self.graph.units.entry(callee).map(|entry| self.graph.units.lineage(entry))?;
-        let ty = self.graph.type_at(self.graph.units.type_in(&lineage)?)?;
-        // C++ may return a small class in memory.
-        if !matches!(ty.kind, Kind::Pointer(_)) && (!self.objects.is_rust || ty.size != WORD) {
-            return None;
-        }
-        let path = Path::walk(&ty, Probe { offset: 0, stride: 0, width: WORD });
-        let result = Found { object: Object::variable(ty, None), path, is_indexed: false };
-        let pointer = self.objects.follow(&mut self.graph, &result)?;
-        self.learn(Value::exactly(Base::Unknown(origin), 0), pointer);
-        Some(())
     }
 }
 

@@ -1,20 +1,19 @@
 //! Where a function's variables are at each of its instructions.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::code::Code;
 use super::objects::{Found, Object, Objects};
+use super::scopes::Located;
 use super::state::WORD;
 use super::value::Value;
-use crate::types::entries::{self, Entry, MAX_RANGES};
+use crate::types::entries::Entry;
 use crate::types::graph::{Graph, Kind, Type};
 use crate::types::library;
 use crate::types::location::{self, Piece, Place, Root, Sum};
 use crate::types::path::{Path, Probe};
 
-/// The most entries that are read of one function, and the most pairs of a location and an instruction.
-const MAX_ENTRIES: usize = 1 << 20;
+/// The most pairs of a location and an instruction in one function.
 const MAX_CLAIMS: usize = 1 << 22;
 
 /// A register's value, by some variable.
@@ -50,34 +49,28 @@ pub(super) struct Variables {
     pub on_entry: Vec<Binding>,
 }
 
-#[derive(Clone)]
-struct Scope {
-    depth: isize,
-    ranges: Arc<[Range<u64>]>,
-    is_own: bool,
-}
-
-struct Located {
-    entry: Entry,
-    scope: Scope,
-}
-
 impl Variables {
-    pub fn read(graph: &mut Graph<'_>, objects: &mut Objects, function: &Entry, code: &Code) -> Self {
+    pub fn read(
+        graph: &mut Graph<'_>,
+        objects: &mut Objects,
+        function: &Entry,
+        mut located: Vec<Located>,
+        code: &Code,
+    ) -> Self {
         let for_each_instruction = vec![Vec::new(); code.instructions.len()];
         let mut variables =
             Self { bindings_at: for_each_instruction.clone(), regions_at: for_each_instruction, ..Self::default() };
         let frame_base = frame_base(function);
-        let mut located = list(graph, function, objects.is_rust);
+
         located.sort_by_key(|Located { scope, .. }| (scope.is_own, scope.depth));
         let mut claims = MAX_CLAIMS;
-        for Located { entry, scope } in located.into_iter().rev() {
+        for variable @ Located { entry, scope } in located.iter().rev() {
             let lineage = graph.units.lineage(entry.clone());
             let Some(ty) = graph.units.type_in(&lineage).and_then(|ty| graph.type_at(ty)) else { continue };
             let name = lineage.iter().find_map(Entry::name);
             let name = name.filter(|name| scope.is_own && !library::is_generated_variable(name, objects.is_rust));
             let object = Object::variable(ty, name.map(Arc::from));
-            for (ranges, pieces) in locations(&entry, &scope) {
+            for (ranges, pieces) in variable.locations() {
                 let (bindings, regions) = (variables.bindings.len(), variables.regions.len());
                 for piece in pieces {
                     variables.add(graph, objects, &object, piece, frame_base);
@@ -155,54 +148,4 @@ fn frame_base(function: &Entry) -> Option<Sum> {
         Place::Is(sum) | Place::At(sum) => Some(sum),
         Place::Behind(..) => None,
     }
-}
-
-/// The variables and parameters that have locations, in the function and in all that is inlined into it.
-fn list(graph: &mut Graph<'_>, function: &Entry, is_rust: bool) -> Vec<Located> {
-    let (mut located, mut scopes) = (Vec::new(), Vec::<Scope>::new());
-    let unit = function.unit.get();
-    let Ok(mut cursor) = unit.entries_at_offset(function.raw.offset) else { return located };
-    for count in 0..MAX_ENTRIES {
-        let Some(raw) = cursor.next_dfs().ok().flatten().filter(|raw| count == 0 || raw.depth > 0) else { break };
-        while scopes.pop_if(|scope| scope.depth >= raw.depth).is_some() {}
-        let outer = scopes.last();
-        // It is in a local class or a nested function.
-        if count > 0 && outer.is_none_or(|outer| outer.depth + 1 != raw.depth) {
-            continue;
-        }
-        let entry = || Entry { unit: function.unit.clone(), raw: raw.clone() };
-        let ranges = || entries::ranges(&function.unit, raw).into();
-        match (raw.tag, outer) {
-            (gimli::DW_TAG_inlined_subroutine, _) | (_, None) => {
-                let is_own = !library::is_standard(&graph.qualified(entry()), is_rust);
-                scopes.push(Scope { depth: raw.depth, ranges: ranges(), is_own });
-            }
-            (gimli::DW_TAG_lexical_block | gimli::DW_TAG_GNU_formal_parameter_pack, Some(outer)) => {
-                let has_code = raw.has_attr(gimli::DW_AT_low_pc) || raw.has_attr(gimli::DW_AT_ranges);
-                let ranges = if has_code { ranges() } else { outer.ranges.clone() };
-                scopes.push(Scope { depth: raw.depth, ranges, is_own: outer.is_own });
-            }
-            (gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter, Some(outer))
-                if raw.has_attr(gimli::DW_AT_location) =>
-            {
-                located.push(Located { entry: entry(), scope: outer.clone() });
-            }
-            _ => {}
-        }
-    }
-    located
-}
-
-type Location = (Arc<[Range<u64>]>, Vec<Piece>);
-
-/// A single expression holds throughout its scope.
-fn locations(variable: &Entry, scope: &Scope) -> Vec<Location> {
-    let Some(attribute) = variable.raw.attr(gimli::DW_AT_location) else { return Vec::new() };
-    let pieces = |expression| location::pieces(&variable.unit, expression);
-    if let Some(expression) = attribute.exprloc_value() {
-        return vec![(scope.ranges.clone(), pieces(expression))];
-    }
-    let list = variable.unit.get().attr_locations(attribute.value()).ok().flatten();
-    let items = list.into_iter().flatten().map_while(Result::ok).take(MAX_RANGES);
-    items.map(|item| (std::iter::once(item.range.begin..item.range.end).collect(), pieces(item.data))).collect()
 }

@@ -45,9 +45,8 @@ KEEP double range_for(const Board *board) {
     return sum;
 }
 
-KEEP double own_vector(size_t count, void (*fill)(void *)) {
-    std::vector<Particle> particles(count);
-    fill(particles.data());
+KEEP double own_vector(std::vector<Particle> (*make)()) {
+    std::vector<Particle> particles = make();
     double sum = 0;
     for (int round = 0; round < 100; round++)
         for (size_t i = 0; i < particles.size(); i++)
