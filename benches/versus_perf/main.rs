@@ -5,6 +5,7 @@
 
 mod agreement;
 mod catalogue;
+mod memory;
 mod slowdown;
 mod stacks;
 mod timing;
@@ -38,6 +39,9 @@ fn main() -> Result<()> {
         slowdown::workload();
         return Ok(());
     }
+    if parts == ["fault"] {
+        return memory::fault();
+    }
     if let [part, event] = &parts[..]
         && part == "load"
     {
@@ -52,7 +56,7 @@ fn main() -> Result<()> {
         output(&mut bench.command(&bench.perf, "version")).context("the benchmark needs perf; set TACHY_PERF_6_12")?;
     println!("{}, {} CPUs\n", version.trim(), std::thread::available_parallelism()?);
     println!("| Work | perf | tachy | Result | Agreement |\n|---|---|---|---|---|");
-    let all: [(&str, Part); 8] = [
+    let all: [(&str, Part); 11] = [
         ("catalogue", catalogue::run),
         ("stat", stat),
         ("record", record),
@@ -61,6 +65,9 @@ fn main() -> Result<()> {
         ("unwinding", stacks::script),
         ("analysis", analysis),
         ("whole-build", whole_build),
+        ("mem-report", memory::report),
+        ("estimates", memory::estimates),
+        ("estimate-cost", memory::slowdown),
     ];
     let mut chosen = all.iter().filter(|(name, _)| parts.is_empty() || parts.iter().any(|part| part == name));
     chosen.try_for_each(|(_, run)| run(&bench))

@@ -1,6 +1,6 @@
 //! A structure's layout, with its cache lines, padding and costs.
 
-use tachy_analysis::memory::{CostedLayout, Overview, Part};
+use tachy_analysis::memory::{Cost, CostedLayout, Overview, Part};
 
 use super::text::share_heading;
 use super::words;
@@ -12,6 +12,9 @@ pub fn layout_text(overview: &Overview<'_>, layout: &CostedLayout, line_size: u6
     let share = |weight: tachy_analysis::profile::Weight| format!("{:.1}%", weight.percent_of(overview.whole));
     let padding: u64 = layout.parts.iter().filter(|part| part.member.is_none()).map(|part| part.size).sum();
     let mut out = String::new();
+    if overview.cost == Cost::Time {
+        paragraph(&mut out, words::ESTIMATE, "", width);
+    }
     let title = format!(
         "{}: {}; {} in {}, with {} of padding",
         layout.name,

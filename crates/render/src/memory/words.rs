@@ -83,8 +83,10 @@ pub(crate) fn place(data: &Data) -> String {
         (RegionKind::Allocation, _) => format!("heap object from {name}"),
         (RegionKind::Heap, _) => "heap".into(),
         (RegionKind::Stack, _) => "stack".into(),
-        (RegionKind::Anonymous, Some((start, size))) => format!("anonymous memory at {start:#x} ({})", bytes(size)),
-        (RegionKind::Anonymous, None) => "heap or other anonymous memory".into(),
+        (RegionKind::Anonymous, Some((start, size))) => {
+            format!("heap or anonymous memory at {start:#x} ({})", bytes(size))
+        }
+        (RegionKind::Anonymous, None) => "heap or anonymous memory".into(),
         (RegionKind::File, _) => format!("file {mapping}"),
         (RegionKind::Kernel, _) => "kernel memory".into(),
         (RegionKind::Unknown, _) if data.through.is_some() => "address not known".into(),

@@ -17,6 +17,8 @@ use crate::screen::shorten;
 const LOADS: &[Count] = &[FillBuffer, L1, L2, LastLevel, LocalModified, LocalRam, RemoteRam, RemoteHit, RemoteModified];
 const STORES: &[Count] = &[StoresL1Hit, StoresL1Miss, StoresUnknown];
 const LONGEST_NAME: usize = 30;
+/// Two columns of this width have room for any heading that they share.
+const LEAST_WIDTH: usize = 7;
 
 /// Neighbours with the same `group` share that heading.
 struct Column<'c, T> {
@@ -37,7 +39,7 @@ fn lay_out<T>(columns: &[Column<'_, T>], rows: &[T]) -> (String, Vec<String>) {
         cells
             .iter()
             .map(|row| row[index].chars().count())
-            .fold(column.name.len().max(column.group.len().min(7)), usize::max)
+            .fold(column.name.len().max(column.group.len().min(LEAST_WIDTH)), usize::max)
     };
     let widths: Vec<usize> = columns.iter().enumerate().map(widest).collect();
     let join = |cells: &mut dyn Iterator<Item = &str>| {
@@ -146,7 +148,7 @@ fn line_columns<'c, 'a: 'c>(whole: u64, layout: &Layout) -> Vec<Column<'c, (usiz
         sum("Stores", "L1Hit", vec![StoresL1Hit]),
         sum("Stores", "L1Miss", vec![StoresL1Miss]),
         sum("Stores", "N/A", vec![StoresUnknown]),
-        sum("Core Load Hit", "     FB", vec![FillBuffer]),
+        sum("Core Load Hit", "FB", vec![FillBuffer]),
         sum("Core Load Hit", "L1", vec![L1]),
         sum("Core Load Hit", "L2", vec![L2]),
         sum("LLC Load Hit", "LclHit", vec![LastLevel]),
