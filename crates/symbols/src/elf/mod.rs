@@ -189,6 +189,11 @@ impl Elf {
         Unavailable::unreadable(&self.path, format_args!("section {name} is damaged ({cause})"))
     }
 
+    /// Whether it was linked to run at its own addresses, so that its code may have them as constants.
+    pub fn has_fixed_addresses(&self) -> bool {
+        self.segments.first().is_some_and(|first| first.address != 0)
+    }
+
     pub fn has_symtab(&self) -> bool {
         self.section_of_kind(elf::SHT_SYMTAB).is_some()
     }

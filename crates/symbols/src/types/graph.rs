@@ -135,6 +135,10 @@ pub(super) struct Graph<'a> {
 }
 
 impl Graph<'_> {
+    pub fn reborrow(&mut self) -> Graph<'_> {
+        Graph { units: Units { sources: self.units.sources, search: self.units.search }, cache: self.cache }
+    }
+
     /// `None` for a function, a type that no unit defines, or one that is damaged.
     pub fn type_at(&mut self, die: Die) -> Option<Arc<Type>> {
         if let Some(known) = self.cache.types.get(&die) {

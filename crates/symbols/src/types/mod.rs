@@ -20,7 +20,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use self::flow::{Accesses, Got, Program};
+use self::flow::{Accesses, Got, Handovers, Program, References};
 use self::graph::{Graph, Type, TypeCache};
 use self::units::{Die, Sources, Units};
 use crate::Binary;
@@ -94,6 +94,8 @@ pub(crate) struct Catalogue {
     sources: Sources,
     cache: TypeCache,
     got: Got,
+    references: References,
+    handovers: Handovers,
     /// The functions that have been followed.
     functions: HashMap<Die, Accesses>,
     /// The types whose ids callers have.
@@ -107,8 +109,8 @@ impl Catalogue {
         binary.with_dwarf_file(|file, layout| {
             let shift = binary.address_of(0).zip(layout.address_of(0)).map_or(0, |(own, its)| own.wrapping_sub(its));
             let sources = binary.search.problems.note(Sources::load(file, &binary.search))?;
-            let (cache, got, functions, handed_out) = Default::default();
-            Some(Self { sources, cache, got, functions, handed_out, shift })
+            let (cache, got, references, handovers, functions, handed_out) = Default::default();
+            Some(Self { sources, cache, got, references, handovers, functions, handed_out, shift })
         })
     }
 
@@ -121,8 +123,9 @@ impl Catalogue {
         let function = self.graph(binary).units.function_at(address)?;
         let accesses = self.functions.entry(function).or_insert_with(|| {
             let units = Units { sources: &mut self.sources, search: &binary.search };
-            let program = Program { binary, image, got: &self.got, shift: self.shift };
-            flow::analyse(program, Graph { units, cache: &mut self.cache }, function).unwrap_or_default()
+            let program = Program { binary, image, got: &self.got, references: &self.references, shift: self.shift };
+            flow::accesses(program, Graph { units, cache: &mut self.cache }, function, &mut self.handovers)
+                .unwrap_or_default()
         });
         let found = accesses.get(&address)?.clone();
         Some(self.hand_out(found))

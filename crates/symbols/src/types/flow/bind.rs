@@ -1,16 +1,13 @@
-//! Reconciles what two sources say of one register: a variable and the data flow, or two paths that meet.
+//! Reconciles what a variable says of a register with what the data flow says.
 
 use super::Analysis;
 use super::objects::{Extent, Found, Hold, Object};
 use super::state::State;
-use super::value::{Base, Origin, Value};
+use super::value::{Base, Value};
 use super::variables::Binding;
 use crate::types::describe;
 use crate::types::graph::{Kind, Type};
 use crate::types::path::{Path, Probe};
-
-/// A variable that is further than this from a value of unknown type says nothing of that value.
-const MAX_LEARNED_DISTANCE: u64 = 1 << 16;
 
 impl Analysis<'_> {
     /// Brings in what the variables say before the instruction at `at`.
@@ -31,48 +28,13 @@ impl Analysis<'_> {
         }
     }
 
-    pub fn learn_from_entry_values(&mut self) {
-        for binding in &self.variables.on_entry {
-            let argument = Value::exactly(Base::Unknown(Origin::before(0, binding.register)), 0);
-            self.learn(argument, binding.pointer.plus(binding.distance.wrapping_neg()));
-        }
-    }
-
-    /// Notes that a value of unknown type has turned out to be a pointer.
-    pub fn learn(&mut self, unknown: Value, pointer: Value) {
-        let (Base::Unknown(origin), Some(object)) = (unknown.base, self.objects.get(pointer)) else { return };
-        let pointer = pointer.plus(unknown.offset.wrapping_neg());
-        let is_near = pointer.offset.unsigned_abs() <= MAX_LEARNED_DISTANCE;
-        if object.ty.size == 1 || !is_near || !unknown.stride.is_multiple_of(object.ty.size) {
-            return;
-        }
-        let base = self.objects.pointer_to(Object { hold: Hold::Loose, ..object.clone() }).base;
-        let new = Value { base, ..pointer };
-        let lesson = match self.lessons.get(&origin).copied() {
-            None => Some(new),
-            Some(Some(old)) if self.holds(old, new) => Some(self.with_name_from(old, new)),
-            Some(Some(old)) if self.holds(new, old) => Some(self.with_name_from(new, old)),
-            Some(_) => None,
-        };
-        self.lessons.insert(origin, lesson);
-    }
-
     /// Whether the object that one value is in has the other's as a part, given that the two are equal.
-    fn holds(&self, outer: Value, inner: Value) -> bool {
+    pub fn holds(&self, outer: Value, inner: Value) -> bool {
         let (Some(whole), Some(part)) = (self.objects.get(outer), self.objects.get(inner)) else { return false };
         let size = i64::try_from(whole.ty.size).unwrap_or(i64::MAX).max(1);
         let offset = outer.offset.wrapping_sub(inner.offset);
         let offset = if whole.ty.is_open_ended() { offset } else { offset.rem_euclid(size) };
         starts_one(&Path::walk(&whole.ty, Probe { offset: offset as u64, stride: 0, width: 0 }), &part.ty).is_some()
-    }
-
-    fn with_name_from(&mut self, value: Value, other: Value) -> Value {
-        match (self.objects.get(value), self.objects.get(other)) {
-            (Some(own), Some(other)) if own.name.is_none() && own.ty.id == other.ty.id => {
-                Value { base: self.objects.pointer_to(own.named_as(other)).base, ..value }
-            }
-            _ => value,
-        }
     }
 
     /// What a register holds, given its value by the data flow and a variable that is made from it.
@@ -124,70 +86,6 @@ impl Analysis<'_> {
         }
         let named = known.filter(|known| wanted.name.is_none() && known.extent != Extent::Variable)?;
         Some(Value { base: self.objects.pointer_to(wanted.named_as(&named)).base, ..declared })
-    }
-
-    /// What is true of a register that has either value. `None` if nothing is.
-    pub fn join(&mut self, old: Value, new: Value) -> Option<Value> {
-        let is_null = |value: Value| value.constant() == Some(0);
-        match (old.base, new.base) {
-            (_, Base::Dead) => Some(old),
-            (Base::Dead, _) => Some(new),
-            (Base::Tangled, _) | (_, Base::Tangled) => Some(Value::TANGLED),
-            (Base::Image, Base::Image) if self.in_symbol(old).map(|it| it.0) != self.in_symbol(new).map(|it| it.0) => {
-                let (old, new) = (self.as_object(old)?, self.as_object(new)?);
-                self.join(old, new)
-            }
-            (same, other) if same == other => Some(old.or(new)),
-            _ if is_null(new) && old.is_pointer() => Some(old),
-            _ if is_null(old) && new.is_pointer() => Some(new),
-            (Base::Image | Base::Object(_), Base::Image | Base::Object(_)) => {
-                let (old, new) = (self.as_object(old)?, self.as_object(new)?);
-                self.join_objects(old, new)
-            }
-            _ => None,
-        }
-    }
-
-    /// The same at the head of a loop, where a pointer that walks through a variable may start or end outside it.
-    pub fn join_in_loop(&mut self, old: Value, new: Value) -> Option<Value> {
-        if old.base != Base::Image || new.base != Base::Image {
-            return self.join(old, new);
-        }
-        let may_be_swapped = self.in_symbol(old).map(|it| it.1) == self.in_symbol(new).map(|it| it.1);
-        may_be_swapped.then(|| self.join(old, new)).flatten().or(Some(old.or(new)))
-    }
-
-    /// The start of the symbol that an address is in, and the distance from there.
-    pub fn in_symbol(&self, address: Value) -> Option<(u64, u64)> {
-        let listed = (address.offset as u64).wrapping_add(self.program.shift);
-        let distance = listed - self.program.binary.table.find(listed)?.1.start;
-        Some(((address.offset as u64).wrapping_sub(distance), distance))
-    }
-
-    fn as_object(&mut self, value: Value) -> Option<Value> {
-        if value.base != Base::Image {
-            return Some(value);
-        }
-        let (mut object, offset) = self.global(value)?;
-        if let Kind::Array(element, _) = &object.ty.kind {
-            (object.ty, object.extent) = (element.clone(), Extent::Array);
-        }
-        Some(self.objects.pointer_to(object).plus(offset as i64).with_stride(value.stride))
-    }
-
-    fn join_objects(&mut self, old: Value, new: Value) -> Option<Value> {
-        let (first, second) = (self.objects.get(old)?, self.objects.get(new)?);
-        if first.ty.id != second.ty.id {
-            return None;
-        }
-        let mut object = match (first.hold, second.hold) {
-            (_, Hold::Link) => first.clone(),
-            (Hold::Link, _) if first.name.is_some() => second.clone(),
-            _ if first.name == second.name => first.clone(),
-            _ => Object { name: None, hold: Hold::Firm, hops: 0, ..first.clone() },
-        };
-        object.extent = if first.name == second.name { first.extent.max(second.extent) } else { first.extent };
-        Some(Value { base: self.objects.pointer_to(object).base, ..old.or(new) })
     }
 }
 

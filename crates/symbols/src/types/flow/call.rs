@@ -5,6 +5,7 @@ use super::got::Slot;
 use super::objects::{Found, Object};
 use super::state::{State, WORD};
 use super::value::{Base, Origin, Value};
+use crate::instructions::Flow;
 use crate::types::graph::Kind;
 use crate::types::path::{Path, Probe};
 
@@ -19,23 +20,28 @@ pub(super) struct Call {
 }
 
 impl Analysis<'_> {
-    pub fn call(&mut self, state: &mut State, at: usize, target: Option<u64>, operand: Option<Value>) {
-        let through_table = || match self
-            .program
-            .got
-            .slot(self.program.image, operand.filter(|it| it.base == Base::Image)?.offset as u64)?
-        {
-            Slot::Address(target) => Some(target),
-            Slot::Import(_) => None,
-        };
+    pub fn call(&mut self, state: &mut State, at: usize) {
         let instruction = &self.code.instructions[at];
-        let call = Call { target: target.or_else(through_table), returns_to: instruction.end() };
+        let call = Call { target: self.target(state, at), returns_to: instruction.end() };
         self.calls.insert(Origin::by(at, RESULT), call);
         for register in (0..32).filter(|&register| instruction.writes(register) && register != self.code.arch.sp()) {
             state.store(state.get(register), PASSED_BYTES, None);
             state.set(register, Value::DEAD);
         }
         state.set(RESULT, self.unknown(Origin::by(at, RESULT)));
+    }
+
+    /// The function that a call goes to, directly or by the global offset table.
+    pub fn target(&self, state: &State, at: usize) -> Option<u64> {
+        let instruction = &self.code.instructions[at];
+        if let Flow::Call(Some(target)) = instruction.flow {
+            return Some(target);
+        }
+        let operand = self.sum(state, instruction.memory?.address?).filter(|operand| operand.base == Base::Image)?;
+        match self.program.got.slot(self.program.image, operand.offset as u64)? {
+            Slot::Address(target) => Some(target),
+            Slot::Import(_) => None,
+        }
     }
 
     /// Left until a result is used as a pointer, since it may mean reading another unit.

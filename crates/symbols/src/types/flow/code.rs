@@ -70,7 +70,8 @@ impl Code {
         from.iter().take_while(move |(address, _)| *address < addresses.end).map(|(_, index)| *index)
     }
 
-    fn target(&self, at: usize) -> Option<usize> {
+    /// Where a jump goes, if that is within the function.
+    pub fn target(&self, at: usize) -> Option<usize> {
         match self.instructions[at].flow {
             Flow::Jump(target) | Flow::Branch(target) => self.within(target..target.saturating_add(1)).next(),
             _ => None,

@@ -6,30 +6,39 @@
 
 mod bind;
 mod call;
+mod callers;
 mod code;
 mod extra;
 mod factors;
 mod got;
+mod join;
+mod learn;
 mod locate;
 mod objects;
+mod references;
 mod scopes;
+mod settle;
 mod state;
 mod step;
 mod value;
 mod variables;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+pub(super) use self::callers::Handovers;
 pub(super) use self::got::Got;
+pub(super) use self::references::References;
 
 use self::call::Call;
+use self::callers::Handover;
 use self::code::Code;
 use self::objects::Objects;
 use self::scopes::Contents;
 use self::state::State;
-use self::value::{Base, Origin, Value};
+use self::value::{Origin, Value};
 use self::variables::Variables;
+use super::entries;
 use super::globals::Variable;
 use super::graph::{Graph, Type};
 use super::outline::Language;
@@ -37,11 +46,6 @@ use super::units::{Die, Unit};
 use super::{Accessed, describe};
 use crate::Binary;
 use crate::elf::Elf;
-
-/// One round finds what is not known, the next has that, and a third has what follows from it.
-const MAX_ROUNDS: usize = 3;
-/// How often the average instruction may be visited in a round. Real functions settle within ten.
-const MAX_VISITS: usize = 48;
 
 /// What each instruction accesses, by its address.
 pub(super) type Accesses = HashMap<u64, (Accessed, Arc<Type>)>;
@@ -53,6 +57,7 @@ pub(super) struct Program<'a> {
     /// The file that has its code.
     pub image: &'a Elf,
     pub got: &'a Got,
+    pub references: &'a References,
     /// How far the symbol table's addresses are above the code's.
     pub shift: u64,
 }
@@ -64,10 +69,13 @@ struct Analysis<'a> {
     code: &'a Code,
     variables: &'a Variables,
     objects: Objects,
-    /// What values of unknown type have turned out to be. `None` where the evidence disagrees.
-    learned: HashMap<Origin, Option<Value>>,
-    /// The same, for the next round.
-    lessons: HashMap<Origin, Option<Value>>,
+    /// What values of unknown type are taken to be in this round.
+    learned: HashMap<Origin, Value>,
+    /// What the function shows them to be, and what its callers do.
+    lessons: HashMap<Origin, Vec<Value>>,
+    suggested: HashMap<Origin, Value>,
+    /// Those that are used as addresses.
+    dereferenced: HashSet<Origin>,
     /// What each call goes to, until its result is used as a pointer.
     calls: HashMap<Origin, Call>,
     /// By the address that the call returns to.
@@ -78,114 +86,57 @@ struct Analysis<'a> {
 }
 
 /// `None` if its code is missing, is for another architecture, or is too large.
-pub(super) fn analyse<'a>(program: Program<'a>, mut graph: Graph<'a>, function: Die) -> Option<Accesses> {
+pub(super) fn accesses(
+    program: Program<'_>,
+    graph: Graph<'_>,
+    function: Die,
+    callers: &mut Handovers,
+) -> Option<Accesses> {
+    let mut accesses = Accesses::new();
+    follow(program, graph, function, Some(callers), |analysis, state, at| {
+        if let Some(found) = analysis.locate_access(state, at) {
+            let accessed = describe::accessed(&found.path.steps, found.object.name.as_deref());
+            accesses.insert(analysis.code.instructions[at].address, accessed);
+        }
+    })?;
+    Some(accesses)
+}
+
+/// Its own callers are not asked, so one question never spreads through the program.
+fn handovers(program: Program<'_>, graph: Graph<'_>, function: Die) -> Option<Vec<Handover>> {
+    let mut handovers = Vec::new();
+    follow(program, graph, function, None, |analysis, state, at| analysis.add_handovers(state, at, &mut handovers))?;
+    Some(handovers)
+}
+
+/// Calls `visit` with the final state before each instruction.
+fn follow(
+    program: Program<'_>,
+    mut graph: Graph<'_>,
+    function: Die,
+    callers: Option<&mut Handovers>,
+    visit: impl FnMut(&mut Analysis<'_>, &State, usize),
+) -> Option<()> {
     let function = graph.units.entry(function)?;
-    let code = Code::decode(program.image, &super::entries::ranges(&function.unit, &function.raw))?;
+    let code = Code::decode(program.image, &entries::ranges(&function.unit, &function.raw))?;
     let mut objects = Objects::new(function.unit.outline().language == Language::Rust);
     let contents = Contents::of(&mut graph, &function, objects.is_rust);
     let variables = Variables::read(&mut graph, &mut objects, &function, contents.variables, &code);
     let mut analysis = Analysis {
         program,
-        graph: Graph { units: graph.units, cache: graph.cache },
-        unit: function.unit,
+        graph: graph.reborrow(),
+        unit: function.unit.clone(),
         code: &code,
         variables: &variables,
         objects,
         learned: HashMap::new(),
         lessons: HashMap::new(),
+        suggested: HashMap::new(),
+        dereferenced: HashSet::new(),
         calls: HashMap::new(),
         call_sites: contents.callees,
         globals: HashMap::new(),
         bound: HashMap::new(),
     };
-    analysis.learn_from_entry_values();
-    let mut starts = Vec::new();
-    for round in 0..MAX_ROUNDS {
-        if round > 0 && analysis.learned == analysis.lessons {
-            break;
-        }
-        analysis.learned = analysis.lessons.clone();
-        starts = analysis.settle()?;
-    }
-    Some(analysis.accesses(starts))
-}
-
-impl Analysis<'_> {
-    /// The state at the start of each block. `None` if it does not settle.
-    fn settle(&mut self) -> Option<Vec<Option<State>>> {
-        let code = self.code;
-        let mut starts: Vec<Option<State>> = vec![None; code.blocks.len()];
-        let mut is_final = vec![false; code.blocks.len()];
-        let mut visits = MAX_VISITS * code.instructions.len();
-        // Exception handlers are reached by no jump, and what they cannot know must not spoil the rest.
-        for first in 0..code.blocks.len() {
-            if starts[first].is_some() || code.blocks[first].is_padding {
-                continue;
-            }
-            starts[first] = Some(self.fresh_state(code.blocks[first].instructions.start));
-            let (mut pending, mut visited) = (BTreeSet::from([first]), Vec::new());
-            while let Some(block) = pending.pop_first() {
-                let mut state = starts[block].clone()?;
-                for at in code.blocks[block].instructions.clone() {
-                    visits = visits.checked_sub(1)?;
-                    self.apply_variables(&mut state, at);
-                    self.step(&mut state, at);
-                }
-                visited.push(block);
-                for &next in code.blocks[block].successors.iter().filter(|&&next| !is_final[next]) {
-                    if self.flow_into(&mut starts[next], &state, code.blocks[next].instructions.start, next <= block) {
-                        pending.insert(next);
-                    }
-                }
-            }
-            visited.into_iter().for_each(|block| is_final[block] = true);
-        }
-        Some(starts)
-    }
-
-    fn fresh_state(&self, at: usize) -> State {
-        let mut state = State::new(|register| self.unknown(Origin::before(at, register)));
-        let frame = if at == 0 { Value::CFA.plus(-self.code.arch.pushed_by_call()) } else { Value::frame(at) };
-        state.set(self.code.arch.sp(), frame);
-        state
-    }
-
-    /// Whether that changed the state in which the block at `at` starts.
-    fn flow_into(&mut self, start: &mut Option<State>, arriving: &State, at: usize, is_loop: bool) -> bool {
-        let Some(start) = start else {
-            *start = Some(arriving.clone());
-            return true;
-        };
-        let join = if is_loop { Self::join_in_loop } else { Self::join };
-        start.merge(arriving, |register, old, new| match register {
-            // They differ only after a call that does not return.
-            Some(register) if register == self.code.arch.sp() => Some(old),
-            Some(register) => Some(join(self, old, new).unwrap_or_else(|| {
-                let unknown = self.unknown(Origin::before(at, register));
-                [old, new].into_iter().fold(unknown, |sum, value| self.join(sum, value).unwrap_or(sum))
-            })),
-            None => join(self, old, new),
-        })
-    }
-
-    /// A value that arises without a type, unless an earlier round found one.
-    fn unknown(&self, origin: Origin) -> Value {
-        self.learned.get(&origin).copied().flatten().unwrap_or(Value::exactly(Base::Unknown(origin), 0))
-    }
-
-    fn accesses(&mut self, starts: Vec<Option<State>>) -> Accesses {
-        let mut accesses = Accesses::new();
-        for (block, mut state) in self.code.blocks.iter().zip(starts).filter_map(|(block, start)| Some((block, start?)))
-        {
-            for at in block.instructions.clone() {
-                self.apply_variables(&mut state, at);
-                if let Some(found) = self.locate_access(&state, at) {
-                    let accessed = describe::accessed(&found.path.steps, found.object.name.as_deref());
-                    accesses.insert(self.code.instructions[at].address, accessed);
-                }
-                self.step(&mut state, at);
-            }
-        }
-        accesses
-    }
+    analysis.run(&function, callers, visit)
 }

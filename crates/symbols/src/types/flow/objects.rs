@@ -93,6 +93,14 @@ impl Objects {
         Value::exactly(Base::Object(number), 0)
     }
 
+    /// A pointer into an array is one to its elements, so that it agrees with pointers into others.
+    pub fn pointer_into(&mut self, mut variable: Object, offset: u64) -> Value {
+        if let Kind::Array(element, _) = &variable.ty.kind {
+            (variable.ty, variable.extent) = (element.clone(), Extent::Array);
+        }
+        self.pointer_to(variable).plus(offset as i64)
+    }
+
     /// The value of the pointer that is at a place.
     pub fn follow(&mut self, graph: &mut Graph<'_>, found: &Found) -> Option<Value> {
         let (steps, pointer) = (&found.path.steps, found.path.last());

@@ -14,18 +14,24 @@ impl Analysis<'_> {
     pub fn step(&mut self, state: &mut State, at: usize) {
         let instruction = self.code.instructions[at];
         let address = instruction.memory.and_then(|access| self.sum(state, access.address?));
-        if let Some(Value { base: Base::Unknown(origin), .. }) = address {
+        if let Some(Value { base: Base::Unknown(origin), .. }) = address
+            && self.dereferenced.insert(origin)
+        {
             self.learn_from_callee(origin);
         }
-        if let Flow::Call(target) = instruction.flow {
-            return self.call(state, at, target, address);
+        if matches!(instruction.flow, Flow::Call(_)) {
+            return self.call(state, at);
         }
         let (results, stored) = self.results(state, at, address);
         if let (Some(address), Some(access)) = (address, instruction.memory.filter(|access| access.writes)) {
             let count = 1 + u64::from(stored[1].is_some());
             for (half, value) in (0..count).zip(stored) {
                 let width = u64::from(access.width) / count;
-                state.store(address.plus((half * width) as i64), width, value);
+                let address = address.plus((half * width) as i64);
+                state.store(address, width, value);
+                if let Some(value @ Value { base: Base::Unknown(_), .. }) = value.filter(|_| width == WORD) {
+                    self.learn_from_store(state, at, address, value);
+                }
             }
         }
         let moved = instruction.memory.and_then(|access| match access.address?.base {
@@ -111,9 +117,9 @@ impl Analysis<'_> {
 
     /// In a program that is not position-independent, a constant may be an address.
     fn add_constant(&self, value: Value, amount: i64) -> Option<Value> {
-        let segments = &self.program.image.segments;
-        let is_address = segments.first().is_some_and(|first| first.address != 0)
-            && segments.iter().any(|it| (amount as u64).wrapping_sub(it.address) <= it.memory_size);
+        let image = self.program.image;
+        let is_address = image.has_fixed_addresses()
+            && image.segments.iter().any(|it| (amount as u64).wrapping_sub(it.address) <= it.memory_size);
         value.add(Value::exactly(if is_address && !value.is_pointer() { Base::Image } else { Base::Number }, amount))
     }
 

@@ -3,7 +3,7 @@
 use crate::types::location::gcd;
 
 /// Where a value of unknown type arose: in a register, before or by an instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Origin(u32);
 
 impl Origin {

@@ -169,4 +169,30 @@ KEEP long cast_bytes(char *bytes) {
     return ((struct stats *)bytes)->misses; // => nothing
 }
 
-int main(void) { return 0; }
+KEEP static void *only_a_cast(void *argument) {
+    ((volatile struct stats *)argument)->misses++; // => struct stats; misses; rows
+    return NULL;
+}
+
+KEEP static void *one_cell(void *argument) {
+    volatile long *mine = argument;
+    ++*mine; // => long; ; cells
+    return NULL;
+}
+
+KEEP static void *given_two_types(void *argument) {
+    ++*(volatile long *)argument; // => nothing
+    return NULL;
+}
+
+int main(int count, char **words) {
+    pthread_t thread;
+    struct stats *rows = calloc(count, sizeof *rows);
+    long *cells = calloc(count, sizeof *cells);
+    for (int i = 0; i < count; i++) {
+        pthread_create(&thread, NULL, only_a_cast, &rows[i]);
+        pthread_create(&thread, NULL, one_cell, cells + i);
+    }
+    pthread_create(&thread, NULL, given_two_types, rows);
+    return pthread_create(&thread, NULL, given_two_types, particles);
+}

@@ -92,7 +92,15 @@ fn chase(mut node: &Node) -> u64 {
     sum
 }
 
+#[inline(never)]
+fn by_value(counter: Arc<Counter>, rounds: u64) {
+    for _ in 0..rounds {
+        counter.misses.fetch_add(1, Relaxed); // => p::Counter; misses; counter
+    }
+}
+
 fn main() {
+    black_box(by_value as fn(_, _));
     black_box((in_threads as fn(_, _), in_a_static as fn(_), own_vector as fn(_) -> _, &COUNTERS));
     black_box((over_a_slice as fn(_) -> _, over_a_field as fn(_), chase as fn(_) -> _));
 }
