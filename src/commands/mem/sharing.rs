@@ -54,7 +54,7 @@ const FLAGS: &[Flag<Options>] = &[
     flag("stdio", Switch(|_| ()), "Print text, which is the default"),
     flag("json", Switch(|o| o.json = true), "Print JSON"),
     flag("d display", Value("tot|lcl|rmt|peer", set_rank), "Rank lines by loads of changed lines, all, local or remote, or by loads from peers [tot; on Arm, peer]"),
-    flag("c coalesce", Value("pid,tid,iaddr,dso", set_apart), "What tells a line's accesses apart, besides their offsets [iaddr]"),
+    flag("c coalesce", Value("pid,tid,iaddr,dso", set_apart), "What tells a line's accesses apart, besides their offsets [iaddr; in an estimate, the source line]"),
     flag("show-all", Switch(|o| o.wants_all = true), "Leave out no contended line or access"),
     flag("double-cl", Switch(|o| o.doubles_lines = true), "Take two neighbouring lines as one, since prefetchers may"),
     flag("g call-graph", Optional("none", set_stacks), "Show each access's call stack [if recorded]"),
@@ -140,7 +140,7 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
         line_size: line_size(&header) << u8::from(options.doubles_lines),
         rank,
         wants_all: options.wants_all,
-        apart: options.apart.unwrap_or(Apart { instruction: true, ..Apart::default() }),
+        apart: options.apart.unwrap_or(Apart { instruction: !is_estimate, line: is_estimate, ..Apart::default() }),
     };
     let Options { only_totals, omits_source, full_names, node_detail, .. } = options;
     let (by_peers, width) = (word == PEERS.0, terminal::width());

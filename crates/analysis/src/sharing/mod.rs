@@ -48,7 +48,7 @@ pub struct Line<'a> {
     pub counts: Counts,
     /// The variable or mapping that most of its cost is in.
     pub data: Data,
-    /// The names of what was touched in it, by offset.
+    /// The names of what was touched in it, the costliest first.
     pub names: Vec<String>,
     /// Who touched what, by offset and then by cost.
     pub uses: Vec<Use<'a>>,

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::Use;
-use crate::memory::{Access, Field, TypeField};
-use crate::profile::Profile;
+use crate::memory::{Access, Field, Sums, TypeField};
+use crate::profile::{Profile, Weight};
 
 /// The objects on a line whose types are known. They also name what code without types touches, such as a lock.
 pub(super) struct Typed<'a> {
@@ -50,13 +50,12 @@ impl<'a> Typed<'a> {
     }
 }
 
-/// The distinct names of a line's uses.
+/// The distinct names of a line's uses that matter, the costliest first.
 pub(super) fn of_line(uses: &[Use<'_>]) -> Vec<String> {
-    let mut names = Vec::<String>::new();
-    for name in uses.iter().filter_map(|it| it.name.as_ref()) {
-        if !names.contains(name) {
-            names.push(name.clone());
-        }
-    }
-    names
+    let has_others = uses.iter().any(|it| it.name.is_some() && !it.is_stray());
+    let weighed = uses
+        .iter()
+        .filter(|it| !has_others || !it.is_stray())
+        .filter_map(|it| Some((it.name.as_ref()?, Weight { period: it.cost, samples: it.reads + it.writes })));
+    Sums::from_iter(weighed).ranked().into_iter().map(|(name, _)| name.clone()).collect()
 }

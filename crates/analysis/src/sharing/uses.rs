@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::verdict::ENOUGH;
 use super::{Count, Counts, Finder, Seen, names};
 use crate::memory::{Mechanism, Sums, TypeField};
 use crate::profile::{Cell, Key, Weight};
@@ -17,6 +18,8 @@ pub struct Apart {
     pub thread: bool,
     /// The instruction.
     pub instruction: bool,
+    /// The source line, which an unrolled loop has many instructions for.
+    pub line: bool,
     /// The program or library.
     pub file: bool,
 }
@@ -72,6 +75,14 @@ pub struct Use<'a> {
     pub physical: BTreeSet<(u64, Option<u16>)>,
     /// Its stacks, leaf first, each with its cost and samples. The costliest is first.
     pub stacks: Vec<(Vec<&'a Cell>, Weight)>,
+    is_estimate: bool,
+}
+
+impl Use<'_> {
+    /// Whether it was seen too seldom to matter, as when an allocator frees the line.
+    pub fn is_stray(&self) -> bool {
+        self.reads + self.writes < ENOUGH && (self.cost == 0 || self.is_estimate)
+    }
 }
 
 impl<'a> Finder<'a> {
@@ -83,6 +94,7 @@ impl<'a> Finder<'a> {
                 apart.process.then_some(counted.access.pid),
                 apart.thread.then(|| self.thread(counted)),
                 apart.instruction.then_some(counted.access.ip),
+                apart.line.then(|| self.profile.access_cell(counted, Key::SourceLine)),
                 apart.file.then(|| self.profile.access_cell(counted, Key::Dso)),
             );
             groups.entry(key).or_default().push(*seen);
@@ -117,6 +129,7 @@ impl<'a> Finder<'a> {
         let stacks = all.iter().map(|seen| (profile.access_stack(seen.counted), self.weight(*seen)));
         let (name, field) = typed.name(&chief.access);
         Some(Use {
+            is_estimate: self.is_estimate,
             offset,
             width: accesses().map(|access| access.width).max().filter(|width| *width > 0),
             name,

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 /// Fewer sightings than this may be a one-off, such as setting a flag to stop.
-const ENOUGH: u64 = 3;
+pub(super) const ENOUGH: u64 = 3;
 /// Sightings that make it unlikely that another thread touches the same bytes unseen.
 const PLENTY: u64 = 8;
 /// Bytes that a thread touches this many times less often than its favourite ones are not part of its routine.

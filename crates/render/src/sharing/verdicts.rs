@@ -146,7 +146,8 @@ fn write_line(out: &mut String, index: usize, line: &Line<'_>, sharing: &Sharing
     paragraph(out, &format!("#{index} {}: {}", verdict_id(line.verdict), variable(line)), "", layout.width);
     paragraph(out, &format!("{} of {of}; line {:#x}{place}", share(line.cost), line.address), INDENT, layout.width);
 
-    let mut shown: Vec<&Use<'_>> = line.uses.iter().collect();
+    let wants_strays = layout.question.wants_all || line.verdict == Verdict::Unclear;
+    let mut shown: Vec<&Use<'_>> = line.uses.iter().filter(|it| wants_strays || !it.is_stray()).collect();
     shown.sort_by_key(|it| std::cmp::Reverse((it.cost, it.reads + it.writes)));
     shown.truncate(if layout.question.wants_all { usize::MAX } else { MAX_USES });
     shown.sort_by_key(|it| it.offset);
@@ -161,7 +162,7 @@ fn write_line(out: &mut String, index: usize, line: &Line<'_>, sharing: &Sharing
     }
     grid.write(out, INDENT, if layout.full_names { usize::MAX / 2 } else { layout.width });
     if let more @ 1.. = line.uses.len() - shown.len() {
-        paragraph(out, &format!("and {more} more; --show-all lists them"), INDENT, layout.width);
+        paragraph(out, &format!("and {more} rarer; --show-all lists them"), INDENT, layout.width);
     }
     let stacks: BTreeSet<_> = shown.iter().filter_map(|it| Some((it.offset, &it.stacks.first()?.0))).collect();
     for (offset, frames) in stacks {
