@@ -33,6 +33,8 @@ pub(crate) enum Content {
         is_shortened: bool,
         file: Option<Arc<MappedFile>>,
     },
+    /// A sample of a probe on the allocator, by its place in the batch's bytes.
+    Allocator(Range<usize>),
     Blocked(Box<Capture>),
     /// How long a thread has waited for CPUs in its life, if the kernel says.
     RunDelay(i32, Option<u64>),

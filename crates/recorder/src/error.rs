@@ -18,6 +18,14 @@ pub enum Error {
     /// Some cgroups have no event to go with.
     #[error("each cgroup needs an event of its own, as in `-e cycles,cycles -G a,b`; there are {0} too few")]
     SpareCgroups(usize),
+    /// The allocator could not be probed.
+    #[error("cannot name heap objects: {cause}; {fix}")]
+    Allocations {
+        /// Why.
+        cause: String,
+        /// What the user can do.
+        fix: &'static str,
+    },
     /// The output could not be opened.
     #[error("cannot record to {name}: {cause}; choose another place with -o")]
     Create {

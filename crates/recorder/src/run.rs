@@ -17,6 +17,7 @@ use tachy_kernel::{
 };
 use tachy_unwind::has_copies;
 
+use crate::allocations::{self, Calls, Probes};
 use crate::batch::Batch;
 use crate::estimate::events::WATCH;
 use crate::intake::Intake;
@@ -27,7 +28,7 @@ use crate::store::{Store, machine_build_ids};
 use crate::taps::Taps;
 use crate::watch::{Schedule, Watch};
 use crate::watching::Watcher;
-use crate::{COMMAND_ESCAPED, Ending, Error, Output, Settings, Summary, prepare};
+use crate::{COMMAND_ESCAPED, Ending, Error, Output, Settings, Summary, estimate, prepare};
 
 /// With this many bytes waiting for the writer, the rings are left to overflow, so that memory is bounded.
 const MAX_BACKLOG: usize = 256 << 20;
@@ -51,7 +52,12 @@ pub fn record(
     let notices = &NoticeLog::default();
     let notify = &mut notices.keeping(notify);
     let (plan, mut features, configuration) = prepare::plan(host, settings, notify)?;
-    let session = Session::open(host, &plan, workload.as_ref().map(Workload::pid), settings.ring_size, notify)?;
+    let (command, clock) = (workload.as_ref().map(Workload::pid), plan.events()[0].attr.clockid);
+    // Declared in this order, the probes outlast their events.
+    let probes = settings.names_allocations.then(|| Probes::add(settings, notify)).transpose()?;
+    let probing = probes.as_ref().map(|probes| allocations::plan(host, settings, probes, clock, notify)).transpose()?;
+    let session = Session::open(host, &plan, command, settings.ring_size, notify)?;
+    let calls = probing.as_ref().map(|plan| Calls::open(host, plan, command, notify)).transpose()?;
 
     let name = output.name().to_owned();
     let not_written = |cause| Error::Write { name: name.clone(), cause };
@@ -67,12 +73,13 @@ pub fn record(
     let waits =
         plan.waits_event().map(|event| if has_copies(&plan.events()[event].attr) { "exact" } else { "sampled" });
     features.tags.extend(waits.map(|how| (tachy_trust::WAITS, how)));
+    let in_file = layout::file_events(session.events(), plan.waits_event(), settings);
+    estimate::events::retag(&in_file, &mut features);
     let source = Header::new(session.events(), features.clone());
-    let header = Header::new(layout::file_events(session.events(), plan.waits_event(), settings), features);
+    let header = Header::new(in_file, features);
     let (store, undo) = Store::start(output, header, settings, session.ring_count() * session.ring_size())?;
 
     let (running, has_ended) = mpsc::channel();
-    let clock = source.events()[0].attr.clockid;
     let started = machine::time_on(clock).unwrap_or(0) + settings.delay.as_nanos() as u64;
     let mut intake = Intake::new(source.clone(), settings, &plan, &session);
     let kernel_start = kernel
@@ -83,6 +90,7 @@ pub fn record(
     let watcher =
         settings.estimate.filter(|it| it.watches).map(|_| Watcher::new(host, &source.events()[WATCH], sightings));
     let mut refiner = Refiner::new(source, store, files, settings, plan.waits_event(), started, seen);
+    calls.iter().for_each(|calls| refiner.name_allocations(calls.header().clone()));
     intake.take_preamble(&of_tasks).and_then(|tasks| refiner.begin(&of_machine, tasks)).map_err(not_written)?;
 
     let (backlog, (sender, batches)) = (&AtomicUsize::new(0), mpsc::channel());
@@ -94,7 +102,7 @@ pub fn record(
         notices,
         tags,
         session,
-        taps: Taps { watcher },
+        taps: Taps { watcher, calls },
         intake,
         interference: Interference::start(host, &settings.target),
         schedule: Schedule::new(settings.delay),
@@ -231,7 +239,7 @@ impl Run<'_> {
             send(batch);
         };
         self.session.stop()?;
-        self.taps.watcher.iter_mut().for_each(Watcher::stop);
+        self.taps.stop()?;
         let duration = self.schedule.start.elapsed();
         let last = self.intake.round(&mut self.session, &mut self.taps, backlog.load(Ordering::Relaxed), true);
         let last = last.map_err(|cause| self.not_written(cause))?;
@@ -264,7 +272,7 @@ impl Run<'_> {
         if self.command_escaped {
             self.notices.add_caveat(COMMAND_ESCAPED);
         }
-        let problems = self.taps.problems();
+        let problems = Vec::from_iter(self.taps.problems().into_iter().chain(refiner.heap_problem()));
         problems.iter().for_each(|(problem, fix)| self.notices.add_caveat(&format!("{problem}; {fix}")));
         refiner.set_tags(self.last_tags(Some(ending)));
         let in_rings = self.session.losses();

@@ -98,7 +98,7 @@ impl Explainer<'_> {
     fn explain_one(&self, event: &Event, pmus: Vec<String>) -> Explanation {
         let core = self.catalogue.core_of(event);
         let Definition { summary, detail, aspects, traps } =
-            self.catalogue.define(event).unwrap_or_else(|| Definition {
+            recorded::made_by_recorder(event).or_else(|| self.catalogue.define(event)).unwrap_or_else(|| Definition {
                 summary: "Only its encoding is known".into(),
                 detail: Some(
                     "Look that up in the vendor's manual, or bring in the vendor's list with `tachy events import`."

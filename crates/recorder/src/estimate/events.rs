@@ -1,8 +1,10 @@
 //! The events that an estimate opens, and what the file says of them.
 
+use tachy_cpus::Definition;
 use tachy_events::EventList;
+use tachy_format::configuration::{event_prefixes, event_tags};
 use tachy_format::event_name::{MEMORY_ESTIMATE, MEMORY_WATCH};
-use tachy_format::{Event, SampleType as Field};
+use tachy_format::{Event, Features, SampleType as Field};
 use tachy_kernel::{Mode, Sampling, watchpoints};
 
 use crate::Estimate;
@@ -40,6 +42,18 @@ pub(crate) fn describe(events: &mut [Event], estimate: Estimate) {
         attr.sample_type |= Field::DATA_SRC | Field::RAW;
         if !attr.sample_type.contains(Field::STACK_USER) {
             (attr.sample_type, attr.sample_regs_user) = (attr.sample_type - Field::REGS_USER, 0);
+        }
+    }
+}
+
+/// Makes the configuration tell of the file's events, rather than of those that were opened for them.
+pub(crate) fn retag(events: &[Event], features: &mut Features) {
+    let names = Vec::from_iter(events.iter().map(Event::display_name));
+    for ((event, name), prefix) in events.iter().zip(&names).zip(event_prefixes(&names)) {
+        if [MEMORY_ESTIMATE, MEMORY_WATCH].contains(&name.as_str()) {
+            let tags = event_tags(&prefix, &event.attr, features);
+            features.tags.extend(tags.iter());
+            features.tags.extend(Definition::common(name).map(|it| (format!("{prefix}.definition"), it.summary)));
         }
     }
 }

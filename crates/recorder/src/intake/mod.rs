@@ -127,6 +127,7 @@ impl Intake {
 
     fn drain(&mut self, session: &mut Session<'_>, taps: &mut Taps<'_>) -> io::Result<()> {
         taps.watcher.iter_mut().try_for_each(|watcher| watcher.drain(|hit| self.take(hit)))?;
+        taps.calls.iter_mut().for_each(|calls| calls.drain(|record, time| self.take_call(record, time)));
         let (mut result, largest) = (Ok(()), self.header.events().iter().map(|it| it.attr.sample_stack_user).max());
         for ring in 0..session.ring_count() {
             let size = session.drain(ring, |record| {
@@ -185,6 +186,18 @@ impl Intake {
         Ok(())
     }
 
+    /// Returns whether there was room. Calls give way before samples do.
+    fn take_call(&mut self, record: RawRecord<'_>, time: u64) -> bool {
+        let start = self.next.bytes.len();
+        if self.backlog + start >= SHORTEN_AT {
+            return false;
+        }
+        self.next.bytes.extend(record.bytes());
+        self.newest = self.newest.max(time);
+        self.next.entries.push(Entry { time, content: Content::Allocator(start..self.next.bytes.len()) });
+        true
+    }
+
     fn tell_of_dropped(&mut self) -> io::Result<()> {
         let (count @ 1.., event) = (std::mem::take(&mut self.untold), &self.header.events()[0]) else { return Ok(()) };
         let (id, mut record) = (event.ids.first().copied(), Vec::new());
@@ -199,7 +212,7 @@ impl Intake {
         let mut batch = std::mem::take(&mut self.next);
         batch.entries.sort_by_key(|entry| entry.time);
         for mut entry in batch.entries.split_off(batch.entries.partition_point(|entry| entry.time <= settled)) {
-            if let Content::Record { bytes, .. } = &mut entry.content {
+            if let Content::Record { bytes, .. } | Content::Allocator(bytes) = &mut entry.content {
                 let start = self.next.bytes.len();
                 self.next.bytes.extend(&batch.bytes[bytes.clone()]);
                 *bytes = start..self.next.bytes.len();

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use std::time::Duration;
 use hashbrown::{HashMap, HashSet};
 use tachy_format::{CpuMode, Header};
 use tachy_kernel::peek;
-use tachy_symbols::{Binary, Loader, RecordedKernel, Request, Settings, running_kernel_build_id};
+use tachy_symbols::{Binary, Loader, RecordedKernel, Request, Settings, SourceFrame, running_kernel_build_id};
 use tachy_tasks::{Dso, DsoId, DsoKind, Place, Thread};
 
 use crate::batch::MappedFile;
@@ -28,6 +29,8 @@ struct Known {
     mapped: Option<Arc<MappedFile>>,
     /// `None` until it is asked for.
     binary: Option<Option<Binary>>,
+    /// The same with its DWARF, which the copy that `binary` reads lacks.
+    whole: Option<Option<Binary>>,
     idle_sweeps: u32,
 }
 
@@ -87,6 +90,18 @@ impl Files {
         Some(&self.known.get(&dso)?.mapped.as_ref()?.file)
     }
 
+    /// The source lines at a place in a program or library, from its own DWARF or from a debug file beside it.
+    pub fn source_frames(&mut self, thread: &Thread, place: &Place<'_>) -> Vec<SourceFrame> {
+        let own = place.dso().and_then(|dso| self.known.get_mut(&dso.id)).and_then(|known| {
+            let path = format!("/proc/self/fd/{}", known.mapped.as_ref()?.file.as_raw_fd());
+            let request = Request::File { path: path.as_ref(), build_id: None };
+            let load = || Loader::new(Settings::default(), self.machine.clone()).load(request).ok();
+            Some(known.whole.get_or_insert_with(load).as_ref()?.source_frames(place.offset()))
+        });
+        let beside = || Some(tachy_unwind::Files::binary(self, thread, place)?.source_frames(place.offset()));
+        own.filter(|frames| !frames.is_empty()).or_else(beside).unwrap_or_default()
+    }
+
     /// Whether the kernel's names were left out because the recording was brief.
     pub fn skips_kernel(&self) -> bool {
         self.machine.reference.is_some() && self.reading.is_none() && self.kernel.is_none()
@@ -109,7 +124,13 @@ impl Files {
 }
 
 fn known<'a>(all: &'a mut HashMap<DsoId, Known>, dso: &Arc<Dso>) -> &'a mut Known {
-    all.entry(dso.id).or_insert_with(|| Known { dso: dso.clone(), mapped: None, binary: None, idle_sweeps: 0 })
+    all.entry(dso.id).or_insert_with(|| Known {
+        dso: dso.clone(),
+        mapped: None,
+        binary: None,
+        whole: None,
+        idle_sweeps: 0,
+    })
 }
 
 impl tachy_unwind::Files for Files {

@@ -26,6 +26,7 @@ use tachy_trust::{Throttling, Trust};
 use tachy_unwind::{arch_of, has_copies};
 use waits::{Spot, Waits};
 
+use crate::allocations::Heaps;
 use crate::batch::{Batch, Capture, Content, MappedFile};
 use crate::estimate::Estimator;
 use crate::store::{Due, Store, Written};
@@ -45,6 +46,7 @@ pub(crate) struct Refiner {
     keeper: Option<Keeper>,
     stacks: Option<Stacks>,
     estimator: Option<Estimator>,
+    heaps: Option<Heaps>,
     chain: Chain,
     waiting: Option<Waiting>,
     waits: Option<Waits>,
@@ -77,6 +79,7 @@ impl Refiner {
             estimator: settings.estimate.map(|Estimate { operations, watches }| {
                 Estimator::new(arch_of(&source), operations, watches.then_some(sightings))
             }),
+            heaps: None,
             chain: Chain::default(),
             waiting: settings.waiting,
             waits: waits_event.map(|event| Waits::new(has_copies(&source.events()[event].attr))),
@@ -131,6 +134,11 @@ impl Refiner {
                     Some(record) => self.take_other(record, entry.time, file)?,
                     None => {}
                 },
+                Content::Allocator(bytes) => {
+                    if let Some((heaps, record)) = self.heaps.as_mut().zip(batch.record(&bytes)) {
+                        heaps.take(record, &mut self.tasks, &mut self.files);
+                    }
+                }
                 Content::Blocked(capture) => self.take_capture(&capture),
                 Content::RunDelay(tid, delay) => self.waits.iter_mut().for_each(|it| it.settle(tid, delay, entry.time)),
             }
@@ -147,6 +155,8 @@ impl Refiner {
         if self.estimator.is_some() && Some(event) != self.waits_event {
             return self.take_estimate(event, sample, is_shortened, &thread);
         }
+        self.name_object(event, &sample, &thread)?;
+        let attr = &self.source.events()[event].attr;
         let (is_switch, is_raw) =
             (Some(event) == self.waits_event, has_copies(&self.store.header().events()[event].attr));
         let Some(stacks) = self.stacks.as_mut().filter(|_| has_copies(attr)) else {
@@ -191,6 +201,7 @@ impl Refiner {
             _ => Vec::new(),
         };
         self.tasks.apply(&record, &self.source);
+        self.follow_heaps(&record);
         match record {
             Record::Mmap(mmap) => {
                 let mapping = self.tasks.thread(mmap.pid, mmap.tid, false).mappings.find(mmap.start);
@@ -220,7 +231,7 @@ impl Refiner {
             _ => {}
         }
         self.store.add(raw)?;
-        restored.iter().try_for_each(|mapping| self.restore(mapping, pid, event, trailer))
+        restored.iter().try_for_each(|mapping| self.map(mapping.to_record(pid), event, trailer))
     }
 
     /// The parts of files that anonymous code is about to cover, and is a copy of.
@@ -235,9 +246,9 @@ impl Refiner {
         parts.filter(|part| moved::is_copy(self.files.file(part.dso.id), &part.to_record(mmap.pid), mmap)).collect()
     }
 
-    /// Maps a part of a file again.
-    fn restore(&mut self, part: &Mapping, pid: i32, event: usize, trailer: SampleId) -> io::Result<()> {
-        let (record, mut bytes) = (Record::Mmap(part.to_record(pid)), Vec::new());
+    /// Writes a mapping that the kernel did not report.
+    fn map(&mut self, mmap: Mmap<'_>, event: usize, trailer: SampleId) -> io::Result<()> {
+        let (record, mut bytes) = (Record::Mmap(mmap), Vec::new());
         self.tasks.apply(&record, &self.source);
         record.encode(
             &trailer.to_bytes(&self.source.events()[event].attr, ByteOrder::NATIVE),
@@ -293,6 +304,7 @@ impl Refiner {
         self.files.sweep();
         self.tasks.forget_ended(std::mem::replace(&mut self.swept, now));
         self.stacks.iter_mut().for_each(|stacks| stacks.sweep(|tid| self.tasks.is_alive(tid), &mut self.files));
+        self.heaps.iter_mut().for_each(|heaps| heaps.sweep(&self.tasks));
         if let Some(keeper) = &mut self.keeper {
             keeper.sweep(&self.files);
             keeper.generated.sweep(|pid| self.tasks.has_process(pid));

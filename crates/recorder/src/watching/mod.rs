@@ -18,8 +18,8 @@ pub(crate) const TURN: Duration = Duration::from_millis(12);
 /// The hits that each word gets in each thread and turn: enough for a load and a store of two fields.
 const HITS: u16 = 4;
 /// The share of the target's CPU time that watching may cost, and in nanoseconds what it starts with and may save up.
-const BUDGET: f64 = 0.012;
-const ALLOWANCE: f64 = 2e6;
+const BUDGET: f64 = 0.015;
+const ALLOWANCE: f64 = 4e6;
 /// What a hit costs its thread in a virtual machine, in nanoseconds.
 const HIT_COST: f64 = 15e3;
 /// The threads that are aimed at a line at once, and that have a ring at all.
@@ -115,8 +115,8 @@ impl<'a> Watcher<'a> {
         let before = own_time();
         self.moved = now;
         self.take_turn(now);
-        // Most of that was waiting for the target's CPUs to do as much.
-        self.credit -= 2.0 * own_time().saturating_sub(before) as f64;
+        // For some of that, the target's CPUs were interrupted too.
+        self.credit -= 1.5 * own_time().saturating_sub(before) as f64;
     }
 
     fn take_turn(&mut self, now: u64) {
