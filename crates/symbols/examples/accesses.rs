@@ -21,7 +21,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (mut location, end, mut named, mut total) = (0, path.metadata()?.len(), 0u64, 0u64);
     while location < end {
         let Some(symbol) = binary.symbol_at(location) else {
-            location += 1;
+            location = (location + 1).next_multiple_of(if binary.address_of(location).is_some() { 1 } else { 4096 });
             continue;
         };
         let name = binary.name(symbol.id);

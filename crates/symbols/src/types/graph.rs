@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::entries::Entry;
-use super::outline::is_record;
+use super::outline::{Language, is_record};
 use super::units::{Die, Units};
 use super::{TypeId, library};
 
@@ -120,6 +120,7 @@ pub(super) struct TypeCache {
     types: HashMap<Die, Option<Arc<Type>>>,
     targets: HashMap<Die, Option<Arc<Type>>>,
     pub names: HashMap<Die, String>,
+    pub first_language: Option<Language>,
     /// By the qualified name that a declaration has.
     pub definitions: HashMap<String, Option<Die>>,
     /// The variables with addresses in the first `units_searched` units.

@@ -18,7 +18,7 @@ impl Graph<'_> {
             return self.definition(entry, name).and_then(|definition| self.type_at(definition));
         }
         let (size, children) = (entry.number(gimli::DW_AT_byte_size)?, entry.children());
-        let is_rust = entry.unit.outline().language == Language::Rust;
+        let is_rust = self.language(entry) == Language::Rust;
         let is_lambda = (spelling::is_anonymous(&name) || entry.name().is_some_and(|own| own.starts_with("<lambda")))
             && children.iter().any(|child| child.name().is_some_and(|name| name.starts_with("operator()")));
         let owner = if is_lambda { Owner::Closure } else { library::owner_of(&name, is_rust) };
@@ -91,7 +91,7 @@ impl Graph<'_> {
             return *known;
         }
         let name = declaration.name()?;
-        let may_differ = declaration.unit.outline().language == Language::C;
+        let may_differ = self.language(declaration) == Language::C;
         let (mut found, mut number): (Vec<Entry>, _) = (Vec::new(), 0);
         while number < self.units.count() && (may_differ || found.is_empty()) {
             if let Some(unit) = self.units.open(number) {

@@ -45,7 +45,7 @@ impl Graph<'_> {
             tag if is_qualifier(tag) => self.name_of(target),
             tag => {
                 let keyword = match tag {
-                    _ if !self.is_c(&entry) => "",
+                    _ if self.language(&entry) != Language::C => "",
                     gimli::DW_TAG_union_type => "union ",
                     gimli::DW_TAG_enumeration_type => "enum ",
                     _ if is_record(tag) => "struct ",
@@ -57,13 +57,16 @@ impl Graph<'_> {
     }
 
     /// A unit without a language is shared between others, so it goes by the first of those.
-    fn is_c(&mut self, entry: &Entry) -> bool {
+    pub fn language(&mut self, entry: &Entry) -> Language {
         let language = entry.unit.outline().language;
         if language != Language::Unstated {
-            return language == Language::C;
+            return language;
         }
-        let mut stated = (0..self.units.count()).filter_map(|number| Some(self.units.open(number)?.outline().language));
-        stated.find(|language| *language != Language::Unstated) == Some(Language::C)
+        *self.cache.first_language.get_or_insert_with(|| {
+            let mut all =
+                (0..self.units.count()).filter_map(|number| Some(self.units.open(number)?.outline().language));
+            all.find(|language| *language != Language::Unstated).unwrap_or_default()
+        })
     }
 
     /// An entry's name, after those of the namespaces and types around it.
@@ -76,7 +79,7 @@ impl Graph<'_> {
             match scope.tag() {
                 gimli::DW_TAG_namespace => parts.extend(scope.name().filter(|name| !is_inline_namespace(name))),
                 gimli::DW_TAG_subprogram => break,
-                _ if self.is_c(&scope) => break,
+                _ if self.language(&scope) == Language::C => break,
                 _ => {
                     parts.push(self.name_of(Some(scope.die())));
                     break;

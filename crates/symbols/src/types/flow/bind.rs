@@ -39,10 +39,12 @@ impl Analysis<'_> {
 
     /// What a register holds, given its value by the data flow and a variable that is made from it.
     pub fn bind(&mut self, current: Value, binding: Binding) -> Value {
+        if !current.is_pointer() {
+            return binding.pointer.plus(binding.distance.wrapping_neg());
+        }
         let variable = current.plus(binding.distance);
         let key = (variable, binding.pointer, binding.is_own);
         let bound = match self.bound.get(&key) {
-            _ if !current.is_pointer() => binding.pointer,
             Some(known) => *known,
             None => {
                 let bound = self.reconcile(variable, binding.pointer, binding.is_own).unwrap_or(binding.pointer);

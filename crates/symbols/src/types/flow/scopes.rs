@@ -1,5 +1,6 @@
 //! The entries within a function and within all that is inlined into it.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use crate::types::library;
 use crate::types::location::{self, Piece};
 use crate::types::units::Die;
 
-/// The most entries that are read of one function.
+/// The most entries that are read of one function, and the most address ranges of its scopes.
 const MAX_ENTRIES: usize = 1 << 20;
 
 #[derive(Clone)]
@@ -39,7 +40,8 @@ impl Contents {
         let (mut contents, mut scopes) = (Self::default(), Vec::<Scope>::new());
         let unit = function.unit.get();
         let Ok(mut cursor) = unit.entries_at_offset(function.raw.offset) else { return contents };
-        for count in 0..MAX_ENTRIES {
+        let ranges_read = Cell::new(0);
+        for count in (0..MAX_ENTRIES).take_while(|_| ranges_read.get() < MAX_ENTRIES) {
             let Some(raw) = cursor.next_dfs().ok().flatten().filter(|raw| count == 0 || raw.depth > 0) else { break };
             while scopes.pop_if(|scope| scope.depth >= raw.depth).is_some() {}
             let outer = scopes.last();
@@ -48,7 +50,11 @@ impl Contents {
                 continue;
             }
             let entry = || Entry { unit: function.unit.clone(), raw: raw.clone() };
-            let ranges = || entries::ranges(&function.unit, raw).into();
+            let ranges = || {
+                let ranges = entries::ranges(&function.unit, raw);
+                ranges_read.set(ranges_read.get() + ranges.len());
+                ranges.into()
+            };
             match (raw.tag, outer) {
                 (gimli::DW_TAG_inlined_subroutine, _) | (_, None) => {
                     let is_own = !library::is_standard(&graph.qualified(entry()), is_rust);

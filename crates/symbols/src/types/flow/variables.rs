@@ -71,6 +71,8 @@ impl Variables {
             let name = name.filter(|name| scope.is_own && !library::is_generated_variable(name, objects.is_rust));
             let object = Object::variable(ty, name.map(Arc::from));
             for (ranges, pieces) in variable.locations() {
+                let Some(left) = claims.checked_sub(ranges.len()) else { return variables };
+                claims = left;
                 let (bindings, regions) = (variables.bindings.len(), variables.regions.len());
                 for piece in pieces {
                     variables.add(graph, objects, &object, piece, frame_base);
