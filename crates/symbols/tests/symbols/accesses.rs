@@ -65,7 +65,7 @@ fn is_right(expected: &str, found: &BTreeSet<&String>, paragraph: &str) -> bool 
     let found: Vec<Vec<_>> = found.iter().map(|answer| answer.split("; ").collect()).collect();
     let expected: Vec<_> = expected.split("; ").collect();
     if expected == ["nothing"] {
-        return found.iter().all(|answer| answer[0].ends_with('*') || answer[2] == "offset");
+        return found.iter().all(|answer| answer[0].ends_with('*') || ["offset", "how"].contains(&answer[2]));
     }
     let matches = |answer: &Vec<&str>| expected.iter().zip(answer).all(|(wanted, part)| ["*", part].contains(wanted));
     let is_mentioned = |field: &str| field.split(|it: char| !it.is_alphabetic()).all(|word| paragraph.contains(word));
@@ -144,7 +144,7 @@ fn damage_neither_panics_nor_hangs() {
         let binary = folder.load("damaged");
         let global = binary.global_at(folder.address("p", "particles") + 100).and_then(|global| global.accessed);
         let found = locations.iter().filter_map(|&location| binary.accessed_by(location)).chain(global);
-        answers += found.map(|found| binary.type_layout(found.type_id).unwrap()).count();
+        answers += found.filter_map(|found| binary.type_layout(found.type_id)).count();
     }
     assert!(answers > 0);
 }

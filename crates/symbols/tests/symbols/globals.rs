@@ -98,3 +98,11 @@ fn without_types_the_symbol_is_named() {
         assert_eq!((&*global.path, global.accessed, binary.has_types()), ("tables+0x10", None, false));
     }
 }
+
+#[test]
+fn rust_with_lines_only_has_no_types() {
+    let folder = Folder::new();
+    folder.write("p.rs", "fn main() {}");
+    folder.run("rustc -C debuginfo=line-tables-only p.rs");
+    assert!(!folder.load("p").has_types());
+}

@@ -3,6 +3,11 @@
 use super::Analysis;
 use super::objects::{Hold, Object};
 use super::value::{Base, Value};
+use crate::types::describe;
+use crate::types::path::Link;
+
+/// Outside a loop, places on the stack that are further apart are taken to be different variables.
+const MAX_STACK_STEP: u64 = 64;
 
 impl Analysis<'_> {
     /// What is true of a register that has either value. `None` if nothing is.
@@ -16,7 +21,8 @@ impl Analysis<'_> {
                 let (old, new) = (self.as_object(old)?, self.as_object(new)?);
                 self.join(old, new)
             }
-            (same, other) if same == other => Some(old.or(new)),
+            (Base::Frame(_), Base::Frame(_)) if old.offset.abs_diff(new.offset) > MAX_STACK_STEP => None,
+            (same, other) if same == other => (!self.are_in_two_arrays(old, new)).then(|| old.or(new)),
             _ if is_null(new) && old.is_pointer() => Some(old),
             _ if is_null(old) && new.is_pointer() => Some(new),
             (Base::Image | Base::Object(_), Base::Image | Base::Object(_)) => {
@@ -29,11 +35,27 @@ impl Analysis<'_> {
 
     /// The same at the head of a loop, where a pointer that walks through a variable may start or end outside it.
     pub fn join_in_loop(&mut self, old: Value, new: Value) -> Option<Value> {
+        if matches!(old.base, Base::Frame(_)) && old.base == new.base {
+            return Some(old.or(new));
+        }
         if old.base != Base::Image || new.base != Base::Image {
             return self.join(old, new);
         }
         let may_be_swapped = self.in_symbol(old).map(|it| it.1) == self.in_symbol(new).map(|it| it.1);
         may_be_swapped.then(|| self.join(old, new)).flatten().or(Some(old.or(new)))
+    }
+
+    /// Such as `wide ? s->a : s->b`. Taking their distance for a stride would name the first for both.
+    fn are_in_two_arrays(&mut self, old: Value, new: Value) -> bool {
+        if old.offset == new.offset {
+            return false;
+        }
+        let mut array = |value: Value| {
+            let found = self.locate_anywhere(Value { stride: 0, ..value }, 0)?;
+            let last = found.path.steps.iter().rposition(|step| matches!(step.link, Link::Index(_)))?;
+            Some(describe::spell(&found.path.steps[..last], false).0)
+        };
+        array(old).zip(array(new)).is_some_and(|(first, second)| first != second)
     }
 
     /// The start of the symbol that an address is in, and the distance from there.

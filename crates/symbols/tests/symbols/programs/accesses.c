@@ -165,6 +165,11 @@ KEEP long by_an_offset(struct stats *stats, long offset) {
     return *(long *)((char *)stats + offset); // => nothing
 }
 
+struct two { long left[9], right[9]; };
+KEEP long either_array(struct two *two, int how, long offset) {
+    return (how ? two->left : two->right)[offset]; // => nothing
+}
+
 KEEP long cast_bytes(char *bytes) {
     return ((struct stats *)bytes)->misses; // => nothing
 }
