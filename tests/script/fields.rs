@@ -72,7 +72,8 @@ fn mistakes_and_what_is_not_supported_are_named() {
         ("-F ip,symoff", 1, "printed with `sym`"),
         ("-F srcline", 1, "printed with `ip`"),
         ("-s x.py", 129, "no Perl or Python"),
-        ("--itrace=i100", 129, "not decoded"),
+        ("--itrace=i100us", 129, "in operations"),
+        ("--itrace=cr", 129, "not decoded"),
         ("--reltime --deltatime", 129, "not both"),
         ("-D --pid 1", 129, "takes no filter"),
     ] {

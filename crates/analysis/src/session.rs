@@ -4,6 +4,7 @@ use std::io;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use tachy_format::hardware::{Derivation, DerivedRecording};
 use tachy_format::{Attr, Header, Recording};
 use tachy_symbols::Settings;
 use tachy_tracepoint::{EventFormat, TracingData};
@@ -70,6 +71,7 @@ impl Events {
 /// A recording, and what is needed to make sense of its samples.
 pub struct Session {
     recording: Recording,
+    derivation: Derivation,
     events: Arc<Events>,
     symbols: Arc<Symbols>,
     threads: NonZeroUsize,
@@ -78,14 +80,23 @@ pub struct Session {
 impl Session {
     /// Prepares a pass that uses `threads` workers.
     pub fn new(recording: Recording, settings: Settings, threads: NonZeroUsize) -> Self {
-        let header = recording.header().clone();
+        let derivation = Derivation::default();
+        // What is salvaged is copied as it was written.
+        let header =
+            if recording.is_salvaged() { recording.header().clone() } else { derivation.header(recording.header()) };
         let symbols = Arc::new(Symbols::new(settings, header.clone()));
-        Self { recording, events: Arc::new(Events::new(header)), symbols, threads }
+        Self { recording, derivation, events: Arc::new(Events::new(header)), symbols, threads }
     }
 
-    /// The header, as far as it is known before the first sample.
+    /// Chooses what is worked out from an SPE trace and from raw IBS registers.
+    pub fn with_derivation(self, derivation: Derivation) -> Self {
+        let events = Arc::new(Events::new(derivation.header(self.recording.header())));
+        Self { derivation, events, ..self }
+    }
+
+    /// The header, as far as it is known before the first sample, with the events and fields that are worked out.
     pub fn header(&self) -> &Arc<Header> {
-        self.recording.header()
+        self.events.header()
     }
 
     /// The recording, for what it says of its own layout.
@@ -121,9 +132,14 @@ impl Session {
     /// Runs every record through workers made by `worker`, and returns them.
     pub fn run<W: Worker>(self, delivery: Delivery, worker: impl FnMut() -> W) -> Result<(Vec<W>, Summary), RunError> {
         let mut workers: Vec<W> = std::iter::repeat_with(worker).take(self.threads.get()).collect();
-        let (tally, end) =
-            pipeline::run(self.recording, delivery, self.symbols.settings().symfs.clone(), &mut workers)?;
-        let (caveats, events, symbols) = (end.tags.caveats().collect(), self.events, self.symbols);
+        let (events, derivation) = match delivery.as_written {
+            true => (Arc::new(Events::new(self.recording.header().clone())), None),
+            false => (self.events, Some(self.derivation)),
+        };
+        let (recording, symfs) =
+            (DerivedRecording::new(self.recording, derivation), self.symbols.settings().symfs.clone());
+        let (tally, end) = pipeline::run(recording, events.header().clone(), delivery, symfs, &mut workers)?;
+        let (caveats, symbols) = (end.tags.caveats().collect(), self.symbols);
         Ok((workers, Summary { tally, damage: end.damage, caveats, tags: end.tags, events, symbols }))
     }
 }

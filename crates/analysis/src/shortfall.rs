@@ -49,6 +49,16 @@ pub enum Shortfall {
     /// This many bytes of hardware trace were skipped.
     #[error("{0} bytes of hardware trace were skipped, and only ordinary samples are shown; perf can decode the trace")]
     HardwareTrace(u64),
+    /// A decoded trace did not fit in its buffer this many times.
+    #[error(
+        "the SPE trace overflowed its buffer {0} times, so stretches of it are missing; record with a larger -c or -m"
+    )]
+    TraceOverflowed(u64),
+    /// This many buffers of a decoded trace lack some operations.
+    #[error(
+        "SPE dropped operations that it picked while following another, in {0} buffers, so slow code is under-sampled; record with a larger -c"
+    )]
+    TraceCollided(u64),
     /// Samples that belong to no event were skipped.
     #[error("{0} samples have an id that no event of the recording has, and were skipped")]
     StraySamples(u64),
@@ -113,14 +123,16 @@ impl Summary {
 
     /// What was lost or skipped.
     pub fn record_shortfalls(&self) -> Vec<Shortfall> {
-        let tally = &self.tally;
+        let (tally, is_decoded) = (&self.tally, self.events.header().has_traced_events());
         let unknown = tally.records.iter().filter(|(kind, _)| kind.name().is_none()).map(|(_, count)| count).sum();
         let when = |count: u64, shortfall: &dyn Fn(u64) -> Shortfall| (count > 0).then(|| shortfall(count));
         [
             when(tally.lost_samples(), &|lost| Shortfall::Lost { lost, kept: tally.count(RecordKind::SAMPLE) }),
             when(tally.count(RecordKind::THROTTLE), &Shortfall::Throttled),
             when(unknown, &Shortfall::UnknownRecords),
-            when(tally.trace_bytes, &Shortfall::HardwareTrace),
+            when(tally.trace_bytes, &Shortfall::HardwareTrace).filter(|_| !is_decoded),
+            when(tally.trace_overflows, &Shortfall::TraceOverflowed).filter(|_| is_decoded),
+            when(tally.trace_collisions, &Shortfall::TraceCollided).filter(|_| is_decoded),
             when(tally.stray_samples, &Shortfall::StraySamples),
             when(tally.malformed, &Shortfall::Malformed),
             when(tally.incomplete_maps, &Shortfall::IncompleteMaps),

@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 use crate::attr::{Attr, SampleType};
 use crate::bytes::{ByteOrder, Cursor, Malformed, Words};
 use crate::features::{FeatureId, Features};
-use crate::record::{RawRecord, RecordKind};
+use crate::record::{RawRecord, RecordKind, misc};
 use crate::sample_id::{SampleId, trailer_fields};
 
 /// The first eight bytes of a recording, as a word in its own byte order.
@@ -58,6 +58,10 @@ pub struct Header {
     pub(crate) listed_features: Vec<FeatureId>,
     /// Names for events that are still to come: perf 4.14 describes them in a pipe before it sends them.
     pub(crate) early_names: Vec<String>,
+    /// The type of the SPE PMU whose trace the recording has.
+    pub(crate) spe_pmu: Option<u32>,
+    /// The first of the events whose samples are decoded from that trace. They come last.
+    pub(crate) first_traced: Option<usize>,
     event_by_id: HashMap<u64, usize>,
 }
 
@@ -90,6 +94,23 @@ impl Header {
         &self.listed_features
     }
 
+    /// Whether the recording has a trace from Arm's SPE.
+    pub fn has_spe_trace(&self) -> bool {
+        self.spe_pmu.is_some()
+    }
+
+    /// Whether some events' samples are [decoded](crate::hardware::DerivedRecording) from that trace.
+    #[inline]
+    pub fn has_traced_events(&self) -> bool {
+        self.first_traced.is_some()
+    }
+
+    /// Whether this is such an event. Its samples have -1 for their process, and may have for their thread.
+    #[inline]
+    pub fn is_traced(&self, event: usize) -> bool {
+        self.first_traced.is_some_and(|first| event >= first)
+    }
+
     /// An id that some event has.
     pub fn first_id(&self) -> Option<u64> {
         self.events.iter().find_map(|event| event.ids.first().copied())
@@ -105,7 +126,10 @@ impl Header {
     #[inline]
     pub fn event_of(&self, record: RawRecord<'_>) -> Option<usize> {
         let first = &self.events.first()?.attr;
-        if self.events.len() == 1 {
+        if self.has_traced_events() && record.kind() == RecordKind::SAMPLE && record.misc() & misc::TRACED != 0 {
+            return self.event_with_id(record.cursor().u64().ok()?);
+        }
+        if self.first_traced.unwrap_or(self.events.len()) == 1 {
             return Some(0);
         }
         // All events of a recording keep their id at the same place.

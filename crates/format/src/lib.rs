@@ -8,6 +8,7 @@ mod bytes;
 pub mod configuration;
 pub mod event_name;
 pub mod features;
+pub mod hardware;
 mod header;
 pub mod note;
 mod read;

@@ -208,7 +208,7 @@ fn ibs_event(pmu: &Pmu, operations: Operation, request: MemoryRequest) -> Result
 
 fn spe_event(pmu: &Pmu, operations: Operation, request: MemoryRequest) -> Result<String, Error> {
     let [loads, stores] = [Operation::LOAD, Operation::STORE].map(|kind| u8::from(operations.contains(kind)));
-    let mut terms = format!("ts_enable=1,load_filter={loads},store_filter={stores}");
+    let mut terms = format!("ts_enable=1,jitter=1,load_filter={loads},store_filter={stores}");
     if operations.contains(Operation::LOAD) {
         // Some cores have a field of 16 bits, where most have 12.
         let field = pmu.formats().iter().find(|format| format.name == "min_latency");

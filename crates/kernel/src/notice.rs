@@ -96,6 +96,15 @@ pub enum Notice {
     },
     /// This pinned event was taken off its counter for good.
     PinnedEventLost(String),
+    /// The hardware cannot take this event's period, and gets the nearest that it can.
+    PeriodAdjusted(String, u64),
+    /// SPE's trace lacks stretches or operations.
+    TraceLost {
+        /// Times that it did not fit in its buffer.
+        overflows: u64,
+        /// Buffers that lack operations which were picked while another was followed.
+        collisions: u64,
+    },
     /// Samples lack something that they would usually carry.
     FieldLeftOut {
         /// What they lack, in the plural.
@@ -188,6 +197,14 @@ impl fmt::Display for Notice {
                     "warning: {event} had a counter for only {percent}% of the time, and missed the rest: {cause}"
                 )
             }
+            Self::PeriodAdjusted(event, period) => {
+                write!(out, "sampling {event} once in {period}, the nearest period that its hardware takes")
+            }
+            Self::TraceLost { overflows, collisions } => write!(
+                out,
+                "warning: SPE overflowed its buffer {overflows} times, and dropped colliding operations in {collisions} \
+                 buffers; each counts as one lost sample, though it may be many; record with a larger -c or -m"
+            ),
             Self::FieldLeftOut { what, reason } => write!(out, "{what} are left out: {reason}"),
             Self::PinnedEventLost(event) => {
                 write!(out, "warning: {event} lost its counter to another pinned event, and stopped; leave out :D")

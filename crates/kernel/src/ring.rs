@@ -12,6 +12,10 @@ use crate::page_size;
 /// Where `data_head` and `data_tail` are in the first page.
 const HEAD: usize = 1024;
 const TAIL: usize = 1032;
+/// And `aux_tail`, `aux_offset` and `aux_size`.
+const TRACE_TAIL: usize = 1064;
+const TRACE_OFFSET: usize = 1072;
+const TRACE_SIZE: usize = 1080;
 
 pub(crate) const DEFAULT_RING_SIZE: usize = 512 << 10;
 
@@ -19,6 +23,33 @@ pub(crate) const DEFAULT_RING_SIZE: usize = 512 << 10;
 pub(crate) struct Ring {
     map: MmapRaw,
     size: usize,
+}
+
+/// The pages beside a ring that hardware writes its trace to.
+pub(crate) struct TraceArea {
+    map: MmapRaw,
+    tail: u64,
+}
+
+impl TraceArea {
+    /// The unread trace before the position that an AUX record ends at, in two parts if it wraps.
+    pub fn read_to(&mut self, end: u64) -> [&[u8]; 2] {
+        let size = self.map.len();
+        let (start, length) = (self.tail as usize % size, (end.saturating_sub(self.tail) as usize).min(size));
+        let before_wrap = length.min(size - start);
+        self.tail = self.tail.max(end);
+        // SAFETY: the ranges are within the mapping, and the hardware leaves them alone until they are released.
+        [(start, before_wrap), (0, length - before_wrap)]
+            .map(|(offset, length)| unsafe { std::slice::from_raw_parts(self.map.as_ptr().add(offset), length) })
+    }
+
+    /// An area that holds these bytes, and has been read up to `tail`.
+    #[cfg(test)]
+    pub fn holding(bytes: &[u8], tail: u64) -> Self {
+        let mut map = memmap2::MmapMut::map_anon(bytes.len()).unwrap();
+        map.copy_from_slice(bytes);
+        Self { map: map.into(), tail }
+    }
 }
 
 impl Ring {
@@ -29,6 +60,21 @@ impl Ring {
     fn position(&self, offset: usize) -> &AtomicU64 {
         // SAFETY: the word is aligned and lies in the mapping, and the kernel too reads and writes it whole.
         unsafe { AtomicU64::from_ptr(self.map.as_mut_ptr().add(offset).cast()) }
+    }
+
+    /// Maps the area that `event`, which must write to this ring, puts its hardware trace in.
+    pub fn map_trace(&self, event: &OwnedFd) -> io::Result<TraceArea> {
+        // SPE needs two pages or more.
+        let (offset, size) = (page_size() + self.size, self.size.max(2 * page_size()));
+        self.position(TRACE_OFFSET).store(offset as u64, Ordering::Relaxed);
+        self.position(TRACE_SIZE).store(size as u64, Ordering::Release);
+        let map = MmapOptions::new().offset(offset as u64).len(size).map_raw(event.as_raw_fd())?;
+        Ok(TraceArea { map, tail: 0 })
+    }
+
+    /// Gives the kernel back the room of the trace that has been read.
+    pub fn release_trace(&self, area: &TraceArea) {
+        self.position(TRACE_TAIL).store(area.tail, Ordering::Release);
     }
 
     /// Shows each record to `take`, and gives its room back to the kernel. Returns the bytes that were waiting.

@@ -53,7 +53,6 @@ pub(super) const FLAGS: &[Flag<Request>] = &[
     flag("header", Toggle(|o, on| o.header = on), "Describe the recording first"),
     flag("header-only", Switch(|o| o.header_only = true), "Only describe the recording"),
     flag("I show-info", Switch(|o| o.full_header = true), "With a header, also the machine's topology"),
-    flag("no-itrace", Switch(|_| ()), "Do not decode hardware trace, which is never done"),
     flag("v verbose", Switch(|o| o.verbose = true), "Name every missing file, and each usual field that is left out"),
 ];
 
@@ -66,9 +65,9 @@ pub(super) const REFUSED_FLAGS: &[Flag<()>] = &[
     flag("s script g gen-script l list", Refused, "tachy has no Perl or Python; pipe its text to your script"),
     flag("dlfilter dlarg list-dlfilters", Refused, "tachy loads no plugins; pipe its text to your filter"),
     flag(
-        "itrace insn-trace call-trace call-ret-trace graph-function",
+        "insn-trace call-trace call-ret-trace graph-function",
         Refused,
-        "hardware trace is not decoded; perf can decode it",
+        "traces of control flow are not decoded; perf can decode them",
     ),
     flag("xed max-blocks", Refused, "instructions are not disassembled"),
     flag("guestmount guestvmlinux guestkallsyms guestmodules guest-code", Refused, "a guest's code is not named"),

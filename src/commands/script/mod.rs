@@ -1,15 +1,18 @@
 //! `tachy script`.
 
 mod flags;
+mod itrace;
 
 use std::ffi::OsString;
 use std::io::{BufWriter, Write};
 
 use anyhow::{Context, Result, bail};
 use flags::{DUMP_FLAGS, Dump, FLAGS, REFUSED_FLAGS, Request};
-use tachy_analysis::{Filter, Session};
+pub(crate) use itrace::{ITRACE_FLAGS, Itrace};
+use tachy_analysis::{Events, Filter, Session};
 use tachy_counts::StatFile;
 use tachy_format::Header;
+use tachy_format::hardware::Derivation;
 use tachy_render::dump::{write_dump, write_unsorted_dump};
 use tachy_render::script::{Options, Script, Times};
 
@@ -27,6 +30,7 @@ pub(crate) const USAGE: Usage =
 pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     let (mut request, mut input) = (Request::default(), Input::default());
     let (mut symbols, mut filters, mut dump) = (SymbolOptions::default(), FilterOptions::default(), None);
+    let mut itrace = Itrace::default();
     parse(
         &USAGE,
         args,
@@ -34,6 +38,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
             table(INPUT_FLAGS, &mut input),
             table(FLAGS, &mut request),
             table(DUMP_FLAGS, &mut dump),
+            table(ITRACE_FLAGS, &mut itrace),
             table(FILTER_FLAGS, &mut filters),
             table(SYMBOL_FLAGS, &mut symbols),
             table(REFUSED_FLAGS, &mut ()),
@@ -48,6 +53,9 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     }
     input.verbose = request.verbose;
     let session = input.session(&symbols)?;
+    // Fields that were recorded are printed as they were.
+    let derivation = Derivation { fills_blanks: false, ..itrace.derivation(session.header())? };
+    let session = session.with_derivation(derivation);
     if request.header_only {
         write_header(&input, &session, &request)?;
         return Ok(input.conclude_damage(session.recording().damage()));
@@ -100,9 +108,14 @@ fn write_header(input: &Input, session: &Session, request: &Request) -> Result<(
         return Ok(());
     }
     let (mut out, file) = (BufWriter::new(standard_output()?), file_facts(input, session.recording()));
-    tachy_render::inspect::write_header(&mut out, session.events(), &file, request.full_header)
-        .and_then(|()| out.flush())
-        .map_err(output_failure)
+    tachy_render::inspect::write_header(
+        &mut out,
+        &Events::new(session.recording().header().clone()),
+        &file,
+        request.full_header,
+    )
+    .and_then(|()| out.flush())
+    .map_err(output_failure)
 }
 
 fn write_samples(input: &Input, script: Script, request: &Request) -> Result<Exit> {

@@ -139,6 +139,9 @@ impl<'a> Item<'a> {
             return None;
         };
         sample.period = self.slot.period.map_or(sample.period, NonZeroU64::get);
+        if header.is_traced(self.event) {
+            (sample.pid, sample.tid) = (self.thread.pid, self.thread.identity.tid);
+        }
         Some(sample)
     }
 

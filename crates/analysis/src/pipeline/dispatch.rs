@@ -15,6 +15,7 @@ use tachy_tasks::Tasks;
 use super::deferred::{Deferred, Held as HeldRecord, Waiting};
 use super::jit_lists::JitLists;
 use super::order::{Held, Queue};
+use super::running::Running;
 use super::scan::{Entry, Role};
 use super::{Batch, Delivery, Tally};
 
@@ -34,6 +35,7 @@ pub(super) struct Dispatcher {
 struct Output {
     delivery: Delivery,
     tasks: Tasks,
+    running: Running,
     jit_lists: JitLists,
     /// `None` if no sample can have to wait.
     deferred: Option<Deferred>,
@@ -55,6 +57,7 @@ impl Dispatcher {
         let output = Output {
             delivery,
             tasks: Tasks::of(&header),
+            running: Running::default(),
             jit_lists: JitLists::new(symfs),
             deferred: (defers && !delivery.leaves_deferred).then(Deferred::default),
             tally: Tally::default(),
@@ -148,6 +151,10 @@ impl Output {
             return self.deliver_counters(entry, chunk, in_user_mode);
         }
         self.tally.note_sample(entry.event, entry.role);
+        if chunk.header().is_traced(entry.event as usize) {
+            let (pid, tid) = self.running.task_of(entry, chunk);
+            return self.push(&Entry { pid, tid, ..*entry }, chunk, in_user_mode, None);
+        }
         self.push_sample(entry, chunk, in_user_mode, None);
     }
 
@@ -195,6 +202,9 @@ impl Output {
             (_, Ok(record)) => record,
         };
         self.tally.note(raw, &record, entry.event);
+        if chunk.header().has_traced_events() {
+            self.running.follow(raw, &record, chunk.header());
+        }
         match record {
             // Out of time order, a program's mappings can come before its exec, which must then not end them.
             Record::Comm(comm) if self.delivery.in_file_order || entry.time == 0 => {
@@ -223,6 +233,7 @@ impl Output {
         if let Record::Exit(task) = record
             && self.delivery.forget_exited
             && chunk.header().features.auxtrace_index.is_none()
+            && !chunk.header().has_traced_events()
         {
             self.tasks.forget(task.tid);
         }

@@ -5,19 +5,21 @@ mod deferred;
 mod dispatch;
 mod jit_lists;
 mod order;
+mod running;
 mod scan;
 mod tally;
 
 use std::io;
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, TryRecvError, sync_channel};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 pub use batch::{Batch, Item};
 use dispatch::Dispatcher;
 use scan::{End, Message, Scanned};
-use tachy_format::Recording;
+use tachy_format::Header;
+use tachy_format::hardware::DerivedRecording;
 pub use tally::{EventTally, Tally};
 
 use crate::session::RunError;
@@ -42,7 +44,8 @@ pub trait Worker: Send {
 pub struct Delivery {
     /// Every record, not only samples.
     pub all_records: bool,
-    /// Each record once: a group's sample is not split, and stray and malformed records come too.
+    /// Each record once: a group's sample is not split, nothing is worked out from trace or registers, and
+    /// stray and malformed records come too.
     pub as_written: bool,
     /// A sample does not wait for its deferred user frames.
     pub leaves_deferred: bool,
@@ -89,18 +92,19 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 pub(crate) fn run<W: Worker>(
-    recording: Recording,
+    recording: DerivedRecording,
+    header: Arc<Header>,
     delivery: Delivery,
     symfs: Option<PathBuf>,
     workers: &mut [W],
 ) -> Result<(Tally, End), RunError> {
     let (chunk_sender, chunks) = sync_channel(QUEUED_CHUNKS);
     let (batch_sender, batches) = sync_channel(QUEUED_BATCHES * workers.len());
-    let dispatcher = Dispatcher::new(recording.header().clone(), delivery, symfs, batch_sender);
+    let dispatcher = Dispatcher::new(header, delivery, symfs, batch_sender);
     // Not scoped: when output fails, this thread may be waiting on a live pipe, and must not hold up the exit.
     thread::spawn(move || scan::read_all(recording, chunk_sender));
 
-    let batches = std::sync::Arc::new(Mutex::new(batches));
+    let batches = Arc::new(Mutex::new(batches));
     let turns = &Turns { next: Mutex::new(Some(0)), changed: Condvar::new() };
     thread::scope(|scope| {
         let spawn = |worker| {

@@ -3,8 +3,9 @@
 use std::io;
 use std::sync::mpsc::SyncSender;
 
+use tachy_format::hardware::DerivedRecording;
 use tachy_format::record::misc;
-use tachy_format::{Chunk, Damage, Header, RawRecord, RecordKind, Recording, Tags};
+use tachy_format::{Chunk, Damage, Header, RawRecord, RecordKind, Tags};
 
 /// What a record is to the later stages.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,7 +52,7 @@ pub(super) enum Message {
     Failed(io::Error),
 }
 
-pub(super) fn read_all(mut recording: Recording, sender: SyncSender<Message>) {
+pub(super) fn read_all(mut recording: DerivedRecording, sender: SyncSender<Message>) {
     let mut expected = 0;
     let last = loop {
         match recording.next_chunk() {
@@ -63,8 +64,8 @@ pub(super) fn read_all(mut recording: Recording, sender: SyncSender<Message>) {
                 }
             }
             Ok(None) => {
-                let tags = recording.header().features.tags.clone();
-                break Message::End(End { damage: recording.damage().to_vec(), tags });
+                let tags = recording.recording().header().features.tags.clone();
+                break Message::End(End { damage: recording.damage(), tags });
             }
             Err(error) => break Message::Failed(error),
         }
@@ -104,7 +105,8 @@ fn describe(record: RawRecord<'_>, header: &Header, offset: u32) -> Entry {
                 Err(_) => bare(Role::Malformed),
             }
         }
-        RecordKind::FINISHED_ROUND => bare(Role::FinishedRound),
+        // Trace is written when its buffer fills, which may be many rounds after the records of the same moment.
+        RecordKind::FINISHED_ROUND if !header.has_traced_events() => bare(Role::FinishedRound),
         kind if kind.is_from_kernel() && kind.name().is_some() => match header.trailer_of(record) {
             Ok((event, trailer)) => entry(Role::Other, event, trailer.task.unwrap_or((-1, -1)), trailer.time),
             Err(_) => bare(Role::Malformed),

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use tachy_format::record::misc;
+use tachy_format::record::{aux_flags, misc};
 use tachy_format::{Attr, RawRecord, Record, RecordKind};
 use tachy_trust::Throttling;
 
 use super::scan::Role;
-
-const AUX_TRUNCATED: u64 = 1;
 
 /// Counts of a recording's records, whatever the filters.
 #[derive(Clone, Debug, Default)]
@@ -25,10 +23,12 @@ pub struct Tally {
     pub malformed: u64,
     /// Records that came after later ones had been delivered.
     pub late: u64,
-    /// Bytes of hardware trace, which is not decoded.
+    /// Bytes of hardware trace.
     pub trace_bytes: u64,
     /// Times that hardware trace did not fit in its buffer.
     pub trace_overflows: u64,
+    /// Buffers of SPE trace that lack operations which were picked while another was still followed.
+    pub trace_collisions: u64,
     /// Processes whose mappings the recorder gave up reading.
     pub incomplete_maps: u64,
     /// The kernel's pauses.
@@ -104,7 +104,10 @@ impl Tally {
             Record::LostSamples(count) => (&mut self.event(event).lost_samples, *count),
             Record::Throttle(throttle) => return self.throttling.add(throttle),
             Record::Auxtrace(trace) => (&mut self.trace_bytes, trace.size),
-            Record::Aux { flags, .. } => (&mut self.trace_overflows, flags & AUX_TRUNCATED),
+            Record::Aux { flags, .. } => {
+                self.trace_collisions += u64::from(flags & aux_flags::COLLISION != 0);
+                (&mut self.trace_overflows, flags & aux_flags::TRUNCATED)
+            }
             Record::Mmap(mmap) => (&mut self.incomplete_maps, mmap.is_incomplete.into()),
             _ => return,
         };

@@ -35,6 +35,8 @@ pub(super) struct Block {
     pub positions: Positions,
     /// The bytes that follow a last record of kind TRACING_DATA.
     pub tracing_data: Option<Vec<u8>>,
+    /// In a block without records: a piece of the bytes that follow the latest AUXTRACE record.
+    pub trace: Option<Vec<u8>>,
     pub pool: Pool,
 }
 
@@ -82,6 +84,21 @@ impl Chunk {
     #[inline]
     pub fn bytes(&self) -> &[u8] {
         self.block.records()
+    }
+
+    /// The piece of SPE trace that it has in place of records.
+    pub(crate) fn trace(&self) -> Option<&[u8]> {
+        self.block.trace.as_deref()
+    }
+
+    /// Gives it another header, and maybe other records, which all count as being where the first was.
+    pub(crate) fn replace(&mut self, records: Option<Vec<u8>>, header: Arc<Header>) {
+        self.header = header;
+        if let Some(mut bytes) = records {
+            bytes.shrink_to_fit();
+            let (positions, pool) = (Positions::Marked(vec![(0, self.position(0))]), self.block.pool.clone());
+            self.block = Block { length: bytes.len(), bytes, positions, tracing_data: None, trace: None, pool };
+        }
     }
 
     /// The memory that this chunk holds.

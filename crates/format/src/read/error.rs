@@ -124,6 +124,9 @@ pub enum Damage {
     /// A feature could not be decoded. The records are not affected.
     #[error("has an unreadable {0} header feature, which was left out")]
     BadFeature(FeatureId),
+    /// This many bytes of an SPE trace are no packets.
+    #[error("has {0} bytes in its SPE trace that are not packets, so the operations around them were skipped")]
+    BadTrace(u64),
     /// A pipe's records are followed by text, as when the recorder's messages go to the same place.
     #[error("ends in {0} bytes of text, which were skipped; keep standard error out of the pipe")]
     TrailingText(u64),
@@ -132,6 +135,6 @@ pub enum Damage {
 impl Damage {
     /// Whether the recording is incomplete, rather than whole with a blemish.
     pub fn is_loss(&self) -> bool {
-        !matches!(self, Self::TrailingText(_) | Self::BadFeature(_))
+        !matches!(self, Self::TrailingText(_) | Self::BadFeature(_) | Self::BadTrace(_))
     }
 }

@@ -12,6 +12,8 @@ use crate::record::{HEADER_SIZE, RawRecord, RecordKind, peek_header};
 /// The largest record. Only simpleperf writes any of over 64 KiB.
 pub(super) const MAX_RECORD_SIZE: usize = 128 << 20;
 const MAX_TRACING_DATA: u64 = 128 << 20;
+/// Its samples take several times the room.
+const TRACE_PIECE_SIZE: u64 = 64 << 10;
 
 /// How far the records are meant to go.
 #[derive(Clone, Copy)]
@@ -34,6 +36,8 @@ pub(super) struct Framer {
     position: u64,
     /// Bytes that were read but belong to the next block.
     pending: Vec<u8>,
+    /// Bytes of hardware trace that come before the next record.
+    trace_left: u64,
     ended: bool,
     /// Go on after a record whose size is impossible.
     pub salvages: bool,
@@ -80,13 +84,29 @@ impl Framer {
     pub fn new(input: Box<dyn Read + Send>, start: u64, extent: Extent, order: ByteOrder, pool: Pool) -> Self {
         let input = input.take(if let Extent::Stated(size) = extent { size } else { u64::MAX });
         let (pending, ended, salvages, skipped, damage) = Default::default();
-        Self { input, order, extent, pool, start, position: start, pending, ended, salvages, skipped, damage }
+        Self {
+            input,
+            order,
+            extent,
+            pool,
+            start,
+            position: start,
+            pending,
+            trace_left: 0,
+            ended,
+            salvages,
+            skipped,
+            damage,
+        }
     }
 
     /// The next block. It returns as soon as one record is whole, so that a live pipe is read as it comes.
     pub fn next(&mut self) -> io::Result<Option<Block>> {
         if self.ended {
             return Ok(None);
+        }
+        if self.trace_left > 0 {
+            return self.trace_piece();
         }
         let mut bytes = self.pool.take();
         let mut filled = self.pending.len();
@@ -131,7 +151,17 @@ impl Framer {
         let positions = Positions::From(self.position);
         self.position += length as u64;
         let tracing_data = if let Stop::Payload(kind, size) = stop { self.payload(kind, size)? } else { None };
-        Ok(Some(Block { bytes, length, positions, tracing_data, pool: self.pool.clone() }))
+        Ok(Some(Block { bytes, length, positions, tracing_data, trace: None, pool: self.pool.clone() }))
+    }
+
+    /// A block with the next piece of the trace that follows an AUXTRACE record.
+    fn trace_piece(&mut self) -> io::Result<Option<Block>> {
+        let (mut piece, size) = (Vec::new(), self.trace_left.min(TRACE_PIECE_SIZE));
+        let positions = Positions::From(self.position);
+        self.trace_left -= size;
+        self.pass_on(size, &mut piece)?;
+        let (bytes, pool) = (Vec::new(), self.pool.clone());
+        Ok(Some(Block { bytes, length: 0, positions, tracing_data: None, trace: Some(piece), pool }))
     }
 
     /// As [`whole_records`]. When salvaging, a record of no known kind is damage too, as its size may be anything.
@@ -185,21 +215,27 @@ impl Framer {
         }
     }
 
-    /// Takes the bytes that follow a record: tracepoint formats are kept, hardware trace is passed over.
+    /// Takes the tracepoint formats that follow a record. Hardware trace is left for blocks of its own.
     fn payload(&mut self, kind: RecordKind, size: u64) -> io::Result<Option<Vec<u8>>> {
-        let mut kept = (kind == RecordKind::TRACING_DATA && size <= MAX_TRACING_DATA).then(Vec::new);
-        let mut payload = self.pending.as_slice().chain(&mut self.input).take(size);
-        let found = match &mut kept {
-            Some(kept) => io::copy(&mut payload, kept)?,
-            None => io::copy(&mut payload, &mut io::sink())?,
-        };
+        let mut kept = Vec::new();
+        match kind {
+            RecordKind::AUXTRACE => self.trace_left = size,
+            _ if size > MAX_TRACING_DATA => _ = self.pass_on(size, &mut io::sink())?,
+            _ => return Ok(self.pass_on(size, &mut kept)?.then_some(kept)),
+        }
+        Ok(None)
+    }
+
+    /// Passes on bytes that are not records. Returns whether they were all there.
+    fn pass_on(&mut self, size: u64, to: &mut impl io::Write) -> io::Result<bool> {
+        let found = io::copy(&mut self.pending.as_slice().chain(&mut self.input).take(size), to)?;
         self.pending.drain(..found.min(self.pending.len() as u64) as usize);
         if found < size {
             self.end(found.max(1));
-            return Ok(None);
+        } else {
+            self.position += size;
         }
-        self.position += size;
-        Ok(kept)
+        Ok(found == size)
     }
 
     /// The input has ended, `partial` bytes after the last whole record.

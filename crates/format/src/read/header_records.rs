@@ -15,6 +15,8 @@ use crate::record::{EventUpdate, RawRecord, Record, RecordKind};
 /// The most that records may add to a header, and the least that each counts for.
 const MAX_ADDED: usize = 64 << 20;
 const MIN_COST: usize = 256;
+/// The kind of trace in an AUXTRACE_INFO record.
+const SPE_TRACE: u32 = 4;
 
 /// Passes records to a header, within a limit.
 #[derive(Default)]
@@ -77,7 +79,9 @@ impl HeaderRecords {
 fn adds_to_header(record: RawRecord<'_>) -> bool {
     use RecordKind as Kind;
     match record.kind() {
-        Kind::ATTR | Kind::EVENT_TYPE | Kind::FEATURE | Kind::BUILD_ID | Kind::EVENT_UPDATE => true,
+        Kind::ATTR | Kind::EVENT_TYPE | Kind::FEATURE | Kind::BUILD_ID | Kind::EVENT_UPDATE | Kind::AUXTRACE_INFO => {
+            true
+        }
         Kind::TRACING_DATA => holds_tracing_data(record.body()),
         Kind::SIMPLEPERF_CALLCHAIN | Kind::SIMPLEPERF_UNWINDING_RESULT | Kind::SIMPLEPERF_DEBUG => false,
         kind => kind.is_simpleperf(),
@@ -123,6 +127,14 @@ impl Header {
                     && !input.rest().is_empty()
                 {
                     return Ok(self.take_feature(FeatureId(id), input.rest()));
+                }
+            }
+            RecordKind::AUXTRACE_INFO => {
+                if input.u32() == Ok(SPE_TRACE) {
+                    input.u32()?;
+                    // The type is the first of two words. From perf 6.13 on, a version and a size come before it.
+                    let words = Words::new(input.rest(), input.order);
+                    self.spe_pmu = Some(words.get(if words.len() > 2 { 2 } else { 0 }).ok_or(Malformed)? as u32);
                 }
             }
             RecordKind::SIMPLEPERF_EVENT_ID => {

@@ -104,7 +104,7 @@ impl Inflater {
         } else {
             tracing_data = block.tracing_data.take();
         }
-        Ok(Block { bytes, length, positions: Positions::Marked(positions), tracing_data, pool })
+        Ok(Block { bytes, length, positions: Positions::Marked(positions), tracing_data, trace: None, pool })
     }
 
     /// Expands some of `zstd`. Returns how far it got, or `None` once all of it is out.

@@ -52,6 +52,7 @@ pub struct Recording {
     streams: Vec<(Inflater, u64)>,
     read_ahead: VecDeque<Block>,
     damage: Vec<Damage>,
+    is_salvaged: bool,
 }
 
 impl Recording {
@@ -62,7 +63,7 @@ impl Recording {
 
     /// Opens a recording to be read past damage, wherever records can be found again.
     pub fn salvage(path: &Path) -> Result<Self, OpenError> {
-        Ok(Self { path: Some(path.into()), ..Self::start_at(path, true)? })
+        Ok(Self { path: Some(path.into()), is_salvaged: true, ..Self::start_at(path, true)? })
     }
 
     fn start_at(path: &Path, salvages: bool) -> Result<Self, OpenError> {
@@ -141,13 +142,15 @@ impl Recording {
             streams,
             read_ahead: VecDeque::new(),
             damage,
+            is_salvaged: false,
         };
         let mut held = 0;
         while held < MAX_READ_AHEAD
             && let Some(block) = recording.read_block()?
         {
             held += block.bytes.len() + size_of::<Block>();
-            let has_sample = recording.records(&block).any(|record| record.kind() == RecordKind::SAMPLE);
+            let has_sample =
+                block.trace.is_some() || recording.records(&block).any(|record| record.kind() == RecordKind::SAMPLE);
             recording.read_ahead.push_back(block);
             // Old simpleperf describes each symbol just before the first sample in it, all through the file.
             if has_sample && recording.header.features.symbol_records.is_empty() {
@@ -168,6 +171,11 @@ impl Recording {
     /// The path that it was opened by, if it was.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()
+    }
+
+    /// Whether it was opened by [`salvage`](Self::salvage).
+    pub fn is_salvaged(&self) -> bool {
+        self.is_salvaged
     }
 
     /// Where the records are; a pipe does not say.
@@ -204,6 +212,9 @@ impl Recording {
                 stream.damage().for_each(|damage| self.note(damage.clone()));
                 continue;
             };
+            if block.trace.is_some() && !self.header.has_spe_trace() {
+                continue;
+            }
             self.update_header(&mut block);
             if self.streams.len() > 1 {
                 let latest = self.records(&block).filter_map(|record| self.header.time_of(record)).last();

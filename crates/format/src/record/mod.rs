@@ -13,8 +13,10 @@ use crate::bytes::{ByteOrder, Cursor, Encoder};
 /// Type, `misc` and size.
 pub(crate) const HEADER_SIZE: usize = 8;
 
-/// Bits of a record header's `misc`. The upper three mean different things in different kinds.
+/// Bits of a record header's `misc`. The upper ones mean different things in different kinds.
 pub mod misc {
+    /// SAMPLE, never in a file: it was decoded from hardware trace, and starts with its id whatever others do.
+    pub(crate) const TRACED: u16 = 1 << 11;
     /// MMAP2: the recorder gave up reading the process's mappings.
     pub const MAPS_INCOMPLETE: u16 = 1 << 12;
     /// MMAP and MMAP2: not executable.
@@ -33,6 +35,16 @@ pub mod misc {
     pub const BUILD_ID_SIZE: u16 = 1 << 15;
     /// LOST_SAMPLES: a BPF filter dropped them on purpose.
     pub const DROPPED_BY_FILTER: u16 = 1 << 15;
+}
+
+/// Bits of an AUX record's flags.
+pub mod aux_flags {
+    /// The trace did not fit, and the kernel switched its event off.
+    pub const TRUNCATED: u64 = 1;
+    /// The trace ends within one of its records.
+    pub const PARTIAL: u64 = 4;
+    /// The hardware picked operations while it was still following another, and dropped them.
+    pub const COLLISION: u64 = 8;
 }
 
 /// The privilege mode that an address belongs to.

@@ -2,7 +2,7 @@
 
 use tachy_events::{Catalogue, Event};
 use tachy_format::configuration::{event_prefixes, event_tags};
-use tachy_format::{Attr, Features, Tags};
+use tachy_format::{Attr, Features, SampleType, Tags};
 
 use super::Found;
 use super::cpu::ranges;
@@ -15,6 +15,12 @@ pub struct Opened<'a> {
     attr: &'a Attr,
     event: Option<&'a Event>,
     unsupported: Option<&'a str>,
+}
+
+impl Opened<'_> {
+    pub(super) fn has_physical_addresses(&self) -> bool {
+        self.attr.sample_type.contains(SampleType::PHYS_ADDR)
+    }
 }
 
 impl Plan {

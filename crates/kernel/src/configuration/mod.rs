@@ -137,12 +137,17 @@ impl Configuration {
         self.run.set(format!("asked.{key}"), value);
     }
 
-    /// Sets the tags of a recording whose other features [describe](crate::machine::describe) the machine already.
+    /// Sets the features that depend on a recording's events. The others [describe](crate::machine::describe) the machine
+    /// already.
     pub fn describe(&self, host: &Host<'_>, events: &[Opened<'_>], notices: &NoticeLog, features: &mut Features) {
         let mut tags = self.tags();
         tags.extend(events::tags(host.catalogue(), events, features).iter());
         notices.add_to(&mut tags);
         features.tags = tags;
+        // It takes listing every block of memory, and only physical addresses need it.
+        if events.iter().any(Opened::has_physical_addresses) {
+            features.memory_topology = crate::machine::memory_topology(host);
+        }
     }
 
     /// Adds later notices and the settings that have changed, which [`Tags::changes`] then gives.

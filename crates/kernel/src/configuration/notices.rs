@@ -50,6 +50,7 @@ fn bears_on_reading(notice: &Notice) -> bool {
         Notice::UserModeOnly
             | Notice::FrequencyLowered { .. }
             | Notice::TimerPeriodRaised(..)
+            | Notice::PeriodAdjusted(..)
             | Notice::PeriodIgnored(_)
             | Notice::RingsShrunk(_)
             | Notice::MountedTracefs(_)

@@ -4,7 +4,7 @@ mod control;
 mod counters;
 mod escape;
 mod plan;
-mod region;
+pub(crate) mod region;
 mod run;
 mod tools;
 

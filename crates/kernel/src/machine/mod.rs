@@ -10,6 +10,7 @@ pub use kernel_code::{KernelText, Module, kernel_text, modules};
 use tachy_format::Features;
 use tachy_format::features::{ClockReference, PmuCaps};
 pub use topology::clusters;
+pub(crate) use topology::memory_topology;
 
 use crate::Host;
 use crate::host::{field, read_line};
@@ -41,8 +42,12 @@ pub(crate) fn first_cpu_info(host: &Host<'_>) -> String {
 fn cpuid(host: &Host<'_>, cpu_info: &str) -> Option<String> {
     let x86: Option<Vec<_>> =
         ["vendor_id", "cpu family", "model", "stepping"].into_iter().map(|key| field(cpu_info, key)).collect();
-    let arm = || format!("devices/system/cpu/cpu{}/regs/identification/midr_el1", host.online_cpus[0]);
-    x86.map(|parts| parts.join(",")).or_else(|| read_line(host.sysfs.join(arm())))
+    x86.map(|parts| parts.join(",")).or_else(|| midr(host, host.online_cpus[0]))
+}
+
+/// The register that identifies an Arm core.
+pub(crate) fn midr(host: &Host<'_>, cpu: u32) -> Option<String> {
+    read_line(host.sysfs.join(format!("devices/system/cpu/cpu{cpu}/regs/identification/midr_el1")))
 }
 
 fn kilobytes(text: &str, key: &str) -> Option<u64> {

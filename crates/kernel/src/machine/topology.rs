@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tachy_events::parse_cpu_list;
 use tachy_format::Features;
-use tachy_format::features::{Cache, CpuCounts, CpuPlace, CpuTopology, NumaNode};
+use tachy_format::features::{Cache, CpuCounts, CpuPlace, CpuTopology, MemoryNode, MemoryTopology, NumaNode};
 
 use super::kilobytes;
 use crate::Host;
@@ -94,4 +94,24 @@ fn numa_nodes(folder: &Path) -> Vec<NumaNode> {
     };
     let online = read_line(folder.join("online")).and_then(|list| parse_cpu_list(&list));
     online.into_iter().flatten().filter_map(node).collect()
+}
+
+/// Which node has which blocks of physical memory; `None` where the kernel does not list blocks.
+pub(crate) fn memory_topology(host: &Host<'_>) -> Option<MemoryTopology> {
+    let system = host.sysfs.join("devices/system");
+    let block_size = u64::from_str_radix(&read_line(system.join("memory/block_size_bytes"))?, 16).ok()?;
+    let node = |id: u32| {
+        let entries = std::fs::read_dir(system.join(format!("node/node{id}"))).into_iter().flatten().flatten();
+        let numbers =
+            entries.filter_map(|entry| entry.file_name().to_str()?.strip_prefix("memory")?.parse::<u32>().ok());
+        let mut node = MemoryNode { id: id.into(), ..MemoryNode::default() };
+        for number in numbers {
+            node.block_count = node.block_count.max(u64::from(number) + 1);
+            node.blocks.resize(node.block_count.div_ceil(64) as usize, 0);
+            node.blocks[number as usize / 64] |= 1 << (number % 64);
+        }
+        node
+    };
+    let online = parse_cpu_list(&read_line(system.join("node/online"))?)?;
+    Some(MemoryTopology { block_size, nodes: online.into_iter().map(node).collect() })
 }

@@ -91,12 +91,17 @@ impl Opener<'_> {
                 continue;
             }
             let least = if event.modifiers.wants_best_precision() { event.attr.precise_ip() } else { top };
+            // Without PEBS, an event that samples accesses would still run, and its samples have no address.
+            let least = least.max(event.alias().is_some_and(|alias| alias.starts_with("mem-")).into());
             match (least..top).rev().find(|level| is_full(level) == Some(true)) {
                 Some(level) => {
                     *attr = at(level);
                     notify(Notice::PrecisionLowered { event: event.name(), from: top, to: level });
                 }
-                None => notify(Notice::CounterTaken { event: event.name(), could_step_down: least == top }),
+                None => notify(Notice::CounterTaken {
+                    event: event.name(),
+                    could_step_down: !event.modifiers.wants_best_precision(),
+                }),
             }
         }
     }

@@ -2,6 +2,7 @@
 
 mod negotiate;
 mod sampling;
+mod tagging;
 
 use std::os::fd::OwnedFd;
 
@@ -35,6 +36,11 @@ pub struct PlannedEvent {
 }
 
 impl PlannedEvent {
+    /// Whether its samples are made from an SPE trace.
+    pub(crate) fn is_traced(&self) -> bool {
+        self.event.as_ref().is_some_and(tagging::is_spe)
+    }
+
     /// Whether it competes with other events for hardware.
     pub(crate) fn needs_counter(&self) -> bool {
         self.event

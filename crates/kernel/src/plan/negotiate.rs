@@ -4,6 +4,7 @@ use tachy_events::{Event, Group, Pace};
 use tachy_format::event_name::BLOCKED_TIME;
 use tachy_format::{Attr, AttrFlags as Flag, ReadFormat, SampleType as Field, features};
 
+use super::tagging::is_spe;
 use super::{CallGraph, Mode, Plan, PlannedEvent, Sampling, Start};
 use crate::mounts::open_cgroup;
 use crate::opening::{Feature, Member, Opener, Spot, dummy, once_each};
@@ -54,6 +55,7 @@ impl Plan {
                 _ => negotiation.add_copies(copies.to_vec(), notify).map_err(|failure| failure.error)?,
             }
         }
+        negotiation.check_tracers()?;
         Ok(negotiation.finish())
     }
 }
@@ -172,7 +174,8 @@ impl Negotiation<'_> {
             };
             self.plan.events.push(PlannedEvent {
                 name: event.name(),
-                start: self.choose_start(&mut attr, any_reads),
+                // SPE cannot run without its buffer, so it cannot be left on until it is given one.
+                start: self.choose_start(&mut attr, any_reads || is_spe(&event)),
                 attr,
                 cpus: cpus.to_vec(),
                 first_copy: self.plan.events.iter().position(is_copy).unwrap_or(index),
@@ -228,18 +231,30 @@ impl Negotiation<'_> {
     }
 
     /// Takes an attribute that is off if it leads its group, as it was for its probe.
-    fn choose_start(&self, attr: &mut Attr, group_reads_counters: bool) -> Start {
+    fn choose_start(&self, attr: &mut Attr, must_wait: bool) -> Start {
         let is_leader = attr.flags.contains(Flag::DISABLED);
         if self.starts_at_exec {
             return Start::Nothing;
         }
         // Counter values must not include what happened before the start.
-        if !attr.flags.contains(Flag::INHERIT) || group_reads_counters {
+        if !attr.flags.contains(Flag::INHERIT) || must_wait {
             return if is_leader { Start::Enable } else { Start::Nothing };
         }
         let is_held = self.plan.target.subject == Subject::Command;
         attr.flags.set(Flag::DISABLED | Flag::ENABLE_ON_EXEC, is_leader && is_held);
         Start::Connect
+    }
+
+    /// A ring has one trace area, and SPE takes one user at a time.
+    fn check_tracers(&self) -> Result<(), Error> {
+        let traced: Vec<_> = self.plan.events.iter().filter(|event| event.is_traced()).collect();
+        let mut cpus: Vec<u32> = traced.iter().flat_map(|event| event.cpus.iter().copied()).collect();
+        cpus.sort_unstable();
+        if cpus.windows(2).any(|pair| pair[0] == pair[1]) || traced.len() > 1 && self.plan.target.has_thread_rings() {
+            let cause = "a CPU, or with --per-thread a thread, can have only one";
+            return Err(Error::refused("record several SPE events", cause, "give one event all the filters"));
+        }
+        Ok(())
     }
 
     fn cpu_field(&self) -> Field {
@@ -270,7 +285,8 @@ impl Negotiation<'_> {
         let everywhere = |event: &PlannedEvent| {
             event.cpus == self.cpus && event.attr.flags.contains(Flag::INHERIT) == self.plan.target.inherits()
         };
-        let first_sees_all = self.plan.events.first().is_some_and(everywhere);
+        // SPE is switched off for a moment whenever its trace is fetched.
+        let first_sees_all = self.plan.events.first().is_some_and(|first| everywhere(first) && !first.is_traced());
         if !(first_sees_all && self.starts_at_exec) {
             self.plan.events.push(self.tracker());
         }

@@ -3,13 +3,14 @@
 use tachy_events::{Event, Pace, Stacks};
 use tachy_format::{Attr, AttrFlags as Flag, BranchSampleType as Branches, ReadFormat, SampleType as Field};
 
+use super::tagging::{SPE_FIELDS, fit_ibs_period, is_spe};
 use crate::diagnosis::{Obstacle, Privilege};
 use crate::error::is_denial;
 use crate::opening::{Feature, Support};
 use crate::{Error, Host, Notice, Notify};
 
-/// PMUs that write a trace of their own, in place of samples.
-const TRACERS: [&str; 4] = ["intel_pt", "intel_bts", "arm_spe", "cs_etm"];
+/// PMUs that write a trace of control flow, in place of samples.
+const TRACERS: [&str; 3] = ["intel_pt", "intel_bts", "cs_etm"];
 pub(crate) const DEFAULT_FREQUENCY: u64 = 4000;
 /// The most of a user stack that the kernel copies.
 pub const LARGEST_COPY: u32 = 65528;
@@ -138,7 +139,7 @@ impl Sampling {
         }
         let mut attr = event.attr.clone();
         self.set_common(&mut attr, support);
-        attr.sample_type |= self.fields | self.allowed_fields(host, support, notify)?;
+        attr.sample_type |= self.fields | self.allowed_fields(host, event, support, notify)?;
         if self.registers {
             (attr.sample_type, attr.sample_regs_user) = (attr.sample_type | Field::REGS_USER, UNWIND_REGISTERS);
         }
@@ -150,13 +151,24 @@ impl Sampling {
         }
         self.only_mode.map_or(Ok(()), |mode| mode.check(event, "sample"))?;
         self.only_mode.inspect(|mode| mode.apply(&mut attr));
-        self.set_rate(host, event, &mut attr, notify)?;
         self.set_stacks(event, &mut attr);
+        if is_spe(event) {
+            self.fit_to_spe(host, event, &mut attr, notify)?;
+        } else {
+            self.set_rate(host, event, &mut attr, notify)?;
+            fit_ibs_period(event, &mut attr, notify);
+        }
         Ok(attr)
     }
 
     /// The welcome fields that can be had. Fails for one that was asked for and cannot.
-    fn allowed_fields(&self, host: &Host<'_>, support: &Support<'_>, notify: Notify<'_>) -> Result<Field, Error> {
+    fn allowed_fields(
+        &self,
+        host: &Host<'_>,
+        event: &Event,
+        support: &Support<'_>,
+        notify: Notify<'_>,
+    ) -> Result<Field, Error> {
         let mut allowed = self.welcome_fields;
         let limited = [
             (Field::PHYS_ADDR, Feature::PhysicalAddresses, "physical addresses"),
@@ -167,6 +179,9 @@ impl Sampling {
                 continue;
             }
             let Obstacle { cause, fix } = match support.try_out(feature) {
+                _ if is_spe(event) && !SPE_FIELDS.intersects(fields) => {
+                    Obstacle::new("SPE does not give them", "/proc/PID/smaps shows which mappings have huge pages")
+                }
                 Ok(()) => continue,
                 Err(error) if is_denial(&error) => host.obstacle(Privilege::Kernel, &error),
                 Err(_) => Obstacle::new("this kernel does not give them", "use Linux 5.11 or later"),

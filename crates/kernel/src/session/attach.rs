@@ -10,15 +10,17 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::time::Duration;
 
 use tachy_format::AttrFlags;
+use tachy_format::hardware::spe::Sources;
 
 use super::descriptor::Descriptor;
+use super::trace::Tracer;
 use super::{Session, SharedRing};
 use crate::census::Census;
 use crate::diagnosis::Obstacle;
 use crate::error::{errno, is_denial};
 use crate::plan::Start;
 use crate::ring::{DEFAULT_RING_SIZE, Ring};
-use crate::{Error, Host, Notice, Notify, Place, Plan, PlannedEvent, Scope, Subject, Task, linux, page_size};
+use crate::{Error, Host, Notice, Notify, Place, Plan, PlannedEvent, Scope, Subject, Task, linux, machine, page_size};
 
 /// What all rings together should have when samples are up to 64 KiB each.
 const COPY_RINGS_SIZE: usize = 128 << 20;
@@ -181,8 +183,12 @@ impl Attachment<'_, '_> {
                 // Few such samples fill a ring, so the reader is woken early.
                 (attr.flags, attr.wakeup) = (attr.flags | AttrFlags::WATERMARK, (self.session.ring_size / 8) as u32);
             }
+            // The trace seldom names its threads, so switches do. They are not passed on.
+            attr.flags |= if event.is_traced() { AttrFlags::CONTEXT_SWITCH } else { AttrFlags::empty() };
             match self.host.open(&attr, place).and_then(filtered) {
                 Ok(fd) => fds.push(fd),
+                // A task can have only one SPE event, and this one has inherited it from a task attached before.
+                Err(error) if errno(&error) == libc::EBUSY && event.is_traced() && self.has_other_task(tid) => break,
                 // The kernel swaps events between a thread and its child when it switches from one to the other, and
                 // then finds the leader on another thread, or on one that has ended. The group is known to open.
                 Err(error)
@@ -200,6 +206,10 @@ impl Attachment<'_, '_> {
         Ok(fds)
     }
 
+    fn has_other_task(&self, tid: Option<i32>) -> bool {
+        self.session.plan.target.inherits() && self.session.tasks.iter().any(|task| Some(task.tid) != tid)
+    }
+
     /// Gives an event the ring of its CPU or thread, making that if need be.
     fn connect(&mut self, descriptor: Descriptor) -> Result<(), Failure> {
         let Session { plan, descriptors, rings, ring_size, .. } = &mut self.session;
@@ -211,14 +221,31 @@ impl Attachment<'_, '_> {
             }
             shared.writers.push(descriptors.len());
         } else {
-            let ring = Ring::map(&descriptor.fd, *ring_size).map_err(|error| match errno(&error) {
-                libc::EPERM | libc::ENOMEM => Failure::NoRoom(error),
-                _ => Error::system("map a buffer")(error).into(),
-            })?;
-            rings.push(SharedRing { ring, writers: vec![descriptors.len()], ended: 0 });
+            let ring = Ring::map(&descriptor.fd, *ring_size).map_err(not_mapped)?;
+            rings.push(SharedRing { ring, writers: vec![descriptors.len()], ended: 0, tracer: None });
+        }
+        let (SharedRing { ring, tracer, .. }, event) = (&mut rings[ring], &plan.events[descriptor.event]);
+        if event.is_traced() {
+            let tracer = match tracer {
+                Some(tracer) => tracer,
+                None => {
+                    let sources =
+                        Sources::of(machine::midr(self.host, descriptor.cpu.unwrap_or(event.cpus[0])).as_deref());
+                    let area = ring.map_trace(&descriptor.fd).map_err(not_mapped)?;
+                    tracer.insert(Tracer::new(area, event.attr.clone(), sources))
+                }
+            };
+            tracer.add_writer(descriptor.id);
         }
         descriptors.push(descriptor);
         Ok(())
+    }
+}
+
+fn not_mapped(error: io::Error) -> Failure {
+    match errno(&error) {
+        libc::EPERM | libc::ENOMEM => Failure::NoRoom(error),
+        _ => Error::system("map a buffer")(error).into(),
     }
 }
 

@@ -9,7 +9,8 @@ use crate::Notice;
 use crate::opening::FULL_SHARE;
 
 impl Session<'_> {
-    /// A notice for each hardware event that had no counter for part of the time. Ask once it has been stopped.
+    /// A notice for each hardware event that had no counter for part of the time, and for trace that was lost.
+    /// Ask once it has been stopped.
     pub fn contention(&self) -> Vec<Notice> {
         let events = &self.plan.events;
         let mut notices = Vec::new();
@@ -32,6 +33,9 @@ impl Session<'_> {
                 notices.push(Notice::Contended { event, percent, may_be_own: self.plan.may_multiplex });
             }
         }
+        let tracers = || self.rings.iter().filter_map(|shared| shared.tracer.as_ref());
+        let (overflows, collisions) = (tracers().map(|it| it.overflows).sum(), tracers().map(|it| it.collisions).sum());
+        notices.extend((overflows + collisions > 0).then_some(Notice::TraceLost { overflows, collisions }));
         notices
     }
 }

@@ -3,8 +3,10 @@
 mod attach;
 mod contention;
 mod descriptor;
+mod trace;
 
 use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 pub(crate) use attach::not_opened;
@@ -13,6 +15,8 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{Resource, Rlimit};
 use tachy_format::record::IdIndexEntry;
 use tachy_format::{Event, RawRecord};
+
+use trace::Tracer;
 
 use crate::host::sysctl;
 use crate::plan::Start;
@@ -25,6 +29,8 @@ struct SharedRing {
     writers: Vec<usize>,
     /// How many of the first writers have outlived their tasks.
     ended: usize,
+    /// Makes samples of the SPE trace that is written beside it.
+    tracer: Option<Tracer>,
 }
 
 /// A plan's events, open on their target.
@@ -35,11 +41,13 @@ pub struct Session<'p> {
     tasks: Vec<Task>,
     ring_size: usize,
     may_repeat: bool,
+    is_stopped: AtomicBool,
 }
 
 impl<'p> Session<'p> {
     fn empty(plan: &'p Plan, ring_size: usize) -> Self {
-        Self { plan, rings: Vec::new(), descriptors: Vec::new(), tasks: Vec::new(), ring_size, may_repeat: false }
+        let (rings, descriptors, tasks, may_repeat, is_stopped) = Default::default();
+        Self { plan, rings, descriptors, tasks, ring_size, may_repeat, is_stopped }
     }
 
     /// The events, each with its ids.
@@ -100,6 +108,7 @@ impl<'p> Session<'p> {
 
     /// Switches every event off. The rings keep what they hold.
     pub fn stop(&self) -> Result<(), Error> {
+        self.is_stopped.store(true, Ordering::Relaxed);
         let mut leaders = self.descriptors.iter().filter(|descriptor| !self.plan.events[descriptor.event].is_member);
         leaders.try_for_each(|leader| leader.switch(false)).map_err(Error::system("stop an event"))
     }
@@ -125,9 +134,25 @@ impl<'p> Session<'p> {
         self.rings.iter().all(|shared| shared.ended == shared.writers.len())
     }
 
-    /// Gives `take` the records of one ring, and returns how many bytes they took.
-    pub fn drain(&mut self, ring: usize, take: impl FnMut(RawRecord<'_>)) -> usize {
-        self.rings[ring].ring.drain(take)
+    /// Gives `take` the records of one ring, and returns how many bytes they took. SPE's trace comes as samples.
+    pub fn drain(&mut self, ring: usize, mut take: impl FnMut(RawRecord<'_>)) -> usize {
+        let SharedRing { ring, writers, tracer, .. } = &mut self.rings[ring];
+        let Some(tracer) = tracer else { return ring.drain(take) };
+        // SPE holds its trace back until it stops, by when later records would have been written. The kernel also
+        // switches it off at an overflow. A failure here only means that its task has ended.
+        let switch = |on| {
+            let traced = writers.iter().map(|at| &self.descriptors[*at]);
+            traced.filter(|writer| self.plan.events[writer.event].is_traced()).for_each(|writer| _ = writer.switch(on));
+        };
+        let flushes = tracer.take_activity() && !self.is_stopped.load(Ordering::Relaxed);
+        if flushes {
+            switch(false);
+            switch(true);
+        }
+        tracer.read_clocks();
+        let size = ring.drain(|record| tracer.take(record, &mut take));
+        ring.release_trace(tracer.area());
+        size
     }
 
     /// Each id that lost records, and how many; `None` if the kernel keeps no such count.
@@ -138,7 +163,8 @@ impl<'p> Session<'p> {
             .filter_map(|descriptor| Some((descriptor.id, descriptor.lost(&self.plan.events[descriptor.event].attr)?)));
         let mut counts = counts.peekable();
         counts.peek()?;
-        Some(counts.filter(|(_, lost)| *lost > 0).collect())
+        let in_traces = self.rings.iter().filter_map(|shared| shared.tracer.as_ref()).map(Tracer::losses);
+        Some(counts.chain(in_traces).filter(|(_, lost)| *lost > 0).collect())
     }
 }
 

@@ -6,10 +6,10 @@ use std::os::unix::net::UnixStream;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use tachy_format::{Attr, AttrFlags as Flag, ReadFormat};
+use tachy_format::{Attr, AttrFlags as Flag, ReadFormat, SampleType as Field};
 use tachy_kernel::{PerfEventOpen, Place, Scope};
 
-use crate::rules::{Model, Seat};
+use crate::rules::{Model, SPE, Seat};
 
 const TICK_NS: u64 = 250_000;
 /// Events that do not all fit take turns this often.
@@ -47,6 +47,8 @@ struct State {
 pub struct Kernel {
     model: Model,
     is_privileged: bool,
+    /// Sample fields that came after this kernel.
+    pub unknown_fields: Field,
     state: Mutex<State>,
 }
 
@@ -112,7 +114,7 @@ impl State {
 
 impl Kernel {
     pub fn new(model: Model, is_privileged: bool) -> Self {
-        Self { model, is_privileged, state: Mutex::default() }
+        Self { model, is_privileged, unknown_fields: Field::empty(), state: Mutex::default() }
     }
 
     /// The times for which an event that was asked for none has been enabled and running.
@@ -124,7 +126,13 @@ impl Kernel {
 
     fn check(&self, state: &State, attr: &Attr, place: Place<'_>) -> Result<Option<Seat>, i32> {
         let is_task = matches!(place.scope, Scope::Thread(_));
-        if !(self.is_privileged || is_task && attr.flags.contains(Flag::EXCLUDE_KERNEL)) {
+        if attr.sample_type.intersects(self.unknown_fields)
+            || attr.sample_type.contains(Field::WEIGHT | Field::WEIGHT_STRUCT)
+        {
+            return Err(libc::EINVAL);
+        }
+        let is_physical = attr.sample_type.contains(Field::PHYS_ADDR) || attr.kind == SPE && attr.config & 0b110 != 0;
+        if !(self.is_privileged || is_task && attr.flags.contains(Flag::EXCLUDE_KERNEL) && !is_physical) {
             return Err(libc::EACCES);
         }
         let mut seats = place.leader.map(|leader| state.seats(state.find(leader))).unwrap_or_default();

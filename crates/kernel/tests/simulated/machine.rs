@@ -12,17 +12,31 @@ use tachy_kernel::{
 use tempfile::TempDir;
 
 use crate::kernel::Kernel;
-use crate::rules::{ATOM, IBS, Linux, MSR, Model};
+use crate::rules::{ATOM, IBS, Linux, MSR, Model, SPE};
 
 pub const SYSTEM: Subject = Subject::Cpus(None);
-const GOLDEN_COVE_EVENTS: [(&str, &str); 8] = [
+const LOADS: (&str, &str) = ("mem-loads", "event=0xcd,umask=0x1,ldlat=3");
+const STORES: (&str, &str) = ("mem-stores", "event=0xcd,umask=0x2");
+const HASWELL_STORES: (&str, &str) = ("mem-stores", "event=0xd0,umask=0x82");
+const ATOM_ACCESSES: [(&str, &str); 2] =
+    [("mem-loads", "event=0xd0,umask=0x5,ldlat=3"), ("mem-stores", "event=0xd0,umask=0x6")];
+const SPE_FORMATS: [(&str, &str); 6] = [
+    ("ts_enable", "config:0"),
+    ("pa_enable", "config:1"),
+    ("jitter", "config:16"),
+    ("load_filter", "config:33"),
+    ("store_filter", "config:34"),
+    ("min_latency", "config2:0-11"),
+];
+const GOLDEN_COVE_EVENTS: [(&str, &str); 9] = [
     ("cpu-cycles", "event=0x3c"),
     ("instructions", "event=0xc0"),
     ("branch-misses", "event=0xc5"),
     ("slots", "event=0x00,umask=0x4"),
     ("topdown-retiring", "event=0x00,umask=0x80"),
     ("topdown-fe-bound", "event=0x00,umask=0x82"),
-    ("mem-loads", "event=0xcd,umask=0x1,ldlat=3"),
+    LOADS,
+    STORES,
     ("mem-loads-aux", "event=0x03,umask=0x82"),
 ];
 
@@ -57,7 +71,14 @@ impl Machine {
 
     pub fn for_user(model: Model, is_privileged: bool) -> Self {
         let cpuid = match model {
-            Model::Skylake => "GenuineIntel-6-55-4",
+            Model::Nehalem => "GenuineIntel-6-1A-5",
+            Model::SandyBridge => "GenuineIntel-6-2D-7",
+            Model::IceLake => "GenuineIntel-6-6A-6",
+            Model::LunarLake => "GenuineIntel-6-BD-1",
+            Model::Zen3(_) => "AuthenticAMD-25-1-1",
+            Model::Zen5(_) => "AuthenticAMD-26-2-1",
+            Model::NeoverseN1 => "0x00000000413fd0c1",
+            Model::Skylake | Model::VirtualSkylake => "GenuineIntel-6-55-4",
             Model::SapphireRapids => "GenuineIntel-6-8F-8",
             Model::AlderLake => "GenuineIntel-6-97-2",
             Model::Zen4(_) => "AuthenticAMD-25-11-1",
@@ -65,7 +86,7 @@ impl Machine {
         let machine = Self { kernel: Kernel::new(model, is_privileged), root: TempDir::new().unwrap(), cpuid };
         machine.write("sys/devices/system/cpu/online", "0-3");
         machine.write("proc/sys/kernel/perf_event_paranoid", "2");
-        let core = |name, kind, events| {
+        let core = |name, kind, events: &[(&str, &str)]| {
             machine.add_pmu(
                 name,
                 kind,
@@ -76,17 +97,32 @@ impl Machine {
         machine.add_pmu("msr", MSR, &[("event", "config:0-63")], &[("tsc", "event=0x00")]);
         match model {
             Model::SapphireRapids => core("cpu", 4, &GOLDEN_COVE_EVENTS[..]),
-            Model::AlderLake => {
-                core("cpu_core", 4, &GOLDEN_COVE_EVENTS);
-                core("cpu_atom", ATOM, &GOLDEN_COVE_EVENTS[..3]);
+            Model::AlderLake | Model::LunarLake => {
+                core("cpu_core", 4, &GOLDEN_COVE_EVENTS[..if model == Model::AlderLake { 9 } else { 8 }]);
+                core("cpu_atom", ATOM, &[&GOLDEN_COVE_EVENTS[..3], &ATOM_ACCESSES].concat());
                 machine.write("sys/bus/event_source/devices/cpu_core/cpus", "0-1");
                 machine.write("sys/bus/event_source/devices/cpu_atom/cpus", "2-3");
             }
-            Model::Skylake | Model::Zen4(_) => core("cpu", 4, &[]),
-        }
-        if let Model::Zen4(linux) = model {
-            let formats = [("cnt_ctl", "config:19"), ("swfilt", "config2:0")];
-            machine.add_pmu("ibs_op", IBS, &formats[..if linux == Linux::V7_2 { 2 } else { 1 }], &[]);
+            Model::Nehalem => core("cpu", 4, &[("mem-loads", "event=0x0b,umask=0x10,ldlat=3")]),
+            Model::SandyBridge => core("cpu", 4, &[LOADS, STORES]),
+            Model::Skylake | Model::VirtualSkylake | Model::IceLake => core("cpu", 4, &[LOADS, HASWELL_STORES]),
+            Model::Zen3(linux) | Model::Zen4(linux) | Model::Zen5(linux) => {
+                core("cpu", 4, &[]);
+                let formats = [
+                    (("cnt_ctl", "config:19"), true),
+                    (("l3missonly", "config:16"), !matches!(model, Model::Zen3(_))),
+                    (("swfilt", "config2:0"), linux == Linux::V7_2),
+                    (("ldlat", "config1:0-11"), model == Model::Zen5(Linux::V7_2)),
+                ];
+                let formats =
+                    Vec::from_iter(formats.into_iter().filter_map(|(format, is_there)| is_there.then_some(format)));
+                machine.add_pmu("ibs_op", IBS, &formats, &[]);
+            }
+            Model::NeoverseN1 => {
+                machine.add_pmu("arm_spe_0", SPE, &SPE_FORMATS, &[]);
+                machine.write("sys/bus/event_source/devices/arm_spe_0/cpumask", "0-3");
+                machine.write("sys/bus/event_source/devices/arm_spe_0/caps/min_interval", "1024");
+            }
         }
         machine
     }

@@ -6,4 +6,5 @@ mod amd;
 mod intel;
 mod kernel;
 mod machine;
+mod memory;
 mod rules;

@@ -6,6 +6,7 @@ use tachy_format::{Attr, AttrFlags as Flag, SampleType as Field};
 pub const ATOM: u32 = 10;
 pub const IBS: u32 = 11;
 pub const MSR: u32 = 12;
+pub const SPE: u32 = 13;
 const MODES: Flag = Flag::EXCLUDE_USER.union(Flag::EXCLUDE_KERNEL).union(Flag::EXCLUDE_HV);
 const MACHINES: Flag = Flag::EXCLUDE_GUEST.union(Flag::EXCLUDE_HOST).union(Flag::EXCLUDE_IDLE);
 
@@ -18,11 +19,22 @@ pub enum Linux {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Model {
+    Nehalem,
+    SandyBridge,
     Skylake,
+    /// A guest whose host keeps PEBS from it.
+    VirtualSkylake,
+    IceLake,
     SapphireRapids,
     /// CPUs 0 and 1 are Golden Cove, and 2 and 3 Gracemont.
     AlderLake,
+    /// The same with Lion Cove and Skymont.
+    LunarLake,
+    Zen3(Linux),
     Zen4(Linux),
+    Zen5(Linux),
+    /// Only its SPE is simulated.
+    NeoverseN1,
 }
 
 /// What an event takes: one of some counters of a PMU. Software events take nothing.
@@ -45,10 +57,26 @@ impl Model {
             (_, Attr::SOFTWARE) => Ok(None),
             (_, MSR) if attr.sample_period != 0 || attr.flags.intersects(MODES | MACHINES) => Err(EINVAL),
             (_, MSR) => Ok(None),
-            (Self::Zen4(linux), IBS) => ibs(linux, attr, is_task).map(Some),
-            (Self::Zen4(linux), Attr::HARDWARE | Attr::RAW) => amd(linux, attr, is_task).map(Some),
-            (Self::AlderLake, _) if chosen == ATOM => intel(attr, ATOM, gracemont).map(Some),
-            (Self::Skylake, Attr::HARDWARE | Attr::RAW) => intel(attr, Attr::RAW, skylake).map(Some),
+            (Self::NeoverseN1, SPE) => spe(attr).map(Some),
+            (Self::NeoverseN1, _) => Err(ENOENT),
+            (Self::Zen3(linux) | Self::Zen4(linux) | Self::Zen5(linux), IBS) => {
+                self.check_ibs_terms(linux, attr).and_then(|()| ibs(linux, attr, is_task)).map(Some)
+            }
+            (Self::Zen3(linux) | Self::Zen4(linux) | Self::Zen5(linux), Attr::HARDWARE | Attr::RAW) => {
+                amd(linux, attr, is_task).map(Some)
+            }
+            (Self::AlderLake | Self::LunarLake, _) if chosen == ATOM => intel(attr, ATOM, gracemont).map(Some),
+            (Self::Nehalem | Self::SandyBridge, Attr::HARDWARE | Attr::RAW) => {
+                intel(attr, Attr::RAW, |code, level| self.before_ivy_bridge(code, level)).map(Some)
+            }
+            (Self::VirtualSkylake, _) if attr.precise_ip() > 0 => Err(EOPNOTSUPP),
+            (Self::Skylake | Self::VirtualSkylake, Attr::HARDWARE | Attr::RAW) => {
+                intel(attr, Attr::RAW, skylake).map(Some)
+            }
+            (Self::IceLake, Attr::HARDWARE | Attr::RAW) => {
+                intel(attr, Attr::RAW, |code, _| Ok(if code == 0x82d0 { 0xf } else { 0xff })).map(Some)
+            }
+            (Self::LunarLake, Attr::HARDWARE | Attr::RAW) => intel(attr, Attr::RAW, lion_cove).map(Some),
             (_, Attr::HARDWARE | Attr::RAW) => {
                 intel(attr, Attr::RAW, |code, level| golden_cove(attr, code, level, group)).map(Some)
             }
@@ -57,7 +85,22 @@ impl Model {
     }
 
     pub fn has_pmu_on(self, pmu: u32, cpu: u32) -> bool {
-        self != Self::AlderLake || (pmu == ATOM) == (cpu >= 2)
+        !matches!(self, Self::AlderLake | Self::LunarLake) || (pmu == ATOM) == (cpu >= 2)
+    }
+
+    fn before_ivy_bridge(self, code: u64, level: u8) -> Result<u64, i32> {
+        match (code, level) {
+            (_, 3) => Err(EOPNOTSUPP),
+            (0x1cd | 0x2cd, _) if self == Self::SandyBridge => Ok(0b1000),
+            _ => Ok(0xf),
+        }
+    }
+
+    fn check_ibs_terms(self, linux: Linux, attr: &Attr) -> Result<(), i32> {
+        let known = 1 << 19 | if matches!(self, Self::Zen3(_)) { 0 } else { 1 << 16 };
+        let is_too_short = linux == Linux::V7_2 && !attr.flags.contains(Flag::FREQ) && attr.sample_period < 144;
+        let has_bad_threshold = self == Self::Zen5(Linux::V7_2) && !matches!(attr.config1, 0 | 128..=2048);
+        if attr.config & !known != 0 || is_too_short || has_bad_threshold { Err(EINVAL) } else { Ok(()) }
     }
 }
 
@@ -96,6 +139,7 @@ fn golden_cove(attr: &Attr, code: u64, level: u8, group: &[u64]) -> Result<u64, 
         (0x1cd, _) if attr.sample_type.contains(Field::DATA_SRC) && !group.contains(&0x8203) => Err(ENODATA),
         (0x1cd, 3) => Err(EINVAL),
         (0x1cd, _) => Ok(0xfe),
+        (0x2cd, _) => Ok(1),
         (0xc0, 3) => Ok(fixed(0)),
         (_, 3) => Ok(1),
         (0x3c, _) => Ok(0xff | fixed(1)),
@@ -105,9 +149,28 @@ fn golden_cove(attr: &Attr, code: u64, level: u8, group: &[u64]) -> Result<u64, 
     }
 }
 
+fn lion_cove(code: u64, level: u8) -> Result<u64, i32> {
+    match (code, level) {
+        (0x1cd, 3) => Err(EINVAL),
+        (0x1cd, _) => Ok(0x3fc),
+        (_, 3) => Ok(1),
+        (0x2cd, _) => Ok(0b11),
+        _ => Ok(0x3ff),
+    }
+}
+
+fn spe(attr: &Attr) -> Result<Seat, i32> {
+    match () {
+        _ if attr.flags.contains(Flag::EXCLUDE_IDLE) => Err(EOPNOTSUPP),
+        _ if attr.flags.contains(Flag::FREQ) => Err(EINVAL),
+        _ => Ok(Seat { pmu: SPE, counters: 1, code: 0 }),
+    }
+}
+
 fn gracemont(code: u64, level: u8) -> Result<u64, i32> {
     Ok(match (code, level) {
         (_, 3) => 1,
+        (0x5d0, _) => 0b11,
         (0x3c, _) => 0x3f | fixed(1),
         (0xc0, _) => 0x3f | fixed(0),
         _ => 0x3f,

@@ -1,5 +1,6 @@
 //! `-D`: every record, as bytes and decoded, in the layout of `perf report -D`.
 
+mod ibs;
 mod other;
 mod sample;
 
@@ -36,7 +37,7 @@ fn dump(session: Session, out: File, in_file_order: bool) -> Result<Summary, Run
         emit_in_order: true,
         ..Delivery::default()
     };
-    let (header, symbols) = (session.header().clone(), session.symbols().clone());
+    let (header, symbols) = (session.recording().header().clone(), session.symbols().clone());
     let source = session.recording().path().map_or("pipe".into(), |path| path.to_string_lossy().into_owned());
     let source = printable(&source);
     let architecture = Architecture::of(&header);
@@ -114,6 +115,7 @@ impl DumpPrinter<'_> {
         // One that is too short even for this has been counted already.
         self.header.sample_prefix(event, item.record).map_err(|_| MALFORMED)?;
         let sample = item.sample().ok_or(MALFORMED)?;
+        ibs::put(sample.raw, &self.header.events()[event].attr, &self.header, out);
         self.put_start(item, sample.cpu, sample.time, out);
         sample::put(&sample, &self.header.events()[event].attr, self.architecture, out);
         sample::put_place(&sample, item.thread, out);

@@ -4,7 +4,7 @@
 //! the two, and system calls are made outside the direct readings, so that little but the region is counted.
 
 mod group;
-mod registers;
+pub(crate) mod registers;
 mod sum;
 mod user_page;
 

@@ -1,6 +1,7 @@
 //! The instructions that read counters, on each architecture that has them.
 
-pub(super) use own::{ask_for_access, clock, counter};
+pub(crate) use own::clock;
+pub(super) use own::{ask_for_access, counter};
 
 #[cfg(target_arch = "x86_64")]
 mod own {
