@@ -250,7 +250,8 @@ fn what_cannot_be_done_is_refused() {
     let saved: Saved = save(&two_threads());
     for (args, code, message) in [
         ("--sort symbl", 129, "did you mean `symbol`?"),
-        ("--sort mem", 129, "perf's key `mem` is not supported"),
+        ("--sort parent", 129, "perf's key `parent` is not supported"),
+        ("--sort mem", 1, "no data addresses"),
         ("--hierarchy", 129, "--hierarchy: not supported"),
         ("--no-childrn", 129, "did you mean `--no-children`?"),
         ("-g tree", 129, "`tree` is not one of"),

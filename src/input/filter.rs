@@ -69,7 +69,7 @@ fn cpus(text: &str) -> Result<RangeInclusive<u32>> {
 }
 
 /// Adds the items of a list. As in perf, `file://PATH` stands for the lines of that file.
-fn add<T>(list: &mut Vec<T>, text: &str, parse: fn(&str) -> Result<T>) -> Result<()> {
+pub(super) fn add<T>(list: &mut Vec<T>, text: &str, parse: fn(&str) -> Result<T>) -> Result<()> {
     let before = list.len();
     for item in split_list(text) {
         let lines = item.strip_prefix("file://").map(read_list).transpose()?;

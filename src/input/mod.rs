@@ -2,6 +2,8 @@
 
 mod facts;
 mod filter;
+mod itrace;
+mod shape;
 mod symbols;
 
 use std::fs::File;
@@ -14,6 +16,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 pub(crate) use facts::file_facts;
 pub(crate) use filter::{FILTER_FLAGS, FilterOptions};
+pub(crate) use itrace::{ITRACE_FLAGS, Itrace};
+pub(crate) use shape::SHAPE_FLAGS;
 pub(crate) use symbols::{SYMBOL_FLAGS, SymbolOptions};
 use tachy_analysis::{RunError, Session, Shortfall, Summary};
 use tachy_format::{Damage, OpenError, Recording};

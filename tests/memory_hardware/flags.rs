@@ -56,7 +56,7 @@ fn what_cannot_be_honoured_is_refused() {
 #[test]
 fn record_takes_page_sizes() {
     let saved = Saved::new();
-    let outcome = run(&saved, "record -e faults:u -c 1 -d --data-page-size --code-page-size true");
+    let outcome = run(&saved, "record -o perf.data -e faults:u -c 1 -d --data-page-size --code-page-size true");
     if outcome.stderr.contains("use Linux 5.11") {
         return assert_eq!(outcome.code, Some(1));
     }

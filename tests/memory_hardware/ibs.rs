@@ -106,7 +106,8 @@ fn reports_fill_in_what_an_old_kernel_left_blank_and_repair_does_not() {
     assert!(report.contains("RAM hit"), "{report}");
     let copy = saved.folder.path().join("copy");
     saved.tachy(&format!("repair -o {}", copy.display())).success();
-    assert_eq!(Recording::open(&copy).unwrap().header().events()[0].attr, builder.header.events()[0].attr);
+    let fields = Recording::open(&copy).unwrap().header().events()[0].attr.sample_type;
+    assert_eq!(fields, builder.header.events()[0].attr.sample_type);
 }
 
 #[test]

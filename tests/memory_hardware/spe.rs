@@ -154,6 +154,8 @@ fn each_command_gets_the_events_that_perf_gives_it() {
     assert!(
         !decoded.stderr.contains("were skipped") && skipped.stderr.contains("bytes of hardware trace were skipped")
     );
+    let tables = |args| saved.tachy(args).stdout.matches("# Samples: ").count();
+    assert_eq!(["report", "report --itrace=M", "report --mem-mode", "report --no-itrace"].map(tables), [4, 1, 1, 0]);
     assert!(!saved.tachy("script -D").success().contains("PERF_RECORD_SAMPLE"));
 }
 

@@ -9,6 +9,7 @@ mod pipeline;
 pub mod profile;
 mod repair;
 mod session;
+pub mod shape;
 pub mod sharing;
 mod shortfall;
 mod stack;

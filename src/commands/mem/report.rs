@@ -66,9 +66,10 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
     let mut request = Request::parse(&USAGE, args, Some(table(FLAGS, &mut own)))?;
     let shapes_table = request.options.shapes_table() || own.by_type;
     let adds_columns = own.physical || own.page_sizes || own.separator.is_some();
+    let is_shaped = request.options.shape != Default::default();
     let refuse = |message: &str| Err(UsageError(message.into()).into());
     match (own.dumps, own.layout.is_some()) {
-        (true, with_layout) if with_layout || shapes_table || request.options.json => {
+        (true, with_layout) if with_layout || shapes_table || request.options.json || is_shaped => {
             refuse("-D lists samples; leave out --json, --layout and the flags that shape a table")
         }
         (true, _) => dump(request, own),
@@ -111,6 +112,7 @@ fn overview(Request { mut input, symbols, filter, options }: Request, own: &Opti
         filter: filter.for_recording(session.header())?,
         accesses: Some(Detail::Timeless),
         own_code: true,
+        shape: options.shape.clone(),
         hide_unresolved: options.hide_unresolved,
         full_source_paths: options.full_source_paths,
         full_dso_paths: options.verbose,

@@ -15,7 +15,7 @@ use crate::commands::report::warnings;
 use crate::exit::Exit;
 use crate::flags::Action::{Optional, Refused, Switch, Toggle, Value};
 use crate::flags::{self, Flag, Usage, flag, table};
-use crate::input::{FILTER_FLAGS, FilterOptions, INPUT_FLAGS, Input, SYMBOL_FLAGS, SymbolOptions};
+use crate::input::{FILTER_FLAGS, FilterOptions, INPUT_FLAGS, Input, SHAPE_FLAGS, SYMBOL_FLAGS, SymbolOptions};
 use crate::terminal;
 
 const USAGE: Usage =
@@ -96,6 +96,7 @@ fn set_stacks(options: &mut Options, text: Option<&str>) -> Result<()> {
 
 pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
     let (mut input, mut symbols, mut filter, mut options) = <(Input, SymbolOptions, FilterOptions, Options)>::default();
+    let mut shape = Default::default();
     flags::parse(
         &USAGE,
         args,
@@ -103,6 +104,7 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
             table(INPUT_FLAGS, &mut input),
             table(FLAGS, &mut options),
             table(FILTER_FLAGS, &mut filter),
+            table(SHAPE_FLAGS, &mut shape),
             table(SYMBOL_FLAGS, &mut symbols),
         ],
     )?;
@@ -128,6 +130,7 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
         trees: options.stacks.unwrap_or(has_stacks).then_some(FrameKey::Function),
         accesses: Some(if is_estimate { Detail::Timed } else { Detail::Timeless }),
         own_code: true,
+        shape,
         full_dso_paths: options.verbose,
         full_source_paths: options.verbose,
         ..Query::default()

@@ -18,8 +18,8 @@ use tachy_render::{inspect, printable, report};
 use crate::exit::Exit;
 use crate::flags::{self, Table, Usage, UsageError, table};
 use crate::input::{
-    FILTER_FLAGS, FilterOptions, INPUT_FLAGS, Input, SYMBOL_FLAGS, SymbolOptions, file_facts, output_failure,
-    standard_output,
+    FILTER_FLAGS, FilterOptions, INPUT_FLAGS, ITRACE_FLAGS, Input, SHAPE_FLAGS, SYMBOL_FLAGS, SymbolOptions,
+    file_facts, output_failure, standard_output,
 };
 
 pub(crate) const USAGE: Usage =
@@ -42,10 +42,13 @@ impl Request {
     pub fn parse(usage: &Usage, args: Vec<OsString>, own: Option<Box<dyn Table + '_>>) -> Result<Self> {
         let (mut input, mut symbols, mut filter, mut options) =
             <(Input, SymbolOptions, FilterOptions, Options)>::default();
+        let (mut shape, mut itrace) = Default::default();
         let usual = [
             table(INPUT_FLAGS, &mut input),
             table(FLAGS, &mut options),
             table(FILTER_FLAGS, &mut filter),
+            table(SHAPE_FLAGS, &mut shape),
+            table(ITRACE_FLAGS, &mut itrace),
             table(SYMBOL_FLAGS, &mut symbols),
         ];
         let operands = {
@@ -57,6 +60,7 @@ impl Request {
                 .chain([table(REFUSED, &mut nothing)]);
             flags::parse(usage, args, &mut tables.collect::<Vec<_>>())?
         };
+        (options.shape, options.itrace) = (shape, itrace);
         options.dsos.iter().try_for_each(|list| filter.add_dsos(list))?;
         filter.filter.symbol_part = match operands.as_slice() {
             [] => options.symbol_part.take(),
@@ -76,7 +80,11 @@ impl Request {
     pub fn show(self) -> Result<Exit> {
         let Self { mut input, symbols, filter, options } = self;
         options.check(&filter)?;
-        let session = input.session(&symbols)?;
+        let mut session = input.session(&symbols)?;
+        if options.itrace.is_given() || !options.is_about_memory() {
+            let derivation = options.itrace.derivation(session.header())?;
+            session = session.with_derivation(derivation);
+        }
         let mut out = BufWriter::with_capacity(1 << 16, standard_output()?);
         if (options.header || options.view == View::Header) && !options.json {
             let facts = file_facts(&input, session.recording());

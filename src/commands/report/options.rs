@@ -4,13 +4,14 @@ use std::num::NonZeroU64;
 
 use anyhow::{Context, Result, bail, ensure};
 use tachy_analysis::profile::{Direction, Grouping};
+use tachy_analysis::shape::Shape;
 use tachy_format::Operation;
 use tachy_render::report::{Field, FieldError, TreeStyle};
 
 use super::call_graph::CallGraph;
 use crate::flags::Action::{Optional, Refused, Switch, Toggle, Value};
 use crate::flags::{Flag, UsageError, flag, number, suggestion};
-use crate::input::FilterOptions;
+use crate::input::{FilterOptions, Itrace};
 
 /// What is shown.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -62,6 +63,8 @@ pub(crate) struct Options {
     pub full_source_paths: bool,
     pub dsos: Vec<String>,
     pub symbol_part: Option<String>,
+    pub shape: Shape,
+    pub itrace: Itrace,
 }
 
 pub(super) const FLAGS: &[Flag<Options>] = &[
@@ -150,7 +153,6 @@ pub(super) const FLAGS: &[Flag<Options>] = &[
     flag("q quiet", Switch(|o| o.quiet = true), "Print no headings, and warn only of damage"),
     flag("v verbose", Switch(|o| o.verbose = true), "Show whole paths, and name every missing file"),
     flag("skip-empty", Switch(|_| ()), "Leave out events without samples, which is always done"),
-    flag("no-itrace", Switch(|_| ()), "Leave hardware trace undecoded, which is always done"),
 ];
 
 pub(super) const REFUSED: &[Flag<()>] = &[
@@ -165,11 +167,7 @@ pub(super) const REFUSED: &[Flag<()>] = &[
         Refused,
         "to see one caller's share, use -S NAME",
     ),
-    flag(
-        "itrace branch-history total-cycles stitch-lbr",
-        Refused,
-        "hardware trace and branch histories are not decoded",
-    ),
+    flag("branch-history total-cycles stitch-lbr", Refused, "branch histories are not decoded"),
     flag(
         "source asm-raw M disassembler-style prefix prefix-strip percent-type objdump",
         Refused,
@@ -198,7 +196,17 @@ impl Options {
             self.children.is_some() || self.call_graph.is_some() || self.inline.is_some() || self.max_stack.is_some();
         let columns = self.period || self.modes || self.separator.is_some() || self.grouping != Grouping::default();
         let others = self.inverted || self.branches.is_some() || self.memory.is_some() || self.relative || self.header;
-        lists || stacks || columns || others || self.view != View::Profile
+        lists || stacks || columns || others || self.itrace.is_given() || self.view != View::Profile
+    }
+
+    /// The keys and columns that were asked for.
+    pub fn asked(&self) -> impl Iterator<Item = &Field> {
+        [&self.sort, &self.fields].into_iter().flatten().flat_map(|list| &list.fields)
+    }
+
+    /// Whether it is accesses to memory that are counted.
+    pub fn is_about_memory(&self) -> bool {
+        self.memory.is_some() || self.asked().any(Field::needs_memory)
     }
 
     /// Asks for the table of `perf mem report`, with these keys added.
@@ -231,6 +239,9 @@ impl Options {
             View::Header | View::Stats | View::Dump if !filter.filter.allows_all() || filter.time.is_some() => refuse(
                 "--header-only, --stats and -D cover the whole recording; leave out the filters, or use `tachy script`",
             ),
+            View::Header | View::Stats | View::Dump if self.shape != Shape::default() => {
+                refuse("--header-only, --stats and -D show no stacks; leave out the flags that change those")
+            }
             _ if self.inverted && graph.direction == Some(Direction::Up) => {
                 refuse("-G means `caller` order; leave out it or `callee`")
             }

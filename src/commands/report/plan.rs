@@ -71,6 +71,10 @@ impl Plan {
         let memory = accesses_counted(options, &recorded)?;
         let branches = memory.is_none() && uses_branches(options, &recorded)?;
         let children = options.children.unwrap_or(memory.is_none()) && recorded.chains && !branches;
+        ensure!(
+            !branches || !options.shape.restructures(),
+            "--focus, --collapse, --fold-recursion and --group-by are about stacks, not branches; add --no-branch-stack"
+        );
         let graph = call_graph(options, &recorded, branches)?;
 
         let (sort, mut columns) =
@@ -91,6 +95,7 @@ impl Plan {
             full_source_paths: options.full_source_paths,
             grouping: options.grouping,
             memory,
+            shape: options.shape.clone(),
             ..Query::default()
         };
         query.time_quantum = options.time_quantum.unwrap_or(query.time_quantum);
@@ -123,14 +128,10 @@ impl Plan {
     }
 }
 
-fn asked(options: &Options) -> impl Iterator<Item = &Field> {
-    [&options.sort, &options.fields].into_iter().flatten().flat_map(|list| &list.fields)
-}
-
 /// The kinds of access that count, if the report is about memory.
 fn accesses_counted(options: &Options, recorded: &Recorded) -> Result<Option<Operation>> {
-    let memory = options.memory.or(asked(options).any(Field::needs_memory).then(Operation::empty));
-    let has_branches = options.branches == Some(true) || asked(options).any(Field::needs_branches);
+    let memory = options.is_about_memory().then(|| options.memory.unwrap_or_default());
+    let has_branches = options.branches == Some(true) || options.asked().any(Field::needs_branches);
     ensure!(
         memory.is_none() || recorded.addresses,
         "the recording has no data addresses; record with `tachy mem record`"
@@ -140,7 +141,7 @@ fn accesses_counted(options: &Options, recorded: &Recorded) -> Result<Option<Ope
 }
 
 fn uses_branches(options: &Options, recorded: &Recorded) -> Result<bool> {
-    let branch_key = asked(options).find(|field| field.needs_branches()).map(|field| field.name);
+    let branch_key = options.asked().find(|field| field.needs_branches()).map(|field| field.name);
     let branches = options.branches.unwrap_or(recorded.mainly_branches || branch_key.is_some());
     let flag = branch_key.map_or("-b".into(), |key| format!("the key `{key}`"));
     ensure!(!branches || recorded.branches, "{flag} needs branch stacks, and the recording has none; record with -b");

@@ -1,14 +1,12 @@
 //! `tachy script`.
 
 mod flags;
-mod itrace;
 
 use std::ffi::OsString;
 use std::io::{BufWriter, Write};
 
 use anyhow::{Context, Result, bail};
 use flags::{DUMP_FLAGS, Dump, FLAGS, REFUSED_FLAGS, Request};
-pub(crate) use itrace::{ITRACE_FLAGS, Itrace};
 use tachy_analysis::{Events, Filter, Session};
 use tachy_counts::StatFile;
 use tachy_format::Header;
@@ -19,8 +17,8 @@ use tachy_render::script::{Options, Script, Times};
 use crate::exit::Exit;
 use crate::flags::{Usage, UsageError, parse, table};
 use crate::input::{
-    FILTER_FLAGS, FilterOptions, INPUT_FLAGS, Input, SYMBOL_FLAGS, SymbolOptions, file_facts, output_failure,
-    standard_output,
+    FILTER_FLAGS, FilterOptions, INPUT_FLAGS, ITRACE_FLAGS, Input, Itrace, SYMBOL_FLAGS, SymbolOptions, file_facts,
+    output_failure, standard_output,
 };
 use crate::notice::{notice, warning};
 

@@ -66,7 +66,10 @@ impl AccessList {
 impl Profile {
     /// The accesses that pass the filter, in no order, if the query keeps them. Some may be equal.
     pub fn accesses(&self) -> impl Iterator<Item = &Counted> + Clone {
-        self.accesses.iter().flatten().filter(|counted| self.columns.site_classes[counted.site as usize] != LEFT_OUT)
+        let passes = |counted: &&Counted| {
+            self.code_class(counted) != LEFT_OUT && self.columns.context_classes[counted.context as usize] != LEFT_OUT
+        };
+        self.placed.accesses.iter().flatten().filter(passes)
     }
 
     /// A number for an access's code, which is the same where all its cells are, and rises as they do.
@@ -95,30 +98,35 @@ impl Profile {
     /// The functions of an access's stack, leaf first, if the query keeps trees.
     pub fn access_stack(&self, counted: &Counted) -> Vec<&Cell> {
         let Some((functions, _)) = &self.columns.frames else { return Vec::new() };
-        self.forest.stack(counted.node).map(|site| &functions.values[functions.ranks[site as usize] as usize]).collect()
+        self.placed
+            .forest
+            .stack(counted.node)
+            .map(|site| &functions.values[functions.ranks[site as usize] as usize])
+            .collect()
     }
 
     /// The variable or mapping that an access fell in.
     pub fn region(&self, access: &Access) -> &Region {
-        self.data.regions.get(access.region)
+        self.gathered.data.regions.get(access.region)
     }
 
     /// The field that an access fell in.
     pub fn field(&self, access: &Access) -> Option<&Field> {
-        self.data.fields.get(access.field).as_ref()
+        self.gathered.data.fields.get(access.field).as_ref()
     }
 
     /// The members of a field's type.
     pub(crate) fn layout(&self, field: &Field) -> Option<TypeLayout> {
         let (dso, id) = field.origin;
-        self.symbols.with_binary(dso, |binary| binary.type_layout(id))
+        self.gathered.symbols.with_binary(dso, |binary| binary.type_layout(id))
     }
 
     /// The whole path to an address in a variable, such as `counters[1].hits`.
     pub(crate) fn path_in_variable(&self, access: &Access) -> Option<String> {
         let region = self.region(access);
         let (dso, start) = region.origin?;
-        let global = self.symbols.with_binary(dso, |it| it.global_at(start + (access.address - region.start)))?;
+        let global =
+            self.gathered.symbols.with_binary(dso, |it| it.global_at(start + (access.address - region.start)))?;
         Some(global.path)
     }
 
@@ -127,7 +135,7 @@ impl Profile {
         let by_file: crate::memory::Sums<_> =
             accesses.map(|(it, weight)| (self.sites.get(it.site).dso, weight)).collect();
         let lacking = by_file.regroup(|dso| {
-            let has_types = self.symbols.with_binary(dso?, |binary| Some(binary.has_types())).unwrap_or(false);
+            let has_types = self.gathered.symbols.with_binary(dso?, |binary| Some(binary.has_types())).unwrap_or(false);
             (!has_types).then_some(self.sites.dsos[&dso?].short_name.as_str())
         });
         lacking.ranked().into_iter().map(|(name, _)| name).collect()

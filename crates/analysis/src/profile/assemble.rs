@@ -1,17 +1,15 @@
-//! Putting the workers' shares together into tables.
+//! From what was gathered to tables.
 
 use std::sync::Arc;
 
 use tachy_format::Header;
-use tachy_trust::Stacks;
 
 use super::collect::Collected;
 use super::column::Columns;
-use super::context::Context;
 use super::entries::{Entries, LEFT_OUT, Source};
-use super::forest::Forest;
+use super::gathered::{Gathered, Shares};
 use super::sites::Sites;
-use super::{Counted, EventTotals, Grouping, Key, Profile, Query, Row, Table, Weight, roots, unnamed};
+use super::{EventTotals, Grouping, Profile, Query, Row, Table, Weight, reshape};
 use crate::memory::{DataTable, line_size};
 use crate::{Events, Symbols};
 
@@ -22,83 +20,42 @@ pub(super) fn profile(
     symbols: Arc<Symbols>,
     data: DataTable,
 ) -> Profile {
-    let (mut contexts, mut sites, mut totals, mut trees) =
-        (Vec::<Context>::new(), Sites::default(), Vec::new(), Vec::new());
-    let mut whole = Stacks::default();
-    for share in shares {
-        whole.add(&share.whole);
-        let (first_context, first_site) = (contexts.len() as u32, sites.all.len() as u32);
-        let renumbered = |context: Context| Context {
-            branch: context.branch.map(|(site, flags)| (first_site + site, flags)),
-            ..context
-        };
-        contexts.extend(share.contexts.into_iter().map(renumbered));
-        if sites.all.is_empty() {
-            sites.all = share.sites.all;
-        } else {
-            sites.all.extend(share.sites.all);
-        }
-        sites.dsos.extend(share.sites.dsos);
-        totals.resize(totals.len().max(share.totals.len()), Weight::default());
-        totals.iter_mut().zip(share.totals).for_each(|(total, share)| *total += share);
-        trees.push((share.stacks, first_context, first_site, share.accesses));
-    }
-    let (mut forest, mut names, mut accesses) = (Forest::default(), None, Vec::new());
-    let mut columns = std::thread::scope(|scope| {
-        scope.spawn(|| {
-            forest.nodes.reserve_exact(trees.iter().map(|(stacks, ..)| stacks.nodes.len()).sum());
-            for (stacks, first_context, first_site, mut own) in trees {
-                let places = forest.append(stacks, first_context, first_site);
-                for Counted { node, site, context, .. } in &mut own {
-                    (*node, *site, *context) = (places[*node as usize], first_site + *site, first_context + *context);
-                }
-                accesses.push(own);
-            }
-            let symbols = query.needs_symbols().then_some(&*symbols);
-            names = (symbols.is_some() || query.has(Key::Dso)).then(|| unnamed::count(&forest, &sites, symbols));
-            if query.needs_symbols() && query.needs_stacks() {
-                (whole.broken, whole.broken_in) = roots::rootless(&forest, &sites, &contexts, &events);
-            }
-        });
-        Columns::new(&query, &sites, &contexts, &data, line_size(events.header()))
+    let (shares, line_size) = (Shares::join(shares), line_size(events.header()));
+    let (sites, contexts, data) = (reshape::renamed(&query, &shares.sites), shares.contexts.clone(), Arc::new(data));
+    let mut gathered = None;
+    let columns = std::thread::scope(|scope| {
+        scope.spawn(|| gathered = Some(Gathered::new(&query, shares, events, symbols, data.clone())));
+        Columns::new(&query, &sites, &contexts, &data, line_size)
     });
-    let unweighed =
-        if query.memory.is_some() { count_unweighed(&mut forest, &contexts, &mut totals) } else { Vec::new() };
+    tabulate(query, Arc::new(gathered.expect("the scope has waited for it")), sites, columns)
+}
 
-    let mut site_classes = std::mem::take(&mut columns.site_classes);
+pub(super) fn refined(query: Query, gathered: Arc<Gathered>) -> Profile {
+    let (sites, line_size) = (reshape::renamed(&query, &gathered.sites), line_size(gathered.events.header()));
+    let columns = Columns::new(&query, &sites, &gathered.contexts, &gathered.data, line_size);
+    tabulate(query, gathered, sites, columns)
+}
+
+fn tabulate(query: Query, gathered: Arc<Gathered>, sites: Arc<Sites>, mut columns: Columns) -> Profile {
     // Branches were filtered by their sample's address, as perf does.
     if !query.branches && !query.filter.allows_all() {
         let fails = |site| !query.filter.allows_code(sites.dso_of(site), site.function().map(|name| &**name));
-        site_classes
-            .iter_mut()
-            .zip(&sites.all)
-            .filter(|(_, site)| fails(site))
-            .for_each(|(class, _)| *class = LEFT_OUT);
+        let failing = columns.site_classes.iter_mut().zip(&sites.all).filter(|(_, site)| fails(site));
+        failing.for_each(|(class, _)| *class = LEFT_OUT);
     }
+    let placed = reshape::restructured(&query.shape, &gathered, &sites);
     let source = Source {
-        forest: &forest,
+        forest: &placed.forest,
         sites: &sites,
-        contexts: &contexts,
-        site_classes: &site_classes,
+        contexts: &gathered.contexts,
+        site_classes: &columns.site_classes,
+        context_classes: &columns.context_classes,
         children: query.children,
     };
-    let (mut tables, table_of) = tables(query.grouping, events.header(), &totals, &source.matched(totals.len()));
-    let entries = fill(&mut tables, &table_of, &source, &columns.context_classes);
-    // Whether a chain of frame pointers is whole is told by the names in it.
-    let whole = (query.needs_stacks() && query.needs_symbols()).then_some(whole);
-    columns.site_classes = site_classes;
-    Profile { query, events, sites, columns, forest, entries, tables, names, whole, accesses, data, symbols, unweighed }
-}
-
-/// Gives each sample a weight of one in the events that measured no latency at all, and returns those.
-fn count_unweighed(forest: &mut Forest, contexts: &[Context], totals: &mut [Weight]) -> Vec<usize> {
-    let events: Vec<usize> =
-        (0..totals.len()).filter(|&event| totals[event].period == 0 && !totals[event].is_empty()).collect();
-    events.iter().for_each(|&event| totals[event].period = totals[event].samples);
-    let is_unweighed = |root: &u32| events.contains(&(contexts[forest.node(*root).site as usize].event as usize));
-    let roots: Vec<u32> = forest.roots().filter(is_unweighed).collect();
-    roots.into_iter().for_each(|root| forest.weigh_by_count(root));
-    events
+    let (header, totals) = (gathered.events.header(), &gathered.totals);
+    let (mut tables, table_of) = tables(query.grouping, header, totals, &source.matched(totals.len()));
+    let entries = fill(&mut tables, &table_of, &source);
+    Profile { query, gathered, sites, placed, columns, entries, tables }
 }
 
 /// For each event, the first event of its table, and the name of its group.
@@ -133,13 +90,13 @@ fn tables(grouping: Grouping, header: &Header, all: &[Weight], matched: &[Weight
     (tables, table_of)
 }
 
-fn fill(tables: &mut [Table], table_of: &[Option<usize>], source: &Source<'_>, context_classes: &[u32]) -> Entries {
+fn fill(tables: &mut [Table], table_of: &[Option<usize>], source: &Source<'_>) -> Entries {
     let place = |root: u32| {
         let context = source.forest.node(root).site as usize;
         let event = source.contexts[context].event;
-        Some((table_of[event as usize]?, context_classes[context], event, root))
+        Some((table_of[event as usize]?, source.context_classes[context], event, root))
     };
-    let mut places: Vec<_> = source.forest.roots().filter_map(place).collect();
+    let mut places: Vec<_> = source.roots().filter_map(place).collect();
     places.sort_unstable();
     let mut entries = Entries::default();
     for alike in places.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {

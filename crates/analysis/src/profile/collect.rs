@@ -13,6 +13,7 @@ use tachy_tasks::Thread;
 use super::accesses::{AccessList, Counted};
 use super::context::{Context, branch_flag_mask, cpu_and_time, trace_text};
 use super::sites::{Names, Role, SiteCache, Sites, Wanted};
+use super::stack_tree::Kept;
 use super::stacks::Stacks;
 use super::{DataKey, Detail, Key, Query, Weight};
 use crate::memory::{Access, DataTable, Locator, Mechanism, line_size};
@@ -30,6 +31,7 @@ pub(super) struct Collected {
     pub totals: Vec<Weight>,
     pub whole: tachy_trust::Stacks,
     pub accesses: Vec<Counted>,
+    pub moments: Vec<Kept>,
 }
 
 /// A thread's previous sample. The next usually shares most of its callers, which then need no looking up.
@@ -49,6 +51,7 @@ struct Previous {
 struct Listed {
     event: usize,
     period: u64,
+    time: u64,
     /// Its root and its place in `Collector::previous`, if it passes the filter.
     place: Option<(u32, usize)>,
     shared_frames: usize,
@@ -78,6 +81,7 @@ pub(super) struct Collector<'a> {
     /// The accesses of the listed samples that pass the filter, if they are kept.
     listed_accesses: Vec<Access>,
     accesses: AccessList,
+    moments: Vec<Kept>,
 }
 
 impl Worker for Collector<'_> {
@@ -126,6 +130,7 @@ impl<'a> Collector<'a> {
             line_size: line_size(events.header()),
             listed_accesses: Vec::new(),
             accesses: AccessList::default(),
+            moments: Vec::new(),
             query,
             events,
             resolver,
@@ -150,6 +155,7 @@ impl<'a> Collector<'a> {
             totals: self.totals,
             whole: self.reader.counts,
             accesses: self.accesses.all,
+            moments: self.moments,
         }
     }
 
@@ -172,7 +178,8 @@ impl<'a> Collector<'a> {
         }
         wanted.push(self.cache.want(thread, self.resolver.locate(thread, sample.mode(), sample.ip), Role::Instruction));
         let place = is_wanted.then(|| self.enter_root(sample, item, event, asked));
-        let mut listed = Listed { event: item.event, period, place, shared_frames: 0, new_frames: 0 };
+        let time = sample.time.unwrap_or(0);
+        let mut listed = Listed { event: item.event, period, time, place, shared_frames: 0, new_frames: 0 };
         if let Some((_, slot)) = place.filter(|_| self.query.needs_stacks()) {
             self.reader.load((item, sample, &event.attr), &mut self.resolver, self.query.max_stack, &mut self.frames);
             let before = &mut self.previous[slot].frames;
@@ -234,7 +241,7 @@ impl<'a> Collector<'a> {
 
     fn enter_listed(&mut self) {
         let (mut found, mut accesses) = (&self.found[..], self.listed_accesses.drain(..));
-        for Listed { event, period, place, shared_frames, new_frames } in self.listed.drain(..) {
+        for Listed { event, period, time, place, shared_frames, new_frames } in self.listed.drain(..) {
             let (own, frames) = (self.cache.sites(&found[0]).first(), &found[1..=new_frames]);
             found = &found[1 + new_frames..];
             let weight = Weight { period, samples: 1 };
@@ -252,6 +259,7 @@ impl<'a> Collector<'a> {
             let access = accesses.next();
             if let Some(&own) = own {
                 self.stacks.count(node, own, weight);
+                self.moments.extend(self.query.moments.then_some(Kept { time, period, node, site: own }));
                 if let Some(access) = access {
                     let (event, context) = (event as u32, self.stacks.nodes[root as usize].site);
                     self.accesses.add(Counted { access, weight, event, node, site: own, context });

@@ -6,6 +6,7 @@ use hashbrown::HashMap;
 use tachy_tasks::DsoId;
 
 use super::context::Context;
+use super::entries::LEFT_OUT;
 use super::ranked::{Ranked, classes};
 use super::sites::{Site, Sites};
 use super::{Cell, FrameKey, Key, Query};
@@ -36,7 +37,7 @@ impl Columns {
         let namer = Namer::new(query, sites, contexts);
         let of_contexts =
             |key| Ranked::by_key(contexts.iter().map(|context| namer.of_context(context, key)), |cell| cell);
-        let cells = |&key: &Key| {
+        let cells_of = |&key: &Key| {
             let cells = match key {
                 Key::Data(key) => key.cells(contexts.iter().map(|context| &context.access), data, line_size),
                 _ if key.is_of_frame() => namer.of_sites(key),
@@ -44,7 +45,7 @@ impl Columns {
             };
             (key, Arc::new(cells))
         };
-        let cells: Vec<(Key, Arc<Ranked<Cell>>)> = query.keys.iter().map(cells).collect();
+        let cells: Vec<(Key, Arc<Ranked<Cell>>)> = query.keys.iter().map(cells_of).collect();
         let frames = query.trees.map(|by| {
             let wanted = if by == FrameKey::Address { Key::Address } else { Key::Symbol };
             let asked = cells.iter().find(|(key, _)| *key == wanted).map(|(_, cells)| cells.clone());
@@ -54,10 +55,18 @@ impl Columns {
             )
         });
 
+        let has_cell = |(key, cell): &(Key, Cell)| {
+            let known = cells.iter().find(|(asked, _)| asked == key).cloned();
+            let (_, cells) = known.unwrap_or_else(|| cells_of(key));
+            let rank = cells.values.iter().position(|value| value == cell).map(|rank| rank as u32);
+            (key.is_of_frame(), cells, rank)
+        };
+        let wanted: Vec<_> = query.only.iter().map(has_cell).collect();
+
         let ranks = |of_frame| {
             cells.iter().filter(move |(key, _)| key.is_of_frame() == of_frame).map(|(_, cells)| &cells.ranks[..])
         };
-        let (site_classes, context_classes) =
+        let (mut site_classes, mut context_classes) =
             (classes(sites.all.len(), ranks(true)), classes(contexts.len(), ranks(false)));
         let column = |(key, cells): (Key, Arc<Ranked<Cell>>)| {
             let classes = if key.is_of_frame() { &site_classes } else { &context_classes };
@@ -65,7 +74,13 @@ impl Columns {
             classes.iter().zip(&cells.ranks).for_each(|(&class, &rank)| by_class[class as usize] = rank);
             Column { cells, by_class }
         };
-        Self { keys: cells.into_iter().map(column).collect(), site_classes, context_classes, frames }
+        let keys = cells.into_iter().map(column).collect();
+        for (is_of_frame, cells, wanted) in wanted {
+            let classes = if is_of_frame { &mut site_classes } else { &mut context_classes };
+            let others = classes.iter_mut().zip(&cells.ranks).filter(|(_, rank)| Some(**rank) != wanted);
+            others.for_each(|(class, _)| *class = LEFT_OUT);
+        }
+        Self { keys, site_classes, context_classes, frames }
     }
 }
 
@@ -84,7 +99,7 @@ impl<'a> Namer<'a> {
         // A process is named for its main thread or, if that has no samples, its oldest.
         let threads = contexts
             .iter()
-            .filter(|_| query.has(Key::Process))
+            .filter(|_| query.has(Key::Process) || query.only.iter().any(|(key, _)| *key == Key::Process))
             .filter_map(|context| Some((context.pid, &context.thread.as_ref()?.0)));
         let mut threads: Vec<_> =
             threads.map(|(pid, thread)| (thread.tid != pid, thread.tid, thread.latest_name(), pid)).collect();
@@ -156,14 +171,14 @@ impl<'a> Namer<'a> {
         let source = known.and_then(|known| known.line.as_ref()).map(|(file, line)| {
             (if self.query.full_source_paths { file } else { file.rsplit('/').next().unwrap_or(file) }, line)
         });
-        match (key, source, site.function().zip(known).zip(dso.clone())) {
+        match (key, source, site.function().zip(known)) {
             (Key::Dso, ..) => dso.map_or(Cell::Unknown, Cell::Text),
             (Key::SourceFile, ..) => source.map_or(Cell::Unknown, |(file, _)| Cell::Text(file.into())),
             (Key::SourceLine, Some((file, line)), _) => Cell::Text(format!("{file}:{line}").into()),
-            (.., Some(((name, known), dso))) => Cell::Function {
+            (.., Some((name, known))) => Cell::Function {
                 name: name.clone(),
-                dso,
-                start: known.symbol.filter(|_| !known.is_inlined).map(|symbol| symbol.start),
+                dso: dso.unwrap_or_else(|| "[unknown]".into()),
+                start: (!known.is_inlined).then(|| known.symbol.map_or(0, |symbol| symbol.start)),
                 offset: site
                     .offset
                     .zip(known.symbol)

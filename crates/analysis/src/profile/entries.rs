@@ -9,7 +9,7 @@ use super::forest::Forest;
 use super::sites::Sites;
 use super::{Measure, Weight};
 
-/// The class of a site that the filter leaves out.
+/// The class of a site or context that the filter leaves out.
 pub(super) const LEFT_OUT: u32 = u32::MAX;
 
 /// What one event measured in one row.
@@ -50,10 +50,16 @@ pub(super) struct Source<'a> {
     pub sites: &'a Sites,
     pub contexts: &'a [Context],
     pub site_classes: &'a [u32],
+    pub context_classes: &'a [u32],
     pub children: bool,
 }
 
 impl Source<'_> {
+    /// The roots that pass the filter.
+    pub fn roots(&self) -> impl Iterator<Item = u32> {
+        self.forest.roots().filter(|&root| self.context_classes[self.forest.node(root).site as usize] != LEFT_OUT)
+    }
+
     fn event_of(&self, root: u32) -> u32 {
         self.contexts[self.forest.node(root).site as usize].event
     }
@@ -89,7 +95,8 @@ impl Source<'_> {
         let (forest, mut matched) = (self.forest, vec![Weight::default(); events]);
         let passes = |site: u32| self.site_classes[site as usize] != LEFT_OUT;
         let mut leaves = forest.leaves.iter().peekable();
-        for root in forest.roots() {
+        for root in self.roots() {
+            while leaves.next_if(|leaf| leaf.node < root).is_some() {}
             let (sum, mut index) = (&mut matched[self.event_of(root) as usize], root);
             while index < forest.node(root).end {
                 let node = forest.node(index);

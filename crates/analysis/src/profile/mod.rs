@@ -13,12 +13,15 @@ mod context;
 mod data_keys;
 mod entries;
 mod forest;
+mod gathered;
 mod paths;
 mod query;
 mod ranked;
+mod reshape;
 mod roots;
 mod sites;
 mod span_cache;
+mod stack_tree;
 mod stacks;
 mod table;
 mod tree;
@@ -33,36 +36,30 @@ use collect::Collector;
 use column::Columns;
 pub use data_keys::DataKey;
 use entries::Entries;
-use forest::Forest;
+use gathered::{Gathered, Placed};
 pub use paths::CallPath;
 pub use query::{FrameKey, Grouping, Key, Query};
 use sites::Sites;
+pub use stack_tree::{Moment, StackFrame, StackNode, StackSamples, StackTree};
 pub use table::{EventTotals, Measure, MeasureKind, Row, SortBy, Table};
 use tachy_format::{Attr, SampleType};
-use tachy_trust::{Names, Stacks, Trust};
+use tachy_trust::Trust;
 pub use tree::{CallTree, Direction, Threshold, TreeNode};
 pub use weight::Weight;
 
-use crate::memory::DataTable;
 use crate::pipeline::lock;
-use crate::{Delivery, Events, RunError, Session, Shortfall, Summary, Symbols};
+use crate::{Delivery, Events, RunError, Session, Shortfall, Summary};
 
 /// The answer to a [`Query`].
 pub struct Profile {
     query: Query,
-    events: Arc<Events>,
-    sites: Sites,
+    gathered: Arc<Gathered>,
+    /// These two are those that were gathered, unless the query's shape changes them.
+    sites: Arc<Sites>,
+    placed: Arc<Placed>,
     columns: Columns,
-    forest: Forest,
     entries: Entries,
     tables: Vec<Table>,
-    names: Option<Names>,
-    whole: Option<Stacks>,
-    /// Each worker's.
-    accesses: Vec<Vec<Counted>>,
-    data: DataTable,
-    symbols: Arc<Symbols>,
-    unweighed: Vec<usize>,
 }
 
 impl Profile {
@@ -77,6 +74,14 @@ impl Profile {
         Ok((assemble::profile(query, events, shares, symbols, data), summary))
     }
 
+    /// Answers another question about the same samples, without reading them again.
+    ///
+    /// It may drop or reorder keys, ask less finely about code, and change `children`, `grouping`, `shape`, `only`, and
+    /// the filter's files and functions. What the first query did not keep is unknown to it.
+    pub fn refine(&self, query: Query) -> Self {
+        assemble::refined(query, self.gathered.clone())
+    }
+
     /// The question.
     pub fn query(&self) -> &Query {
         &self.query
@@ -84,7 +89,7 @@ impl Profile {
 
     /// The recording's events.
     pub fn events(&self) -> &Events {
-        &self.events
+        &self.gathered.events
     }
 
     /// One table for each event or group that has samples.
@@ -94,25 +99,25 @@ impl Profile {
 
     /// Whether an event of a query about memory measured no latency, so that each of its samples weighs one.
     pub fn is_unweighed(&self, event: usize) -> bool {
-        self.unweighed.contains(&event)
+        self.gathered.unweighed.contains(&event)
     }
 
     /// How far these tables can be trusted.
     pub fn trust(&self, summary: &Summary) -> Trust {
-        let names = self.names.clone().filter(|_| self.query.needs_symbols());
-        Trust { stacks: self.whole.clone(), names, ..summary.trust() }
+        let names = self.gathered.names.clone().filter(|_| self.query.needs_symbols());
+        Trust { stacks: self.gathered.whole.clone(), names, ..summary.trust() }
     }
 
     /// What these tables lack, beyond the [`Summary`]'s lost records and missing files.
     pub fn shortfalls(&self, summary: &Summary) -> Vec<Shortfall> {
-        let mut all = self.names.as_ref().map(unnamed::shortfalls).unwrap_or_default();
+        let mut all = self.gathered.names.as_ref().map(unnamed::shortfalls).unwrap_or_default();
         if self.query.needs_stacks() {
             all.extend(summary.stack_shortfalls());
         }
         if self.query.has(Key::Trace) {
             all.extend(summary.tracepoint_shortfalls());
         }
-        let attrs = || self.events.header().events().iter().map(|event| &event.attr);
+        let attrs = || self.events().header().events().iter().map(|event| &event.attr);
         let has = |field| attrs().any(|attr| attr.sample_type.contains(field));
         for (key, is_recorded, what, flag) in [
             (Key::Cpu, has(SampleType::CPU), "CPU", "--sample-cpu"),
@@ -130,7 +135,7 @@ impl Profile {
         }
         if self.tables.iter().all(|table| table.rows.is_empty()) {
             let has_samples = summary.tally.events.iter().any(|event| event.samples > 0);
-            if has_samples && !self.query.filter.allows_all() {
+            if has_samples && !self.query.allows_all() {
                 all.push(Shortfall::NoMatch);
             } else if has_samples && self.query.memory.is_some() {
                 all.push(Shortfall::NotRecorded("memory accesses of that kind", "`tachy mem record`"));

@@ -24,7 +24,7 @@ impl Profile {
         let (mut paths, mut path) = (HashMap::<Vec<u32>, Weight>::new(), Vec::new());
         for leaf in self.leaves_of_event(event) {
             let site = |site: u32| self.sites.get(site);
-            let callers = self.forest.stack(leaf.node).take_while(|&caller| site(caller).dso.is_some());
+            let callers = self.placed.forest.stack(leaf.node).take_while(|&caller| site(caller).dso.is_some());
             let mut frames = std::iter::once(leaf.site).chain(callers).peekable();
             let is_wait = self.sites.dso_of(site(leaf.site)).is_some_and(|dso| dso.kind == DsoKind::Label);
             path.clear();
@@ -50,6 +50,6 @@ impl Profile {
 
     pub(super) fn leaves_of_event(&self, event: usize) -> impl Iterator<Item = &Leaf> {
         let entries = (0..self.entries.all.len()).filter(move |&entry| self.entries.all[entry].event as usize == event);
-        entries.flat_map(|entry| self.entries.members(entry).1).map(|&leaf| self.forest.leaf(leaf))
+        entries.flat_map(|entry| self.entries.members(entry).1).map(|&leaf| self.placed.forest.leaf(leaf))
     }
 }

@@ -4,8 +4,9 @@ use std::num::NonZeroU64;
 
 use tachy_format::Operation;
 
-use super::{DataKey, Detail};
+use super::{Cell, DataKey, Detail};
 use crate::Filter;
+use crate::shape::Shape;
 
 /// Something that tells rows apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,6 +130,12 @@ pub struct Query {
     pub accesses: Option<Detail>,
     /// Where the standard library was inlined, give a sample the function and line of the code that called it.
     pub own_code: bool,
+    /// How stacks and names are changed before they are counted.
+    pub shape: Shape,
+    /// Only what has these cells counts, as if filtered. It is for [`Profile::refine`](super::Profile::refine).
+    pub only: Vec<(Key, Cell)>,
+    /// Keep each sample's time and stack.
+    pub moments: bool,
 }
 
 impl Default for Query {
@@ -150,11 +157,19 @@ impl Default for Query {
             memory: None,
             accesses: None,
             own_code: false,
+            shape: Shape::default(),
+            only: Vec::new(),
+            moments: false,
         }
     }
 }
 
 impl Query {
+    /// Whether every sample and row counts.
+    pub fn allows_all(&self) -> bool {
+        self.filter.allows_all() && self.only.is_empty() && self.shape.focus.is_empty()
+    }
+
     pub(super) fn has(&self, key: Key) -> bool {
         self.keys.contains(&key)
     }
@@ -183,10 +198,11 @@ impl Query {
             || self.asks_of_code(Key::Symbol)
             || self.trees.is_some()
             || self.hide_unresolved
+            || self.shape.restructures()
             || self.filter.needs_symbols()
     }
 
     pub(super) fn needs_stacks(&self) -> bool {
-        !self.branches && (self.children || self.trees.is_some())
+        !self.branches && (self.children || self.trees.is_some() || self.shape.restructures())
     }
 }

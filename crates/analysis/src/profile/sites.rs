@@ -42,6 +42,10 @@ impl Site {
     pub fn function(&self) -> Option<&Arc<str>> {
         self.known.as_ref()?.function.as_ref()
     }
+
+    pub fn is_inlined(&self) -> bool {
+        self.known.as_ref().is_some_and(|known| known.is_inlined)
+    }
 }
 
 /// Sites by number, and the files that they are in.
@@ -54,6 +58,25 @@ pub(super) struct Sites {
 impl Sites {
     pub fn get(&self, site: u32) -> &Site {
         &self.all[site as usize]
+    }
+
+    pub fn without_sites(&self) -> Self {
+        Self { all: Vec::new(), dsos: self.dsos.clone() }
+    }
+
+    /// Whether a stack, leaf first, ends in the function of a sample's own site or in what was inlined into that.
+    pub fn is_innermost(&self, own: u32, stack: impl Iterator<Item = u32>) -> bool {
+        let own = self.get(own);
+        for frame in stack.map(|site| self.get(site)) {
+            let is_same_place = own.function().is_some() || frame.offset == own.offset;
+            if frame.dso == own.dso && frame.function() == own.function() && is_same_place {
+                return true;
+            }
+            if !frame.is_inlined() {
+                break;
+            }
+        }
+        false
     }
 
     pub fn dso_of(&self, site: &Site) -> Option<&Dso> {

@@ -92,7 +92,7 @@ impl Profile {
         };
         let (frames, leaves) = self.entries.members(entry);
         let mut grower =
-            Grower::new(&self.forest, leaves, &functions.ranks, lines.as_ref().map(|lines| &lines.ranks[..]));
+            Grower::new(&self.placed.forest, leaves, &functions.ranks, lines.as_ref().map(|lines| &lines.ranks[..]));
         let mut open = vec![(0, grower.first_cursors(frames, direction))];
         while let Some((parent, mut cursors)) = open.pop() {
             cursors.sort_unstable_by_key(|cursor| cursor.frame);

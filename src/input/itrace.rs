@@ -64,6 +64,10 @@ fn period(text: &str) -> Result<(u64, &str)> {
 }
 
 impl Itrace {
+    pub fn is_given(&self) -> bool {
+        self.0.is_some()
+    }
+
     /// What to work out from a recording. Fails if events were asked of a trace that cannot be decoded.
     pub fn derivation(&self, header: &Header) -> Result<Derivation> {
         let has_other_trace = header.features.auxtrace_index.is_some() && !header.has_spe_trace();

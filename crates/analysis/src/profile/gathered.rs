@@ -1,0 +1,135 @@
+//! All that a pass kept, with the workers' shares put together. Several profiles can be made from it.
+
+use std::sync::Arc;
+
+use super::collect::Collected;
+use super::context::Context;
+use super::forest::Forest;
+use super::sites::Sites;
+use super::stack_tree::Kept;
+use super::stacks::Stacks;
+use super::{Counted, Key, Query, Weight, roots, unnamed};
+use crate::memory::DataTable;
+use crate::{Events, Symbols};
+
+/// One worker's stacks and what refers to their nodes.
+#[derive(Default)]
+pub(super) struct Share {
+    pub stacks: Stacks,
+    pub accesses: Vec<Counted>,
+    pub moments: Vec<Kept>,
+    /// What its contexts and sites are numbered from.
+    pub first_context: u32,
+    pub first_site: u32,
+}
+
+/// The forest, and what refers to its nodes.
+#[derive(Default)]
+pub(super) struct Placed {
+    pub forest: Forest,
+    /// Each share's.
+    pub accesses: Vec<Vec<Counted>>,
+    pub moments: Vec<Kept>,
+}
+
+impl Placed {
+    pub fn new(shares: Vec<Share>) -> Self {
+        let mut placed = Self::default();
+        placed.forest.nodes.reserve_exact(shares.iter().map(|share| share.stacks.nodes.len()).sum());
+        for Share { stacks, mut accesses, moments, first_context, first_site } in shares {
+            let places = placed.forest.append(stacks, first_context, first_site);
+            for Counted { node, site, context, .. } in &mut accesses {
+                (*node, *site, *context) = (places[*node as usize], first_site + *site, first_context + *context);
+            }
+            placed.accesses.push(accesses);
+            let moved = |kept: Kept| Kept { node: places[kept.node as usize], site: first_site + kept.site, ..kept };
+            placed.moments.extend(moments.into_iter().map(moved));
+        }
+        placed
+    }
+}
+
+/// The workers' shares, with one numbering of contexts and sites.
+pub(super) struct Shares {
+    pub contexts: Arc<Vec<Context>>,
+    pub sites: Arc<Sites>,
+    totals: Vec<Weight>,
+    whole: tachy_trust::Stacks,
+    each: Vec<Share>,
+}
+
+impl Shares {
+    pub fn join(collected: Vec<Collected>) -> Self {
+        let (mut contexts, mut sites, mut totals, mut whole, mut each) =
+            <(Vec<Context>, Sites, Vec<Weight>, tachy_trust::Stacks, Vec<Share>)>::default();
+        for share in collected {
+            whole.add(&share.whole);
+            let (first_context, first_site) = (contexts.len() as u32, sites.all.len() as u32);
+            if each.is_empty() {
+                (contexts, sites.all) = (share.contexts, share.sites.all);
+            } else {
+                contexts.extend(share.contexts.into_iter().map(|context| Context {
+                    branch: context.branch.map(|(site, flags)| (first_site + site, flags)),
+                    ..context
+                }));
+                sites.all.extend(share.sites.all);
+            }
+            sites.dsos.extend(share.sites.dsos);
+            totals.resize(totals.len().max(share.totals.len()), Weight::default());
+            totals.iter_mut().zip(share.totals).for_each(|(total, share)| *total += share);
+            let Collected { stacks, accesses, moments, .. } = share;
+            each.push(Share { stacks, accesses, moments, first_context, first_site });
+        }
+        Self { contexts: Arc::new(contexts), sites: Arc::new(sites), totals, whole, each }
+    }
+}
+
+pub(super) struct Gathered {
+    pub events: Arc<Events>,
+    pub symbols: Arc<Symbols>,
+    pub data: Arc<DataTable>,
+    pub contexts: Arc<Vec<Context>>,
+    pub sites: Arc<Sites>,
+    pub placed: Arc<Placed>,
+    /// Each event's samples, before the filters on threads and code.
+    pub totals: Vec<Weight>,
+    pub names: Option<tachy_trust::Names>,
+    pub whole: Option<tachy_trust::Stacks>,
+    /// The events in which every sample weighs one.
+    pub unweighed: Vec<usize>,
+}
+
+impl Gathered {
+    pub fn new(
+        query: &Query,
+        shares: Shares,
+        events: Arc<Events>,
+        symbols: Arc<Symbols>,
+        data: Arc<DataTable>,
+    ) -> Self {
+        let Shares { contexts, sites, mut totals, mut whole, each } = shares;
+        let mut placed = Placed::new(each);
+        let (forest, used_symbols) = (&mut placed.forest, query.needs_symbols().then_some(&*symbols));
+        let names =
+            (used_symbols.is_some() || query.has(Key::Dso)).then(|| unnamed::count(forest, &sites, used_symbols));
+        // Whether a chain of frame pointers is whole is told by the names in it.
+        let whole = (query.needs_symbols() && query.needs_stacks()).then(|| {
+            (whole.broken, whole.broken_in) = roots::rootless(forest, &sites, &contexts, &events);
+            whole
+        });
+        let unweighed =
+            if query.memory.is_some() { count_unweighed(forest, &contexts, &mut totals) } else { Vec::new() };
+        Self { events, symbols, data, contexts, sites, placed: Arc::new(placed), totals, names, whole, unweighed }
+    }
+}
+
+/// Gives each sample a weight of one in the events that measured no latency at all, and returns those.
+fn count_unweighed(forest: &mut Forest, contexts: &[Context], totals: &mut [Weight]) -> Vec<usize> {
+    let events: Vec<usize> =
+        (0..totals.len()).filter(|&event| totals[event].period == 0 && !totals[event].is_empty()).collect();
+    events.iter().for_each(|&event| totals[event].period = totals[event].samples);
+    let is_unweighed = |root: &u32| events.contains(&(contexts[forest.node(*root).site as usize].event as usize));
+    let roots: Vec<u32> = forest.roots().filter(is_unweighed).collect();
+    roots.into_iter().for_each(|root| forest.weigh_by_count(root));
+    events
+}

@@ -1,0 +1,120 @@
+//! The parts of C++, Rust, Go and Java names.
+
+use std::borrow::Cow;
+
+/// What `operator` may be followed by that would otherwise count as a bracket. Longer spellings come first.
+const OPERATORS: [&str; 12] = ["<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "()", "<", ">"];
+
+/// A name's characters with their positions, and whether each is syntax rather than a part of an operator or arrow.
+fn tokens(name: &str) -> impl Iterator<Item = (usize, char, bool)> {
+    let mut plain_until = 0;
+    name.char_indices().map(move |(at, character)| {
+        if name[..at].ends_with("operator") {
+            plain_until = at + OPERATORS.iter().find(|it| name[at..].starts_with(**it)).map_or(0, |it| it.len());
+        }
+        (at, character, at >= plain_until && !(character == '>' && name[..at].ends_with('-')))
+    })
+}
+
+/// A name without template or generic arguments. Rust's `<Type as Trait>::method` keeps its outer brackets.
+pub(super) fn without_arguments(name: &str) -> Cow<'_, str> {
+    if !name.contains('<') {
+        return name.into();
+    }
+    // How many brackets are open, and how many were when the arguments began.
+    let (mut short, mut depth, mut hidden_from) = (String::new(), 0usize, None);
+    for (at, character, is_syntax) in tokens(name) {
+        if is_syntax && character == '<' {
+            let follows_name = short.ends_with(|last: char| last.is_alphanumeric() || "_}])<>".contains(last));
+            let is_turbofish = short.ends_with("::") && !name[at..].starts_with("<impl ") && !name.starts_with("py::");
+            if hidden_from.is_none() && (follows_name && !short.ends_with('<') || is_turbofish) {
+                short.truncate(short.len() - if is_turbofish { 2 } else { 0 });
+                hidden_from = Some(depth);
+            }
+            depth += 1;
+        }
+        short.extend(hidden_from.is_none().then_some(character));
+        if is_syntax && character == '>' {
+            depth = depth.saturating_sub(1);
+            hidden_from.take_if(|from| *from == depth);
+        }
+    }
+    if hidden_from.is_some() { name.into() } else { short.into() }
+}
+
+/// The path before a function's own name, or only its first part. A method of a trait belongs to its type.
+pub(super) fn path(name: &str, only_first: bool) -> Option<String> {
+    let name = without_arguments(name);
+    if let Some((inside, _)) = name.strip_prefix('<').and_then(|rest| rest.rsplit_once(">::")) {
+        let paths = inside.split(|it: char| !(it.is_alphanumeric() || "_:".contains(it)));
+        let path = paths.into_iter().find(|path| path.contains("::"))?;
+        return Some(if only_first { path.split("::").next()? } else { path }.into());
+    }
+    let mut parts = split(&name, "::");
+    let separator = if parts.len() > 1 { "::" } else { "." };
+    if separator == "." {
+        // Compilers add `.cold`, `.part.0` and the like to C names.
+        let is_clone = |part: &&str| ["cold", "part", "isra", "constprop", "lto_priv", "llvm"].contains(part);
+        parts = split(&name, ".").into_iter().take_while(|part| !is_clone(part)).collect();
+    }
+    while parts.pop().is_some_and(|last| last.starts_with('{')) {}
+    parts.truncate(if only_first { 1 } else { usize::MAX });
+    (!parts.is_empty()).then(|| parts.join(separator))
+}
+
+/// Splits outside brackets, and in Go's `example.org/tool.Run` only after the last slash.
+fn split<'a>(name: &'a str, separator: &str) -> Vec<&'a str> {
+    let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0usize);
+    let first = if separator == "." { name.rfind('/').unwrap_or(0) } else { 0 };
+    for (at, character, is_syntax) in tokens(name) {
+        match character {
+            '<' | '(' | '[' | '{' if is_syntax => depth += 1,
+            '>' | ')' | ']' | '}' if is_syntax => depth = depth.saturating_sub(1),
+            _ if depth == 0 && at > start.max(first) && name[at..].starts_with(separator) => {
+                parts.push(&name[start..at]);
+                start = at + separator.len();
+            }
+            _ => {}
+        }
+    }
+    parts.push(&name[start..]);
+    parts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn arguments_go_and_operators_stay() {
+        for (name, short) in [
+            ("std::vector<std::pair<int, int> >::push_back", "std::vector::push_back"),
+            ("Stream<char>::operator<<", "Stream::operator<<"),
+            ("Pointer<T>::operator->", "Pointer::operator->"),
+            ("Less<int>::operator()<long>", "Less::operator()"),
+            ("<alloc::vec::Vec<T,A> as core::ops::Drop>::drop", "<alloc::vec::Vec as core::ops::Drop>::drop"),
+            ("core::ptr::drop_in_place::<fn(u8) -> u8>", "core::ptr::drop_in_place"),
+            ("core::slice::<impl [T]>::sort_by<F>", "core::slice::<impl [T]>::sort_by"),
+            ("py::<module>:main.py", "py::<module>:main.py"),
+            ("never<closed", "never<closed"),
+        ] {
+            assert_eq!(without_arguments(name), short);
+        }
+    }
+
+    #[test]
+    fn each_language_has_its_paths() {
+        for (name, first, whole) in [
+            ("llvm::DenseMap<a::B, int>::find", "llvm", "llvm::DenseMap"),
+            ("(anonymous namespace)::Parser::operator()", "(anonymous namespace)", "(anonymous namespace)::Parser"),
+            ("app::net::serve::{{closure}}", "app", "app::net"),
+            ("<&alloc::vec::Vec<T> as core::fmt::Debug>::fmt", "alloc", "alloc::vec::Vec"),
+            ("<u8 as core::fmt::Debug>::fmt", "core", "core::fmt::Debug"),
+            ("example.org/tool/scan.(*Lexer).Next", "example.org/tool/scan", "example.org/tool/scan.(*Lexer)"),
+            ("runtime.mallocgc", "runtime", "runtime"),
+        ] {
+            assert_eq!([path(name, true).unwrap(), path(name, false).unwrap()], [first, whole]);
+        }
+        assert_eq!([path("memcpy", true), path("parse.part.0.cold", false)], [None, None]);
+    }
+}

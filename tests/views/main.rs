@@ -1,0 +1,9 @@
+//! The views of a profile beyond `report`'s text: terminal, page, annotation, differences and exports.
+
+#[path = "../support"]
+mod support {
+    pub mod program;
+    pub mod recording;
+}
+
+mod shape;
