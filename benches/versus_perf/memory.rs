@@ -4,6 +4,7 @@
 mod answers;
 
 use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use answers::{Answer, CASES, build};
@@ -37,10 +38,12 @@ pub fn report(bench: &Bench) -> Result<()> {
     let works =
         [(&bench.perf, "mem report --stdio"), (&bench.tachy, "mem report"), (&bench.tachy, "report --mem-mode -n")];
     let [theirs, _, ours] = works.map(|(program, args)| -> Result<usize> {
-        Ok(output(&mut bench.command(program, args))?
-            .lines()
-            .filter(|line| line.contains("% ") && !line.starts_with('#'))
-            .count())
+        // A line at a time, since a child's peak memory starts at that of this process.
+        let mut child = bench.command(program, args).stdout(Stdio::piped()).spawn()?;
+        let lines = BufReader::new(child.stdout.take().context("no pipe")?).lines().map_while(Result::ok);
+        let rows = lines.filter(|line| line.contains("% ") && !line.starts_with('#')).count();
+        ensure!(child.wait()?.success(), "`{args}` failed");
+        Ok(rows)
     });
     let (theirs, ours) = (theirs?, ours?);
     ensure!(ours.abs_diff(theirs) * 1000 < theirs && ours >= PAGES, "perf has {theirs} rows, and tachy {ours}");

@@ -51,7 +51,8 @@ fn verdicts(report: &Value) -> Vec<&str> {
 #[test]
 fn estimates_tell_false_sharing_from_true_and_from_none() {
     let with = |a: &[Step], b: &[Step], c: &[Step]| [a, b, c].concat();
-    let cases: [(&str, &[(usize, &[Step])], &[&str]); 14] = [
+    type Phases<'a> = &'a [(usize, &'a [Step])];
+    let cases: [(&str, Phases<'_>, &[&str]); 14] = [
         ("a word each", &[(20, &[writes(1, 0), writes(2, 8)])], &["false-sharing"]),
         ("a byte each", &[(20, &[(1, 0, 1, true, false), (2, 1, 1, true, false)])], &["false-sharing"]),
         ("a reader beside a writer", &[(20, &[writes(1, 0), reads(2, 56)])], &["false-sharing"]),

@@ -129,7 +129,8 @@ fn overview(Request { mut input, symbols, filter, options }: Request, own: &Opti
         let layouts = layouts(&profile, &overview, own, options.json);
         (overview, layouts)
     };
-    let overviews: Vec<_> = Overview::all(&profile, own.kinds, rows).into_iter().map(with_layouts).collect();
+    let least = if own.layout.is_some() { 0.0 } else { percent };
+    let overviews: Vec<_> = Overview::down_to(&profile, own.kinds, rows, least).into_iter().map(with_layouts).collect();
     let mut shortfalls = profile.shortfalls(&summary);
     if overviews.is_empty() && shortfalls.iter().all(|it| !matches!(it, Shortfall::NoMatch | Shortfall::NoSamples)) {
         shortfalls.push(Shortfall::NotRecorded("memory accesses of that kind", "`tachy mem record`"));

@@ -1,11 +1,16 @@
 //! The regions and fields that accesses fall in, each kept once.
 
 use std::hash::Hash;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use hashbrown::HashMap;
-use tachy_symbols::types::TypeId;
+use tachy_symbols::types::{Accessed, TypeId};
 use tachy_tasks::DsoId;
+
+use crate::Symbols;
+
+/// Set in the number of a field that is found from its instruction when it is first asked for.
+const PUT_OFF: u32 = 1 << 31;
 
 /// What kind of memory a [`Region`] is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -62,6 +67,18 @@ pub struct Field {
     pub(crate) origin: (DsoId, TypeId),
 }
 
+impl Field {
+    pub(super) fn new(accessed: Accessed, dso: DsoId) -> Self {
+        Self {
+            type_name: accessed.type_name.into(),
+            offset: accessed.offset,
+            name: accessed.field.into(),
+            variable: accessed.variable.map(Arc::from),
+            origin: (dso, accessed.type_id),
+        }
+    }
+}
+
 /// Values by number. The numbers depend on which worker came first, so nothing may be ordered by them.
 pub(crate) struct Interned<T> {
     all: Vec<T>,
@@ -93,4 +110,30 @@ impl<T: Clone + Eq + Hash> Interned<T> {
 pub(crate) struct DataTable {
     pub regions: Interned<Region>,
     pub fields: Interned<Option<Field>>,
+    instructions: Interned<Option<(DsoId, u64)>>,
+    /// What each of those but the first touches.
+    answers: Vec<OnceLock<Option<Field>>>,
+}
+
+impl DataTable {
+    /// A number for the field that an instruction touches. Following types through a function takes milliseconds,
+    /// and most views name few.
+    pub fn put_off(&mut self, dso: DsoId, offset: u64) -> u32 {
+        let number = self.instructions.number(Some((dso, offset)));
+        self.answers.resize_with(self.instructions.all.len() - 1, OnceLock::new);
+        number | PUT_OFF
+    }
+
+    pub fn is_put_off(number: u32) -> bool {
+        number & PUT_OFF != 0
+    }
+
+    pub fn field(&self, number: u32, symbols: &Symbols) -> Option<&Field> {
+        if !Self::is_put_off(number) {
+            return self.fields.get(number).as_ref();
+        }
+        let (dso, offset) = (*self.instructions.get(number & !PUT_OFF))?;
+        let find = || Some(Field::new(symbols.with_binary(dso, |binary| binary.accessed_by(offset))?, dso));
+        self.answers[(number & !PUT_OFF) as usize - 1].get_or_init(find).as_ref()
+    }
 }

@@ -39,12 +39,20 @@ struct Variable {
     stride: Option<u64>,
 }
 
+/// How much is worked out about an access. Each includes those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Needs {
+    Mappings,
+    Variables,
+    FieldsOnRequest,
+    Fields,
+}
+
 pub(crate) struct Locator<'a> {
     table: &'a Mutex<DataTable>,
     pub events: Vec<MemoryEvent>,
     nodes: Nodes,
-    needs_variables: bool,
-    needs_fields: bool,
+    needs: Needs,
     /// By process, file and addresses.
     areas: HashMap<(i32, DsoId, u64, u64), Area>,
     /// Fields by variable and offset in its type.
@@ -57,14 +65,13 @@ pub(crate) struct Locator<'a> {
 }
 
 impl<'a> Locator<'a> {
-    pub fn new(table: &'a Mutex<DataTable>, header: &Header, needs_variables: bool, needs_fields: bool) -> Self {
+    pub fn new(table: &'a Mutex<DataTable>, header: &Header, needs: Needs) -> Self {
         let (areas, in_variables, by_instruction, widths) = Default::default();
         Self {
             table,
             events: MemoryEvent::all(header),
             nodes: Nodes::of(header),
-            needs_variables: needs_variables || needs_fields,
-            needs_fields,
+            needs,
             areas,
             in_variables,
             by_instruction,
@@ -104,7 +111,7 @@ impl<'a> Locator<'a> {
             (access.region, access.field) = self.by_address(access.address, thread, resolver);
         }
         // A sample without a data source may still be at an instruction that touches memory.
-        if self.needs_fields && (access.touches_memory() || sample.data_src == 0) {
+        if self.needs > Needs::Variables && (access.touches_memory() || sample.data_src == 0) {
             let (field, width) = self.by_instruction(&thread.locate(sample.mode(), sample.ip), thread, resolver);
             access.field = if access.field == 0 { field } else { access.field };
             access.width = if access.width == 0 { width } else { access.width };
@@ -121,7 +128,7 @@ impl<'a> Locator<'a> {
         };
         let area = self.areas.entry((thread.pid, mapping.dso.id, mapping.start, mapping.end)).or_insert_with(|| {
             let region = region_of(mapping, place.mode);
-            let code = self.needs_variables.then(|| code_for(mapping, place.mode, thread)).flatten().cloned();
+            let code = (self.needs > Needs::Mappings).then(|| code_for(mapping, place.mode, thread)).flatten().cloned();
             Area { number: lock(self.table).regions.number(region.clone()), region, code, variables: BTreeMap::new() }
         });
         let Some(code) = &area.code else { return (area.number, 0) };
@@ -130,7 +137,8 @@ impl<'a> Locator<'a> {
         let (start, variable) = match known {
             Some((start, variable)) => (*start, *variable),
             None => {
-                let Some((region, stride)) = variable_at(&place, &code, &area.region, thread, resolver) else {
+                let found = variable_at(&place, &code, &area.region, self.needs, thread, resolver);
+                let Some((region, stride)) = found else {
                     return (area.number, 0);
                 };
                 let (start, end) = (region.start, region.start.saturating_add(region.size));
@@ -140,7 +148,7 @@ impl<'a> Locator<'a> {
                 (start, variable)
             }
         };
-        let Some(stride) = variable.stride.filter(|_| self.needs_fields) else { return (variable.number, 0) };
+        let Some(stride) = variable.stride else { return (variable.number, 0) };
         let offset = (address - start) % stride;
         let field = self.in_variables.entry((variable.number, offset)).or_insert_with(|| {
             let global = resolver.binary(thread, &code).and_then(|it| it.global_at(variable.link_address + offset));
@@ -155,7 +163,10 @@ impl<'a> Locator<'a> {
         *self.by_instruction.entry((dso.id, place.offset())).or_insert_with(|| {
             let Some(binary) = resolver.binary(thread, place) else { return (0, 0) };
             let width = width_at(binary, dso.id, place.offset(), &mut self.widths).unwrap_or(0);
-            (number_field(self.table, place, binary.accessed_by(place.offset())), width)
+            match self.needs {
+                Needs::Fields => (number_field(self.table, place, binary.accessed_by(place.offset())), width),
+                _ => (lock(self.table).put_off(dso.id, place.offset()), width),
+            }
         })
     }
 }
@@ -170,13 +181,7 @@ fn width_at(binary: &Binary, dso: DsoId, location: u64, widths: &mut HashMap<(Ds
 }
 
 fn number_field(table: &Mutex<DataTable>, code: &Place<'_>, accessed: Option<Accessed>) -> u32 {
-    lock(table).fields.number(accessed.zip(code.dso()).map(|(accessed, dso)| Field {
-        type_name: accessed.type_name.into(),
-        offset: accessed.offset,
-        name: accessed.field.into(),
-        variable: accessed.variable.map(Arc::from),
-        origin: (dso.id, accessed.type_id),
-    }))
+    lock(table).fields.number(accessed.zip(code.dso()).map(|(accessed, dso)| Field::new(accessed, dso.id)))
 }
 
 fn region_of(mapping: &Mapping, mode: CpuMode) -> Region {
@@ -222,6 +227,7 @@ fn variable_at(
     place: &Place<'_>,
     code: &Place<'_>,
     around: &Region,
+    needs: Needs,
     thread: &Thread,
     resolver: &mut Resolver,
 ) -> Option<(Region, Option<u64>)> {
@@ -230,7 +236,8 @@ fn variable_at(
     let middle = code.mapping.map(|mapping| (mapping.end - mapping.start) / 2)?;
     let bias = |into: u64| Some(code.address.wrapping_add(into).wrapping_sub(binary.address_of(code.offset() + into)?));
     let bias = bias(middle).or_else(|| bias(0))?;
-    let global = binary.global_at(place.address.wrapping_sub(bias))?;
+    let find = if needs > Needs::Variables { Binary::global_at } else { Binary::untyped_global_at };
+    let global = find(binary, place.address.wrapping_sub(bias))?;
     let layout = global.accessed.and_then(|accessed| binary.type_layout(accessed.type_id));
     let region = Region {
         kind: RegionKind::Variable,

@@ -21,7 +21,7 @@ pub use event::{Mechanism, MemoryEvent};
 pub use layout::{CostedLayout, Part};
 pub use level::Level;
 pub use levels::{LevelCost, Spread};
-pub(crate) use locate::Locator;
+pub(crate) use locate::{Locator, Needs};
 pub use nodes::Nodes;
 pub use overview::{Code, Cost, Data, Overview, Subset, TypeField};
 pub use pages::{Node, Page};

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use tachy_format::{DataSource, Tlb};
+use hashbrown::HashSet;
+use tachy_format::{DataSource, Operation, Tlb};
 
 use super::levels::{LevelCost, level_costs};
 use super::pages::{Node, Page, costliest_pages, nodes};
-use super::{Access, Field, Level, Mechanism, MemoryEvent, Region, RegionKind, Sums};
+use super::{Access, DataTable, Field, Level, Mechanism, MemoryEvent, Region, RegionKind, Sums};
 use crate::profile::{Cell, Counted, Key, Profile, Weight};
 
 /// What the periods of an [`Overview`]'s weights are.
@@ -139,18 +140,25 @@ impl From<&Field> for TypeField {
 impl<'a> Overview<'a> {
     /// One for each event that has accesses of these kinds, with at most `page_limit` pages. The query must keep
     /// accesses, and have the keys for source lines and functions.
-    pub fn all(profile: &'a Profile, kinds: tachy_format::Operation, page_limit: usize) -> Vec<Self> {
+    pub fn all(profile: &'a Profile, kinds: Operation, page_limit: usize) -> Vec<Self> {
+        Self::down_to(profile, kinds, page_limit, 0.0)
+    }
+
+    /// The same, for a view that shows nothing under `least_percent`. Instructions that together cost under a tenth of
+    /// that are left without a type, which can save most of the time.
+    pub fn down_to(profile: &'a Profile, kinds: Operation, page_limit: usize, least_percent: f64) -> Vec<Self> {
         let events = MemoryEvent::all(profile.events().header()).into_iter().enumerate();
         let measured = events.filter(|(_, kind)| kind.mechanism != Mechanism::Watch);
-        measured.filter_map(|(event, kind)| Self::new(profile, event, kind, kinds, page_limit)).collect()
+        measured.filter_map(|(event, kind)| Self::new(profile, event, kind, kinds, page_limit, least_percent)).collect()
     }
 
     fn new(
         profile: &'a Profile,
         event: usize,
         kind: MemoryEvent,
-        kinds: tachy_format::Operation,
+        kinds: Operation,
         page_limit: usize,
+        least_percent: f64,
     ) -> Option<Self> {
         let own = profile.accesses().filter(move |counted| counted.event() == event);
         let wanted = own.clone().filter(move |counted| counted.access.is_among(kinds));
@@ -161,12 +169,15 @@ impl<'a> Overview<'a> {
             _ => Cost::Samples,
         };
         let costed = wanted.map(move |counted| (counted, cost.of(counted)));
-        let (groups, (pages, page_count)) = std::thread::scope(|scope| {
-            let pages = scope.spawn(|| costliest_pages(profile, costed.clone(), page_limit));
+        let (mut groups, (pages, page_count)) = std::thread::scope(|scope| {
+            let pages = scope.spawn(|| costliest_pages(profile, costed.clone(), page_limit, least_percent));
             let groups = costed.clone().map(|(counted, weight)| (Group::of(profile, counted), weight));
             (Sums::from_iter(groups).ranked(), pages.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });
+        forget_cheapest_fields(&mut groups, least_percent / 10.0);
         let named = Named { profile, groups };
+        let typed: HashSet<u32> =
+            named.groups.iter().filter_map(|(group, _)| named.field(group).map(|_| group.field)).collect();
         let all = Some(named.subset(|_| true)).filter(|all| !all.weight.is_empty())?;
         let sampled: Weight = own.map(|counted| counted.weight).sum();
         let says = |known: fn(DataSource) -> bool| named.groups.iter().any(|(group, _)| known(group.source));
@@ -184,8 +195,9 @@ impl<'a> Overview<'a> {
                 .sums(|group| Some(named.data(group)).filter(|data| group.has_address || data.through.is_some())),
             unaddressed: named.total(|group| !group.has_address),
             fields: named.sums(|group| named.field(group).map(TypeField::from)),
-            untyped: named.total(|group| group.field == 0),
-            files_without_types: profile.files_without_types(costed.clone().filter(|(it, _)| it.access.field == 0)),
+            untyped: named.total(|group| !typed.contains(&group.field)),
+            files_without_types: profile
+                .files_without_types(costed.clone().filter(|(it, _)| !typed.contains(&it.access.field))),
             pages,
             page_count,
             nodes: nodes(profile, costed),
@@ -211,6 +223,23 @@ impl Cost {
         };
         Weight { period, ..*weight }
     }
+}
+
+/// Drops the fields that are not known yet, from the cheapest instruction up, while they cost under `percent` of all.
+fn forget_cheapest_fields(groups: &mut [(Group, Weight)], percent: f64) {
+    let whole: Weight = groups.iter().map(|(_, weight)| *weight).sum();
+    let put_off = groups.iter().filter(|(group, _)| DataTable::is_put_off(group.field));
+    let ranked = Sums::from_iter(put_off.map(|(group, weight)| (group.field, *weight))).ranked();
+    let (mut forgotten, mut cost) = (HashSet::new(), Weight::default());
+    // Equals go together, since their numbers depend on the workers.
+    for equals in ranked.chunk_by(|a, b| a.1 == b.1).rev() {
+        cost += equals.iter().map(|(_, weight)| *weight).sum();
+        if cost.percent_of(whole) >= percent {
+            break;
+        }
+        forgotten.extend(equals.iter().map(|(field, _)| *field));
+    }
+    groups.iter_mut().filter(|(group, _)| forgotten.contains(&group.field)).for_each(|(group, _)| group.field = 0);
 }
 
 /// Whether the page tables had to be walked.

@@ -36,11 +36,12 @@ fn page_of(access: &Access) -> (u64, i32, u8) {
     (access.page(), if access.address >> 63 == 0 { access.pid } else { 0 }, access.page_shift)
 }
 
-/// At most `limit` pages, the costliest first, and how many there are in all.
+/// At most `limit` pages of `least_percent` or more, the costliest first, and how many there are in all.
 pub(super) fn costliest_pages<'a>(
     profile: &Profile,
     accesses: impl Iterator<Item = (&'a Counted, Weight)> + Clone,
     limit: usize,
+    least_percent: f64,
 ) -> (Vec<Page>, usize) {
     let accesses =
         accesses.map(|(counted, weight)| (&counted.access, weight)).filter(|(access, _)| access.address != 0);
@@ -51,15 +52,16 @@ pub(super) fn costliest_pages<'a>(
         kept.0.0 += if next.1 == kept.1 { next.0.0 } else { Weight::default() };
         next.1 == kept.1
     });
-    let count = pages.len();
-    if count > limit {
+    let (count, whole) = (pages.len(), pages.iter().map(|(weight, _)| weight.0).sum());
+    pages.retain(|(weight, _)| weight.0.percent_of(whole) >= least_percent);
+    if pages.len() > limit {
         pages.select_nth_unstable(limit);
         pages.truncate(limit);
     }
     pages.sort_unstable();
 
     let mut contents: HashMap<_, Vec<_>> = pages.iter().map(|(_, page)| (*page, Vec::new())).collect();
-    for (access, weight) in accesses {
+    for (access, weight) in accesses.take_while(|_| !pages.is_empty()) {
         contents.get_mut(&page_of(access)).into_iter().for_each(|own| own.push((access, weight)));
     }
     let page = |(Reverse(weight), key @ (address, _, shift)): (Reverse<Weight>, (u64, i32, u8))| {

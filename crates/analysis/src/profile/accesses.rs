@@ -46,9 +46,18 @@ pub(super) struct AccessList {
     merged: usize,
 }
 
+/// Gives a list that has become long much more room at once. Untouched pages cost nothing, and copying does.
+#[inline]
+pub(super) fn leap<T>(list: &mut Vec<T>) {
+    if list.len() == 1 << 12 {
+        list.reserve_exact(FIRST_MERGE - list.len());
+    }
+}
+
 impl AccessList {
     #[inline]
     pub fn add(&mut self, counted: Counted) {
+        leap(&mut self.all);
         self.all.push(counted);
         if self.all.len() >= FIRST_MERGE.max(2 * self.merged) {
             let key = |it: &Counted| (it.access, it.node, it.site);
@@ -112,7 +121,7 @@ impl Profile {
 
     /// The field that an access fell in.
     pub fn field(&self, access: &Access) -> Option<&Field> {
-        self.gathered.data.fields.get(access.field).as_ref()
+        self.gathered.data.field(access.field, &self.gathered.symbols)
     }
 
     /// The members of a field's type.
@@ -130,11 +139,14 @@ impl Profile {
         Some(global.path)
     }
 
-    /// The short names of the files that hold the code of `accesses` and have no types, the costliest first.
+    /// The short names of the files that hold a twentieth or more of `accesses` and have no types, the costliest first.
     pub(crate) fn files_without_types<'a>(&self, accesses: impl Iterator<Item = (&'a Counted, Weight)>) -> Vec<&str> {
         let by_file: crate::memory::Sums<_> =
             accesses.map(|(it, weight)| (self.sites.get(it.site).dso, weight)).collect();
-        let lacking = by_file.regroup(|dso| {
+        let by_file = by_file.ranked();
+        let whole: Weight = by_file.iter().map(|(_, weight)| *weight).sum();
+        let large = by_file.into_iter().filter(|(_, weight)| weight.percent_of(whole) >= 5.0);
+        let lacking = crate::memory::Sums::from_iter(large).regroup(|dso| {
             let has_types = self.gathered.symbols.with_binary(dso?, |binary| Some(binary.has_types())).unwrap_or(false);
             (!has_types).then_some(self.sites.dsos[&dso?].short_name.as_str())
         });

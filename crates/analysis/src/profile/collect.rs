@@ -10,13 +10,13 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 use tachy_format::{BranchFlags, Event, Sample};
 use tachy_tasks::Thread;
 
-use super::accesses::{AccessList, Counted};
+use super::accesses::{AccessList, Counted, leap};
 use super::context::{Context, branch_flag_mask, cpu_and_time, trace_text};
 use super::sites::{Names, Role, SiteCache, Sites, Wanted};
 use super::stack_tree::Kept;
 use super::stacks::Stacks;
 use super::{DataKey, Detail, Key, Query, Weight};
-use crate::memory::{Access, DataTable, Locator, Mechanism, line_size};
+use crate::memory::{Access, DataTable, Locator, Mechanism, Needs, line_size};
 use crate::{Batch, Events, Frame, Item, Resolver, StackReader, Symbols, Worker};
 
 /// How many threads' previous stacks are remembered.
@@ -120,8 +120,8 @@ impl<'a> Collector<'a> {
         let reader = StackReader::new(events.header());
         let data_keys: Vec<DataKey> = query.data_keys().collect();
         let locator = (query.memory.is_some() || query.accesses.is_some() || !data_keys.is_empty()).then(|| {
-            let needs_fields = query.accesses.is_some() || data_keys.iter().any(|key| key.needs_fields());
-            Locator::new(data, events.header(), data_keys.iter().any(|key| key.needs_variables()), needs_fields)
+            let least = if query.accesses.is_some() { Needs::FieldsOnRequest } else { Needs::Mappings };
+            Locator::new(data, events.header(), data_keys.iter().map(|key| key.worked_out()).fold(least, Needs::max))
         });
         Self {
             hasher: DefaultHashBuilder::default(),
@@ -299,6 +299,7 @@ impl<'a> Collector<'a> {
         let (hash, index) = (self.hasher.hash_one(&context), self.contexts.len() as u32);
         let is_it = |known: &(u64, u32, u32)| known.0 == hash && self.contexts[known.1 as usize] == context;
         let entry = self.roots.entry(hash, is_it, |known| known.0).or_insert_with(|| {
+            leap(&mut self.contexts);
             self.contexts.push(context);
             (hash, index, self.stacks.add_root(index))
         });

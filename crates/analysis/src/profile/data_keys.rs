@@ -6,7 +6,7 @@ use tachy_format::{CpuMode, DataSource, Levels, SampleType};
 
 use super::Cell;
 use super::ranked::Ranked;
-use crate::memory::{Access, DataTable, Field, RegionKind};
+use crate::memory::{Access, DataTable, Field, Needs, RegionKind};
 
 /// A fact about the memory that a sample touched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,12 +57,12 @@ pub enum DataKey {
 }
 
 impl DataKey {
-    pub(super) fn needs_variables(self) -> bool {
-        matches!(self, Self::Address | Self::Line | Self::Variable | Self::Mapping)
-    }
-
-    pub(super) fn needs_fields(self) -> bool {
-        matches!(self, Self::Type | Self::TypeOffset | Self::TypeLine)
+    pub(super) fn worked_out(self) -> Needs {
+        match self {
+            Self::Address | Self::Line | Self::Variable | Self::Mapping => Needs::Variables,
+            Self::Type | Self::TypeOffset | Self::TypeLine => Needs::Fields,
+            _ => Needs::Mappings,
+        }
     }
 
     /// The field of a sample that it is read from, that field's name, and what records it.

@@ -22,12 +22,17 @@ const SPACES: &str = match str::from_utf8(&[b' '; MAX_WIDTH]) {
     Err(_) => unreachable!(),
 };
 
-struct Column {
+/// Columns with no more cells than this have each written once.
+const FEW_CELLS: usize = 64;
+
+struct Column<'a> {
     field: Field,
     heading: String,
     /// The key's index in the query, and how its cells are written.
     key: Option<(usize, CellStyle)>,
     width: usize,
+    /// Its cells with their text and the characters in that, if they are few.
+    written: Vec<(&'a Cell, String, usize)>,
 }
 
 /// Writes every table, with its call trees.
@@ -86,7 +91,7 @@ fn title(profile: &Profile, table: &Table, tally: &Tally, layout: &Layout) -> St
     format!("{}\n{total}{exact}{}#\n", printable(&first), super::memory::notes(profile, table, tally))
 }
 
-fn columns(profile: &Profile, table: &Table, rows: &[Row], layout: &Layout) -> Vec<Column> {
+fn columns<'a>(profile: &'a Profile, table: &Table, rows: &[Row], layout: &Layout) -> Vec<Column<'a>> {
     let query = profile.query();
     let column = |field: &Field| {
         let key = field.key().and_then(|key| {
@@ -98,24 +103,31 @@ fn columns(profile: &Profile, table: &Table, rows: &[Row], layout: &Layout) -> V
                 CellStyle { key, nanoseconds: layout.nanoseconds, names_file },
             ))
         });
+        let cells: Vec<&Cell> = key.map(|(index, _)| profile.cells(rows, index).collect()).unwrap_or_default();
+        let write = |(cell, (_, style))| {
+            let mut text = String::new();
+            write_cell(&mut text, cell, style).ok()?;
+            let length = text.chars().count();
+            Some((cell, text, length))
+        };
+        let few = cells.iter().take(if cells.len() <= FEW_CELLS { FEW_CELLS } else { 0 });
+        let written = few.filter_map(|cell| write((*cell, key?))).collect();
         let width = match (field.kind, key) {
             (FieldKind::Percent(_), _) => PERCENT_WIDTH * table.events.len(),
             (FieldKind::Count(_), _) => COUNT_WIDTH * table.events.len(),
             (FieldKind::Key(Key::Cpu), _) => 0,
             (FieldKind::Key(Key::Data(DataKey::Weight(_))), _) => COUNT_WIDTH,
-            (FieldKind::Key(_), key) => {
-                key.map_or(0, |(index, style)| widest(profile, rows, index, style).min(MAX_WIDTH))
-            }
+            (FieldKind::Key(_), key) => key.map_or(0, |(_, style)| widest(&cells, style).min(MAX_WIDTH)),
         };
         let heading = super::memory::heading(profile, table, field).unwrap_or_else(|| field.heading.into());
-        Column { field: *field, key, width: width.max(heading.len()), heading }
+        Column { field: *field, key, width: width.max(heading.len()), heading, written }
     };
     layout.fields.iter().map(column).collect()
 }
 
-fn widest(profile: &Profile, rows: &[Row], key: usize, style: CellStyle) -> usize {
+fn widest(cells: &[&Cell], style: CellStyle) -> usize {
     let (mut widest, mut text) = (0, String::new());
-    for cell in profile.cells(rows, key) {
+    for &cell in cells {
         if matches!((cell, style.key), (Cell::Address { .. }, Key::Symbol) if !style.names_file)
             || matches!(cell, Cell::Data { variable: None, .. })
         {
@@ -128,8 +140,8 @@ fn widest(profile: &Profile, rows: &[Row], key: usize, style: CellStyle) -> usiz
     widest
 }
 
-fn headings(profile: &Profile, columns: &[Column], layout: &Layout) -> String {
-    let heading = |column: &Column| {
+fn headings(profile: &Profile, columns: &[Column<'_>], layout: &Layout) -> String {
+    let heading = |column: &Column<'_>| {
         let is_own = column.field.kind == FieldKind::Percent(MeasureKind::Own);
         let name = if is_own && profile.query().children { "Self" } else { &column.heading };
         match (&layout.separator, column.key) {
@@ -152,7 +164,7 @@ fn write_row(
     text: &mut String,
     profile: &Profile,
     table: &Table,
-    columns: &[Column],
+    columns: &[Column<'_>],
     row: Row,
     layout: &Layout,
 ) -> std::fmt::Result {
@@ -167,12 +179,18 @@ fn write_row(
         let (cell, samples) =
             (profile.cell(row, key), || table.events.iter().map(|it| profile.measure(row, it.event).own.samples));
         let scaled = matches!(cell, Cell::Number(_)).then(|| column.field.scale(cell, samples().sum())).flatten();
-        write_cell(text, scaled.as_ref().unwrap_or(cell), style)?;
+        let cell = scaled.as_ref().unwrap_or(cell);
+        let known = column.written.iter().find(|(known, ..)| std::ptr::eq(*known, cell));
+        match known {
+            Some((_, written, _)) => text.push_str(written),
+            None => write_cell(text, cell, style)?,
+        }
         if let Some(separator) = separator {
             let cell = text.split_off(start);
             text.push_str(&separated(cell.trim_start(), separator));
         } else if index + 1 < columns.len() || pads_at_end(style.key) {
-            text.push_str(&SPACES[..column.width.saturating_sub(text[start..].chars().count())]);
+            let length = known.map_or_else(|| text[start..].chars().count(), |(.., length)| *length);
+            text.push_str(&SPACES[..column.width.saturating_sub(length)]);
         }
     }
     text.write_char('\n')

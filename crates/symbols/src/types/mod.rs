@@ -157,6 +157,11 @@ impl Binary {
         Some(global)
     }
 
+    /// The same from the symbol table alone, which needs no DWARF.
+    pub fn untyped_global_at(&self, link_address: u64) -> Option<Global> {
+        globals::by_symbol(self, link_address)
+    }
+
     /// The fields of a type that this binary has named.
     pub fn type_layout(&self, id: TypeId) -> Option<TypeLayout> {
         self.with_catalogue(|catalogue| catalogue.handed_out.get(&id).map(|subject| layout::of(subject)))
