@@ -61,7 +61,8 @@ fn the_standard_libraries_are_left_out_of_names() {
     for (source, mode, start) in cases {
         let folder = built(&format!("workloads/memory/{source}"), "");
         let run = Run::of(&folder, &format!("$TACHY c2c record --software --allocations ./program {mode} 0.2"));
-        let mappings = Vec::from_iter(mappings_at(&folder, &run, "slots[1]"));
+        // The allocator itself writes there when the object is freed.
+        let mappings = Vec::from_iter(mappings_at(&folder, &run, "slots[1]").into_iter().filter(|it| it.1 != "[heap]"));
         assert!(
             matches!(&mappings[..], [(16, path)] if path.starts_with(start) && path.ends_with(')')),
             "{mappings:?}"

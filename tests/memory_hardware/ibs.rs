@@ -127,8 +127,10 @@ fn any_registers_are_dumped_as_perf_dumps_them() {
 #[test]
 #[ignore = "needs perf 6.12 and the corpus"]
 fn real_samples_have_perfs_memory_fields() {
-    let common = "comm,tid,time,event,addr,data_src,weight,ins_lat,retire_lat,ip,dso";
-    for (name, more) in [("quipper-weight-struct.data", ""), ("ibs-zen4-c2c-ring.data", ",cpu,phys_addr")] {
+    let common = "comm,tid,time,event,addr,data_src,weight,ip,dso";
+    for (name, more) in
+        [("quipper-weight-struct.data", ",ins_lat,retire_lat"), ("ibs-zen4-c2c-ring.data", ",cpu,phys_addr")]
+    {
         let (path, samples) = corpus().into_iter().find(|(path, _)| path.ends_with(name)).expect(name);
         assert_eq!(compare("6_12", &path, &format!("-G -F {common}{more}"), |_| true) as u64, samples);
     }

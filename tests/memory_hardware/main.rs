@@ -26,7 +26,10 @@ fn noise() -> impl FnMut() -> u64 {
 #[track_caller]
 fn compare(version: &str, recording: &Path, args: &str, keep: fn(&&str) -> bool) -> usize {
     let [theirs, ours] = [perf(version), tachy()].map(|mut program| {
-        Outcome::of(program.args(["script", "-f", "-i"]).arg(recording).args(args.split_whitespace())).success()
+        let text =
+            Outcome::of(program.args(["script", "-f", "-i"]).arg(recording).args(args.split_whitespace())).success();
+        // perf cuts a long data source short.
+        regex_lite::Regex::new(r"(?<kept>Remote core.*\|LCK N/A\|)[BLK N/A]*").unwrap().replace_all(&text, "$kept").into_owned()
     });
     let [theirs, ours] = [&theirs, &ours].map(|text| Vec::from_iter(text.lines().filter(keep)));
     assert_eq!(theirs.iter().zip(&ours).find(|(a, b)| a != b), None, "{args}");

@@ -55,6 +55,7 @@ fn together<T: Send>(seconds: f64, data: [T; 2], work: impl Fn(&mut T) + Copy + 
 fn main() {
     let arguments: Vec<String> = std::env::args().collect();
     let seconds = arguments.get(2).map_or(0.5, |text| text.parse().unwrap());
+    // The modes add different numbers, or the compiler would merge their code and describe only one of them.
     match arguments.get(1).map_or("", String::as_str) {
         "vec" => {
             let slots: Vec<Slot> = (0..2).map(|_| Slot::default()).collect();
@@ -72,12 +73,12 @@ fn main() {
         }
         "statics" => {
             println!("STATS.reads {:p}\nSTATS.writes {:p}", &STATS.reads, &STATS.writes);
-            together(seconds, [&STATS.reads, &STATS.writes], |count| _ = count.fetch_add(1, Relaxed));
+            together(seconds, [&STATS.reads, &STATS.writes], |count| _ = count.fetch_add(2, Relaxed));
         }
         "padded" => {
             let slots: Vec<Padded> = (0..2).map(|_| Padded::default()).collect();
             println!("slots[0] {:p}\nslots[1] {:p}", &slots[0], &slots[1]);
-            together(seconds, [&slots[0], &slots[1]], |slot| _ = slot.count.fetch_add(1, Relaxed));
+            together(seconds, [&slots[0], &slots[1]], |slot| _ = slot.count.fetch_add(3, Relaxed));
         }
         "counter" => {
             let slot = Arc::new(Slot::default());

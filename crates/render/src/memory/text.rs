@@ -9,6 +9,8 @@ use crate::printable;
 
 /// The rows of the lists that come after the main ones.
 const MINOR_ROWS: usize = 3;
+/// With fewer latencies than this, a share may be off by ten points or more.
+const FEW_LATENCIES: u64 = 100;
 
 /// What an event's accesses cost: by level, then code, then data, then TLB misses and locked accesses.
 pub fn overview_text(profile: &Profile, overview: &Overview<'_>, limits: Limits) -> String {
@@ -102,6 +104,11 @@ impl Page<'_> {
             self.say(&format!(
                 "{other_samples} more touched no memory, or not in the way asked for, and are in no total."
             ));
+        }
+        let measured: u64 = self.overview.levels.iter().filter_map(|level| Some(level.spreads[0]?.samples)).sum();
+        if *cost == Cost::Latency && measured < FEW_LATENCIES {
+            let samples = words::counted(measured, "sample");
+            self.say(&format!("The shares rest on {samples} with a latency, so they are rough; record for longer."));
         }
         words::biases(kind).for_each(|bias| self.say(&bias));
     }
