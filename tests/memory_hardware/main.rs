@@ -26,13 +26,14 @@ fn noise() -> impl FnMut() -> u64 {
 #[track_caller]
 fn compare(version: &str, recording: &Path, args: &str, keep: fn(&&str) -> bool) -> usize {
     let [theirs, ours] = [perf(version), tachy()].map(|mut program| {
-        let text =
-            Outcome::of(program.args(["script", "-f", "-i"]).arg(recording).args(args.split_whitespace())).success();
-        // perf cuts a long data source short.
-        regex_lite::Regex::new(r"(?<kept>Remote core.*\|LCK N/A\|)[BLK N/A]*").unwrap().replace_all(&text, "$kept").into_owned()
+        Outcome::of(program.args(["script", "-f", "-i"]).arg(recording).args(args.split_whitespace())).success()
     });
     let [theirs, ours] = [&theirs, &ours].map(|text| Vec::from_iter(text.lines().filter(keep)));
-    assert_eq!(theirs.iter().zip(&ours).find(|(a, b)| a != b), None, "{args}");
+    // perf cuts the longest data sources short, and pads all later ones to that length.
+    let uncut = |line: &str| line.replace("|BLK  N/A", "|BLK").split_whitespace().collect::<Vec<_>>().join(" ");
+    let is_cut = theirs.iter().any(|line| line.contains("Remote core, same node Any cache"));
+    let differs = |(a, b): &(&&str, &&str)| a != b && !(is_cut && uncut(a) == uncut(b));
+    assert_eq!(theirs.iter().zip(&ours).find(differs), None, "{args}");
     assert_eq!(theirs.len(), ours.len(), "{args}");
     ours.len()
 }

@@ -4,12 +4,13 @@ use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
 
 use hashbrown::HashMap;
+use tachy_symbols::Binary;
 use tachy_symbols::types::{Accessed, TypeId};
 use tachy_tasks::DsoId;
 
 use crate::Symbols;
 
-/// Set in the number of a field that is found from its instruction when it is first asked for.
+/// Set in the number of a field that is found when it is first asked for.
 const PUT_OFF: u32 = 1 << 31;
 
 /// What kind of memory a [`Region`] is.
@@ -105,22 +106,30 @@ impl<T: Clone + Eq + Hash> Interned<T> {
     }
 }
 
+/// What a field can be found from.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Clues {
+    /// A file, and an address in one of its variables. This is tried first.
+    pub variable: Option<(DsoId, u64)>,
+    /// A file, and the offset of the instruction.
+    pub instruction: Option<(DsoId, u64)>,
+}
+
 /// What the numbers in an [`Access`](super::Access) stand for.
 #[derive(Default)]
 pub(crate) struct DataTable {
     pub regions: Interned<Region>,
     pub fields: Interned<Option<Field>>,
-    instructions: Interned<Option<(DsoId, u64)>>,
-    /// What each of those but the first touches.
+    clues: Interned<Clues>,
+    /// The field of each of those.
     answers: Vec<OnceLock<Option<Field>>>,
 }
 
 impl DataTable {
-    /// A number for the field that an instruction touches. Following types through a function takes milliseconds,
-    /// and most views name few.
-    pub fn put_off(&mut self, dso: DsoId, offset: u64) -> u32 {
-        let number = self.instructions.number(Some((dso, offset)));
-        self.answers.resize_with(self.instructions.all.len() - 1, OnceLock::new);
+    /// A number for a field that is not looked for yet. That can take milliseconds, and most views name few.
+    pub(super) fn put_off(&mut self, clues: Clues) -> u32 {
+        let number = self.clues.number(clues);
+        self.answers.resize_with(self.clues.all.len(), OnceLock::new);
         number | PUT_OFF
     }
 
@@ -132,8 +141,13 @@ impl DataTable {
         if !Self::is_put_off(number) {
             return self.fields.get(number).as_ref();
         }
-        let (dso, offset) = (*self.instructions.get(number & !PUT_OFF))?;
-        let find = || Some(Field::new(symbols.with_binary(dso, |binary| binary.accessed_by(offset))?, dso));
-        self.answers[(number & !PUT_OFF) as usize - 1].get_or_init(find).as_ref()
+        let Clues { variable, instruction } = *self.clues.get(number & !PUT_OFF);
+        let by = |clue: Option<(DsoId, u64)>, ask: fn(&Binary, u64) -> Option<Accessed>| {
+            let (dso, place) = clue?;
+            Some(Field::new(symbols.with_binary(dso, |binary| ask(binary, place))?, dso))
+        };
+        let in_variable = || by(variable, |binary, address| binary.global_at(address)?.accessed);
+        let find = || in_variable().or_else(|| by(instruction, Binary::accessed_by));
+        self.answers[(number & !PUT_OFF) as usize].get_or_init(find).as_ref()
     }
 }

@@ -11,6 +11,7 @@ use tachy_symbols::types::Accessed;
 use tachy_tasks::{DsoId, DsoKind, Mapping, Place, Thread};
 use tachy_unwind::Files;
 
+use super::data::Clues;
 use super::{Access, DataTable, Field, Mechanism, MemoryEvent, Nodes, Region, RegionKind};
 use crate::Resolver;
 use crate::pipeline::lock;
@@ -19,6 +20,9 @@ use crate::pipeline::lock;
 const LARGEST_IMAGE: u64 = 1 << 32;
 /// The most mappings that a program's zeroed data is looked for in, after its file ends.
 const MAX_ZEROED_MAPPINGS: usize = 8;
+
+/// A larger variable has too many addresses for each to be remembered, so its type is found at once.
+const LARGEST_PUT_OFF: u64 = 64 << 10;
 
 /// A mapping of one process.
 struct Area {
@@ -61,12 +65,13 @@ pub(crate) struct Locator<'a> {
     by_instruction: HashMap<(DsoId, u64), (u32, u8)>,
     /// The bytes that each instruction of the functions so far touches, by its address in the file.
     widths: HashMap<(DsoId, u64), u8>,
+    by_clues: HashMap<Clues, u32>,
     unmapped_kernel: u32,
 }
 
 impl<'a> Locator<'a> {
     pub fn new(table: &'a Mutex<DataTable>, header: &Header, needs: Needs) -> Self {
-        let (areas, in_variables, by_instruction, widths) = Default::default();
+        let (areas, in_variables, by_instruction, widths, by_clues) = Default::default();
         Self {
             table,
             events: MemoryEvent::all(header),
@@ -76,6 +81,7 @@ impl<'a> Locator<'a> {
             in_variables,
             by_instruction,
             widths,
+            by_clues,
             unmapped_kernel: lock(table).regions.number(Region { kind: RegionKind::Kernel, ..Region::default() }),
         }
     }
@@ -107,31 +113,42 @@ impl<'a> Locator<'a> {
             region: 0,
             field: 0,
         };
+        let mut variable = None;
         if access.address != 0 {
-            (access.region, access.field) = self.by_address(access.address, thread, resolver);
+            (access.region, access.field, variable) = self.by_address(access.address, thread, resolver);
         }
         // A sample without a data source may still be at an instruction that touches memory.
         if self.needs > Needs::Variables && (access.touches_memory() || sample.data_src == 0) {
-            let (field, width) = self.by_instruction(&thread.locate(sample.mode(), sample.ip), thread, resolver);
+            let code = thread.locate(sample.mode(), sample.ip);
+            let (mut field, width) = self.by_instruction(&code, thread, resolver);
+            if variable.is_some() && self.needs == Needs::FieldsOnRequest {
+                let clues = Clues { variable, instruction: code.dso().map(|dso| (dso.id, code.offset())) };
+                field = *self.by_clues.entry(clues).or_insert_with(|| lock(self.table).put_off(clues));
+            }
             access.field = if access.field == 0 { field } else { access.field };
             access.width = if access.width == 0 { width } else { access.width };
         }
         access
     }
 
-    /// The numbers of an address's region and, in a variable, of its field.
+    /// The numbers of an address's region and, in a variable, of its field; or else where in which file the variable is.
     #[inline]
-    fn by_address(&mut self, address: u64, thread: &Thread, resolver: &mut Resolver) -> (u32, u32) {
+    fn by_address(
+        &mut self,
+        address: u64,
+        thread: &Thread,
+        resolver: &mut Resolver,
+    ) -> (u32, u32, Option<(DsoId, u64)>) {
         let place = thread.locate_any(address);
         let Some(mapping) = place.mapping else {
-            return (if place.mode == CpuMode::Kernel { self.unmapped_kernel } else { 0 }, 0);
+            return (if place.mode == CpuMode::Kernel { self.unmapped_kernel } else { 0 }, 0, None);
         };
         let area = self.areas.entry((thread.pid, mapping.dso.id, mapping.start, mapping.end)).or_insert_with(|| {
             let region = region_of(mapping, place.mode);
             let code = (self.needs > Needs::Mappings).then(|| code_for(mapping, place.mode, thread)).flatten().cloned();
             Area { number: lock(self.table).regions.number(region.clone()), region, code, variables: BTreeMap::new() }
         });
-        let Some(code) = &area.code else { return (area.number, 0) };
+        let Some(code) = &area.code else { return (area.number, 0, None) };
         let code = Place { mode: place.mode, address: code.start, mapping: Some(code) };
         let known = area.variables.range(..=address).next_back().filter(|(_, variable)| address < variable.end);
         let (start, variable) = match known {
@@ -139,7 +156,7 @@ impl<'a> Locator<'a> {
             None => {
                 let found = variable_at(&place, &code, &area.region, self.needs, thread, resolver);
                 let Some((region, stride)) = found else {
-                    return (area.number, 0);
+                    return (area.number, 0, None);
                 };
                 let (start, end) = (region.start, region.start.saturating_add(region.size));
                 let link_address = region.origin.map_or(0, |(_, address)| address);
@@ -148,13 +165,17 @@ impl<'a> Locator<'a> {
                 (start, variable)
             }
         };
-        let Some(stride) = variable.stride else { return (variable.number, 0) };
+        let Some(stride) = variable.stride else {
+            let is_small = variable.end - start <= LARGEST_PUT_OFF;
+            let clue = code.dso().filter(|_| is_small).map(|dso| (dso.id, variable.link_address + (address - start)));
+            return (variable.number, 0, clue);
+        };
         let offset = (address - start) % stride;
         let field = self.in_variables.entry((variable.number, offset)).or_insert_with(|| {
             let global = resolver.binary(thread, &code).and_then(|it| it.global_at(variable.link_address + offset));
             number_field(self.table, &code, global.and_then(|global| global.accessed))
         });
-        (variable.number, *field)
+        (variable.number, *field, None)
     }
 
     #[inline]
@@ -165,7 +186,10 @@ impl<'a> Locator<'a> {
             let width = width_at(binary, dso.id, place.offset(), &mut self.widths).unwrap_or(0);
             match self.needs {
                 Needs::Fields => (number_field(self.table, place, binary.accessed_by(place.offset())), width),
-                _ => (lock(self.table).put_off(dso.id, place.offset()), width),
+                _ => {
+                    let clues = Clues { variable: None, instruction: Some((dso.id, place.offset())) };
+                    (lock(self.table).put_off(clues), width)
+                }
             }
         })
     }
@@ -236,9 +260,10 @@ fn variable_at(
     let middle = code.mapping.map(|mapping| (mapping.end - mapping.start) / 2)?;
     let bias = |into: u64| Some(code.address.wrapping_add(into).wrapping_sub(binary.address_of(code.offset() + into)?));
     let bias = bias(middle).or_else(|| bias(0))?;
-    let find = if needs > Needs::Variables { Binary::global_at } else { Binary::untyped_global_at };
-    let global = find(binary, place.address.wrapping_sub(bias))?;
-    let layout = global.accessed.and_then(|accessed| binary.type_layout(accessed.type_id));
+    let global = binary.untyped_global_at(place.address.wrapping_sub(bias))?;
+    let is_typed = needs == Needs::Fields || needs == Needs::FieldsOnRequest && global.size > LARGEST_PUT_OFF;
+    let typed = is_typed.then(|| binary.global_at(place.address.wrapping_sub(bias))?.accessed).flatten();
+    let layout = typed.and_then(|accessed| binary.type_layout(accessed.type_id));
     let region = Region {
         kind: RegionKind::Variable,
         name: Some(global.name.into()),

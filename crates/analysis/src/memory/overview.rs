@@ -225,7 +225,7 @@ impl Cost {
     }
 }
 
-/// Drops the fields that are not known yet, from the cheapest instruction up, while they cost under `percent` of all.
+/// Drops the fields that are not known yet, from the cheapest up, while they cost under `percent` of all.
 fn forget_cheapest_fields(groups: &mut [(Group, Weight)], percent: f64) {
     let whole: Weight = groups.iter().map(|(_, weight)| *weight).sum();
     let put_off = groups.iter().filter(|(group, _)| DataTable::is_put_off(group.field));

@@ -46,7 +46,8 @@ pub(super) fn costliest_pages<'a>(
     let accesses =
         accesses.map(|(counted, weight)| (&counted.access, weight)).filter(|(access, _)| access.address != 0);
     // Pages seldom repeat, and often come in order, so sorting beats hashing.
-    let mut pages: Vec<_> = accesses.clone().map(|(access, weight)| (Reverse(weight), page_of(access))).collect();
+    let mut pages = Vec::with_capacity(profile.access_count());
+    pages.extend(accesses.clone().map(|(access, weight)| (Reverse(weight), page_of(access))));
     pages.sort_by_key(|(_, page)| *page);
     pages.dedup_by(|next, kept| {
         kept.0.0 += if next.1 == kept.1 { next.0.0 } else { Weight::default() };

@@ -81,6 +81,11 @@ impl Profile {
         self.placed.accesses.iter().flatten().filter(passes)
     }
 
+    /// How many accesses there are at most.
+    pub(crate) fn access_count(&self) -> usize {
+        self.placed.accesses.iter().map(Vec::len).sum()
+    }
+
     /// A number for an access's code, which is the same where all its cells are, and rises as they do.
     pub(crate) fn code_class(&self, counted: &Counted) -> u32 {
         self.columns.site_classes[counted.site as usize]

@@ -12,8 +12,8 @@ use crate::Estimate;
 /// The places of the two events, in the plan and in the file.
 pub(crate) const TIMER: usize = 0;
 pub(crate) const WATCH: usize = 1;
-/// In a virtual machine, each thousand samples a second slow a thread by about a hundredth.
-const FREQUENCY: u64 = 1500;
+/// In a virtual machine, each thousand samples a second slow a thread by one or two hundredths.
+const FREQUENCY: u64 = 999;
 
 /// Watchpoints come and go, so an event that takes no samples keeps their place, and lends their hits its id.
 pub(crate) fn list(estimate: Estimate) -> EventList {
