@@ -73,6 +73,7 @@ fn x86_accesses() {
         ("lock xadd [rdx], eax", "f00fc102", "RW4 locked [r1+0] r0"),
         ("xchg [rdx], rsi", "488732", "RW8 locked [r1+0] r4"),
         ("lock cmpxchg [rdi], edx", "f00fb117", "RW4 locked [r5+0] r0"),
+        ("vmovdqu8 [rax]{k1}, zmm16", "62e17f497f00", "W1 [r0+0]"),
         ("cmp byte ptr [r12], 0", "41803c2400", "R1 [r12+0]"),
         ("vmovdqu ymm0, [rsi]", "c5fe6f06", "R32 [r4+0]"),
         ("mov rax, fs:[40]", "64488b042528000000", "R8 [thread+40] r0"),

@@ -5,7 +5,7 @@ use tachy_format::event_name::{MEMORY_ESTIMATE, MEMORY_WATCH};
 use tachy_format::{DataSource, Operation, Sample, SampleType};
 
 use crate::built::*;
-use crate::support::recording::{Builder, Saved, event};
+use crate::support::recording::{Builder, Saved, TICK, event};
 
 /// A thread, the offset and width that it touches, whether it writes, and which of two files its code is in.
 type Step = (i32, u64, u8, bool, bool);
@@ -27,6 +27,11 @@ const fn locks(thread: i32) -> [Step; 2] {
 
 /// An estimate in which each phase's steps are repeated that many times.
 fn estimate(phases: &[(usize, &[Step])]) -> Saved {
+    estimate_every(TICK, phases)
+}
+
+/// The same with this many nanoseconds between steps.
+fn estimate_every(tick: u64, phases: &[(usize, &[Step])]) -> Saved {
     let events = [MEMORY_ESTIMATE, MEMORY_WATCH].map(|name| {
         let mut made = event(name, 0);
         made.attr.sample_type |= SampleType::ADDR | SampleType::DATA_SRC | SampleType::RAW;
@@ -40,8 +45,30 @@ fn estimate(phases: &[(usize, &[Step])]) -> Saved {
         builder.cpu = thread as u32 % 4;
         let sample = Sample { tid: PID + thread, raw: &[width], ..access(source.0, HEAP + offset, 0) };
         builder.sample_with(&[if in_library { LIBRARY } else { CODE } + offset, CODE + 0x800], sample);
+        builder.time -= TICK - tick;
     }
     builder.file()
+}
+
+#[test]
+fn brief_threads_are_judged_by_what_they_do_at_one_moment() {
+    let pairs = |second_offset, tick| {
+        let steps =
+            Vec::from_iter((0..40).flat_map(|round| [writes(2 * round, 0), writes(2 * round + 1, second_offset)]));
+        verdicts(&json(&estimate_every(tick, &[(1, &steps)]), "c2c report --json")).join(" ")
+    };
+    assert_eq!([pairs(8, TICK / 2), pairs(0, TICK / 2), pairs(8, TICK)], ["false-sharing", "true-sharing", ""]);
+}
+
+#[test]
+fn every_view_of_an_estimate_says_that_it_is_one() {
+    let saved = estimate(&[(20, &[writes(1, 0), writes(2, 8)])]);
+    for args in ["mem report", "mem report -D", "mem report -s sym", "c2c report --stats"] {
+        assert!(saved.tachy(args).success().contains("ESTIMATE"), "{args}");
+    }
+    let counts = json!({ "false-sharing": 1, "true-sharing": 0, "unclear": 0 });
+    assert_eq!(json(&saved, "c2c report --stats --json")["verdicts"], counts);
+    assert!(squeezed(&saved.tachy("mem report -t load").success()).contains("(0 of 40 samples)"));
 }
 
 fn verdicts(report: &Value) -> Vec<&str> {
@@ -52,7 +79,7 @@ fn verdicts(report: &Value) -> Vec<&str> {
 fn estimates_tell_false_sharing_from_true_and_from_none() {
     let with = |a: &[Step], b: &[Step], c: &[Step]| [a, b, c].concat();
     type Phases<'a> = &'a [(usize, &'a [Step])];
-    let cases: [(&str, Phases<'_>, &[&str]); 14] = [
+    let cases: [(&str, Phases<'_>, &[&str]); 15] = [
         ("a word each", &[(20, &[writes(1, 0), writes(2, 8)])], &["false-sharing"]),
         ("a byte each", &[(20, &[(1, 0, 1, true, false), (2, 1, 1, true, false)])], &["false-sharing"]),
         ("a reader beside a writer", &[(20, &[writes(1, 0), reads(2, 56)])], &["false-sharing"]),
@@ -78,6 +105,7 @@ fn estimates_tell_false_sharing_from_true_and_from_none() {
         ("two lines", &[(20, &[writes(1, 56), writes(2, 64)])], &[]),
         ("readers, then a flag", &[(20, &[reads(1, 0), reads(2, 8)]), (1, &[writes(3, 16)]), (2, &[reads(1, 0)])], &[]),
         ("one thread", &[(20, &[writes(1, 0), writes(1, 8)])], &[]),
+        ("by turns", &[(3, &with(&[writes(1, 0); 20], &[writes(2, 8); 20], &[]))], &[]),
         ("one after the other", &[(20, &[writes(1, 0)]), (20, &[writes(2, 8)])], &[]),
     ];
     for (name, phases, expected) in cases {

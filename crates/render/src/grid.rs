@@ -11,12 +11,19 @@ const GAP: usize = 2;
 /// A table whose first columns are figures, set to the right, and whose others are text.
 pub(crate) struct Grid {
     figures: usize,
+    /// The column that is cut last.
+    spared: Option<usize>,
     rows: Vec<Vec<String>>,
 }
 
 impl Grid {
     pub fn new(figures: usize, headings: impl IntoIterator<Item: Into<String>>) -> Self {
-        Self { figures, rows: vec![headings.into_iter().map(Into::into).collect()] }
+        Self { figures, spared: None, rows: vec![headings.into_iter().map(Into::into).collect()] }
+    }
+
+    /// Cuts this column only once no other can be cut.
+    pub fn spare(&mut self, heading: &str) {
+        self.spared = self.rows[0].iter().position(|own| own == heading);
     }
 
     /// The cells must be printable already.
@@ -35,9 +42,11 @@ impl Grid {
         let mut widths: Vec<usize> = (0..self.rows[0].len()).map(widest).collect();
         let total = |widths: &[usize]| widths.iter().filter(|own| **own > 0).map(|own| own + GAP).sum::<usize>();
         while indent.len() + total(&widths) > width + GAP
-            && let Some(widest) = widths[self.figures..].iter_mut().max().filter(|widest| **widest > LEAST_WIDTH)
+            && let Some(widest) = (self.figures..widths.len())
+                .filter(|&column| widths[column] > LEAST_WIDTH)
+                .max_by_key(|&column| (Some(column) != self.spared, widths[column]))
         {
-            *widest -= 1 + *widest / 256;
+            widths[widest] -= 1 + widths[widest] / 256;
         }
         for row in self.rows.iter().filter(|_| self.rows.len() > 1) {
             let mut line = String::from(indent);

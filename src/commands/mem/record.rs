@@ -167,6 +167,11 @@ impl Choice {
             (None, None) => {}
         }
         let operations = self.request.operations.unwrap_or(BOTH);
+        if purpose == Purpose::Sharing && operations != BOTH {
+            return Err(
+                UsageError("an estimate of sharing needs loads and stores; leave out --type and -e".into()).into()
+            );
+        }
         settings.estimate = Some(Estimate { operations, watches: purpose == Purpose::Sharing });
         Ok(())
     }

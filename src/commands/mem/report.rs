@@ -68,6 +68,9 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
     let adds_columns = own.physical || own.page_sizes || own.separator.is_some();
     let is_shaped = request.options.shape != Default::default();
     let refuse = |message: &str| Err(UsageError(message.into()).into());
+    if request.options.percent_limit.is_some() && (own.dumps || own.layout.is_some()) {
+        return refuse("-D and --layout leave nothing out; leave out --percent-limit");
+    }
     match (own.dumps, own.layout.is_some()) {
         (true, with_layout) if with_layout || shapes_table || request.options.json || is_shaped => {
             refuse("-D lists samples; leave out --json, --layout and the flags that shape a table")

@@ -196,7 +196,8 @@ impl Options {
             self.children.is_some() || self.call_graph.is_some() || self.inline.is_some() || self.max_stack.is_some();
         let columns = self.period || self.modes || self.separator.is_some() || self.grouping != Grouping::default();
         let others = self.inverted || self.branches.is_some() || self.memory.is_some() || self.relative || self.header;
-        lists || stacks || columns || others || self.itrace.is_given() || self.view != View::Profile
+        let cells = self.raw_trace || self.time_quantum.is_some() || self.nanoseconds;
+        lists || stacks || columns || cells || others || self.itrace.is_given() || self.view != View::Profile
     }
 
     /// The keys and columns that were asked for.

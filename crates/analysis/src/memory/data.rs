@@ -70,8 +70,9 @@ pub struct Field {
 
 impl Field {
     pub(super) fn new(accessed: Accessed, dso: DsoId) -> Self {
+        let of_variable = accessed.variable.as_ref().filter(|_| accessed.type_name.ends_with("<anonymous>"));
         Self {
-            type_name: accessed.type_name.into(),
+            type_name: of_variable.map_or(accessed.type_name, |variable| format!("typeof({variable})")).into(),
             offset: accessed.offset,
             name: accessed.field.into(),
             variable: accessed.variable.map(Arc::from),

@@ -178,8 +178,10 @@ impl<'a> Overview<'a> {
         let named = Named { profile, groups };
         let typed: HashSet<u32> =
             named.groups.iter().filter_map(|(group, _)| named.field(group).map(|_| group.field)).collect();
-        let all = Some(named.subset(|_| true)).filter(|all| !all.weight.is_empty())?;
         let sampled: Weight = own.map(|counted| counted.weight).sum();
+        // That none of the time was at an access is an answer too.
+        let is_answer = |all: &Subset<'_>| !if cost == Cost::Time { sampled } else { all.weight }.is_empty();
+        let all = Some(named.subset(|_| true)).filter(is_answer)?;
         let says = |known: fn(DataSource) -> bool| named.groups.iter().any(|(group, _)| known(group.source));
         let has_levels = cost == Cost::Latency || says(|source| Level::of(source) != Level::Unknown);
         let knows_locks = cost == Cost::Time || says(|source| source.is_locked().is_some());

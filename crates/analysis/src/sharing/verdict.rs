@@ -16,6 +16,8 @@ const DECIDING_SHARE: f64 = 0.05;
 /// The same for bytes that are only read, by threads that also truly share: a loop's limit beside its counter is not
 /// the line's problem.
 const DECIDING_SHARE_OF_READS: f64 = 0.5;
+/// A scheduler's slices are shorter than this many milliseconds, so threads that alternate more slowly take turns.
+const LONG_TURN: u32 = 10;
 /// Pairs are compared, so only this many of the busiest threads are.
 const MAX_THREADS: usize = 64;
 
@@ -94,7 +96,15 @@ impl<'a> Habit<'a> {
         own.zip(others).is_some_and(|(own, others)| {
             let common = *own.start().max(others.start())..*own.end().min(others.end());
             common.len() > 1 && writes().any(|sighting| common.contains(&sighting.moment))
-        })
+        }) && !(self.has_long_turns(other) && other.has_long_turns(self))
+    }
+
+    /// Whether nearly all its samples are in long stretches of time in which the other was not seen.
+    fn has_long_turns(&self, other: &Self) -> bool {
+        let before = |moment: u32| other.sightings.partition_point(|sighting| sighting.moment < moment);
+        let stretches = self.sightings.chunk_by(|a, b| before(a.moment) == before(b.moment.saturating_add(1)));
+        let long = stretches.filter(|stretch| stretch[stretch.len() - 1].moment - stretch[0].moment >= LONG_TURN);
+        long.flatten().map(|sighting| sighting.samples).sum::<u64>() * 10 >= self.samples * 8
     }
 }
 
@@ -117,7 +127,26 @@ pub(super) fn judge(sightings: &[Sighting], proven: bool) -> Option<Verdict> {
         let others: Vec<&Habit<'_>> = habits[..index].iter().chain(&habits[index + 1..]).filter(meets).collect();
         evidence.add(own, &others);
     }
-    (evidence.is_contended || proven).then(|| evidence.verdict())
+    (evidence.is_contended || proven).then(|| evidence.verdict()).or_else(|| judge_by_moments(sightings, &habits))
+}
+
+/// Threads that last a millisecond or two have no habits, so these are judged by what two of them do at one moment.
+fn judge_by_moments(sightings: &[Sighting], busiest: &[Habit<'_>]) -> Option<Verdict> {
+    if busiest.len() < PLENTY as usize {
+        return None;
+    }
+    let mut by_time: Vec<&Sighting> = sightings.iter().collect();
+    by_time.sort_by_key(|sighting| (sighting.moment, sighting.thread, sighting.bytes, sighting.writes));
+    let (mut apart, mut together) = (0, 0);
+    for pair in by_time.windows(2).filter(|pair| pair[0].moment == pair[1].moment && pair[0].thread != pair[1].thread) {
+        let count = if pair[0].bytes & pair[1].bytes == 0 { &mut apart } else { &mut together };
+        *count += u64::from(pair[0].writes || pair[1].writes);
+    }
+    match (apart, together) {
+        (PLENTY.., 0) => Some(Verdict::FalseSharing),
+        (0, PLENTY..) => Some(Verdict::TrueSharing),
+        _ => (apart + together >= ENOUGH).then_some(Verdict::Unclear),
+    }
 }
 
 #[derive(Default)]

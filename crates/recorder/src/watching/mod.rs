@@ -121,6 +121,10 @@ impl<'a> Watcher<'a> {
 
     fn take_turn(&mut self, now: u64) {
         self.watched.retain(|task, _| self.suspects.last_seen(*task).is_some());
+        let ran_on = |(task, it): (&Task, &Watched)| {
+            it.is_user && it.points.armed() > 0 && self.suspects.last_seen(*task) > Some(it.aimed)
+        };
+        self.turns += u64::from(self.watched.iter().any(ran_on));
         if let Some((suspect, mut words)) = self.visit.take().or_else(|| self.suspects.next(now).map(with_words)) {
             let mut covered = SLOTS;
             for (task, is_user) in self.choose_threads(&suspect) {
@@ -131,7 +135,6 @@ impl<'a> Watcher<'a> {
             }
             words.drain(..covered.min(words.len()));
             self.visit = (!words.is_empty()).then_some((suspect, words));
-            self.turns += 1;
         }
         // Debug registers that are in use slow a thread even if nothing hits them.
         let is_done = |(task, watched): (&Task, &Watched)| watched.aimed != now && !self.is_waiting(*task, watched);

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
 
+use tachy_analysis::memory::{Mechanism, MemoryEvent};
 use tachy_analysis::{Batch, Delivery, Filter, Resolver, RunError, Session, Summary, Worker};
 use tachy_format::{DataSource, Operation};
 
@@ -30,14 +31,26 @@ pub struct DumpOptions {
 pub fn write_dump<W: Write + Send>(session: Session, options: &DumpOptions, mut out: W) -> Result<Summary, RunError> {
     let physical = if options.physical { "PHYS ADDR, " } else { "" };
     let page_size = if options.page_sizes { "DATA PAGE SIZE, " } else { "" };
+    let mechanisms = Vec::from_iter(MemoryEvent::all(session.header()).iter().map(|event| event.mechanism));
+    if mechanisms.contains(&Mechanism::Estimate) {
+        writeln!(out, "# {}", super::words::ESTIMATE).map_err(RunError::Output)?;
+    }
     writeln!(out, "# PID, TID, IP, ADDR, {physical}{page_size}LOCAL WEIGHT, DSRC, SYMBOL").map_err(RunError::Output)?;
     let (out, symbols) = (&Mutex::new(out), session.symbols().clone());
-    let lister = || Lister { options, out, resolver: Resolver::new(symbols.clone()), text: String::new() };
+    let lister = || Lister {
+        options,
+        mechanisms: &mechanisms,
+        out,
+        resolver: Resolver::new(symbols.clone()),
+        text: String::new(),
+    };
     session.run(Delivery { emit_in_order: true, ..Delivery::default() }, lister).map(|(_, summary)| summary)
 }
 
 struct Lister<'a, W> {
     options: &'a DumpOptions,
+    /// Each event's. The hits of watchpoints are no samples of cost, so they are left out.
+    mechanisms: &'a [Mechanism],
     out: &'a Mutex<W>,
     resolver: Resolver,
     text: String,
@@ -53,6 +66,7 @@ impl<W: Write + Send> Worker for Lister<'_, W> {
             let name = resolver.symbol(item.thread, &place).map(|symbol| resolver.name(&symbol));
             let is_wanted = (options.kinds.is_empty()
                 || DataSource(sample.data_src).operation().intersects(options.kinds))
+                && self.mechanisms.get(item.event) != Some(&Mechanism::Watch)
                 && (name.is_some() || !options.hide_unresolved)
                 && options.filter.allows_sample(&sample, item.thread, resolver);
             if !is_wanted {

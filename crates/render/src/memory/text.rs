@@ -17,6 +17,9 @@ pub fn overview_text(profile: &Profile, overview: &Overview<'_>, limits: Limits)
     let mut page = Page { out: String::new(), overview, limits };
     let event = profile.events().header().events().get(overview.event);
     page.introduce(&event.map(|event| profile.events().name(event)).unwrap_or_default());
+    if overview.all.weight.is_empty() {
+        return page.out;
+    }
     page.levels();
     page.code("Costliest code", &overview.all.code, limits.rows);
     page.data();

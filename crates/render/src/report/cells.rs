@@ -67,7 +67,8 @@ pub(super) fn write_cell(out: &mut String, cell: &Cell, style: CellStyle) -> std
         }
         _ => out.write_str(match style.key {
             Key::Dso | Key::DsoFrom | Key::SourceFile | Key::Data(DataKey::Mapping | DataKey::Variable) => "[unknown]",
-            Key::Data(DataKey::Type | DataKey::TypeOffset | DataKey::TypeLine) => "(unknown)",
+            Key::Data(DataKey::Type | DataKey::TypeLine) => "(unknown)",
+            Key::Data(DataKey::TypeOffset) => "(unknown) +0 (no field)",
             Key::Cpu => "-001",
             Key::Cycles => "-",
             _ => "N/A",

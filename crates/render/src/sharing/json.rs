@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 use tachy_analysis::Summary;
 use tachy_analysis::profile::{Cell, Profile};
-use tachy_analysis::sharing::{Counts, Line, Sharing, Use};
+use tachy_analysis::sharing::{Counts, Line, Sharing, Use, Verdict};
 
 use super::verdicts::{fix, notes, percent, variable, verdict_id};
 use super::{Layout, totals};
@@ -26,6 +26,8 @@ pub fn sharing_json(
 ) -> String {
     let measured = |counts| (!sharing.is_estimate).then(|| counts_json(counts));
     let lines = sharing.lines.iter().filter(|_| !layout.only_totals).map(|line| line_json(line, sharing, layout));
+    let verdicts = [Verdict::FalseSharing, Verdict::TrueSharing, Verdict::Unclear]
+        .map(|verdict| (verdict_id(verdict).into(), super::verdicts::count(sharing, verdict).into()));
     let mut object = head(profile, summary, warnings);
     let own = [
         ("estimate", sharing.is_estimate.into()),
@@ -37,6 +39,7 @@ pub fn sharing_json(
         ("counts", measured(&sharing.counts).into()),
         ("shared_lines", (!sharing.is_estimate).then_some(sharing.shared_lines).into()),
         ("counts_on_shared_lines", measured(&sharing.on_shared_lines).into()),
+        ("verdicts", verdicts.into_iter().collect::<serde_json::Map<_, _>>().into()),
         ("lines_left_out", sharing.left_out.into()),
         ("lines", lines.collect()),
     ];

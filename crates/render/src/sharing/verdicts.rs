@@ -34,7 +34,9 @@ pub(super) fn variable(line: &Line<'_>) -> String {
         + &if more > 0 { format!(" and {more} more") } else { String::new() };
     match &line.data.through {
         _ if names.is_empty() => words::place(&line.data),
-        Some(through) if !names.starts_with(&**through) => format!("{names} (through {through})"),
+        Some(through) if !names.trim_start_matches('*').starts_with(&**through) => {
+            format!("{names} (through {through})")
+        }
         _ => names,
     }
 }
@@ -74,7 +76,11 @@ pub(super) fn notes(profile: &Profile, sharing: &Sharing<'_>) -> Vec<String> {
     let has_accesses = sharing.counts.sum(&[Count::Loads, Count::Stores]) > 0;
     let notes = [
         (
-            !has_accesses,
+            !has_accesses && sharing.is_estimate,
+            "No sample came just after a load or a store, so the program hardly waits for memory, shared or not.",
+        ),
+        (
+            !has_accesses && !sharing.is_estimate,
             "No sample says that it was a load or a store, so sharing cannot be seen. Record with `tachy c2c record`.",
         ),
         (
@@ -91,8 +97,12 @@ pub(super) fn notes(profile: &Profile, sharing: &Sharing<'_>) -> Vec<String> {
     notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into()).collect()
 }
 
+pub(super) fn count(sharing: &Sharing<'_>, verdict: Verdict) -> usize {
+    sharing.lines.iter().filter(|line| line.verdict == verdict).count()
+}
+
 pub(super) fn write(out: &mut String, profile: &Profile, sharing: &Sharing<'_>, layout: &Layout) {
-    let count = |verdict| sharing.lines.iter().filter(|line| line.verdict == verdict).count();
+    let count = |verdict| count(sharing, verdict);
     if sharing.is_estimate {
         let watched = words::counted(sharing.watched, "access");
         paragraph(
@@ -153,6 +163,7 @@ fn write_line(out: &mut String, index: usize, line: &Line<'_>, sharing: &Sharing
     shown.sort_by_key(|it| it.offset);
     let cost = if sharing.is_estimate { "Est. time" } else { "Share" };
     let mut grid = Grid::new(4, [cost, "Offset", "Reads", "Writes", "What", "Threads", "Source", "Function"]);
+    grid.spare("What");
     for it in &shown {
         let (source, function) = words::code(it.line, it.function);
         let name = it.name.clone().unwrap_or_default() + if it.is_atomic { " (atomic)" } else { "" };

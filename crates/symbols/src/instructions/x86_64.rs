@@ -83,7 +83,9 @@ fn is_implied_stack(decoded: &Decoded, used: &UsedMemory) -> bool {
 fn access(decoded: &Decoded, used: &UsedMemory) -> Access {
     let is_string = decoded.is_string_instruction();
     let is_repeated = is_string && (decoded.has_rep_prefix() || decoded.has_repne_prefix());
-    let width = if is_string { decoded.memory_size() } else { used.memory_size() }.size();
+    let size = if is_string { decoded.memory_size() } else { used.memory_size() };
+    // A mask may leave out all but the first element, as it does in a short `memset`.
+    let width = if decoded.op_mask() == Register::None { size.size() } else { size.element_size() };
     let is_relative = decoded.is_ip_rel_memory_operand() && used.base() == Register::None;
     let address = Address {
         is_thread_local: matches!(used.segment(), Register::FS | Register::GS),
