@@ -1,6 +1,6 @@
 //! Standard output, for commands that print one text.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 
 use anyhow::Result;
 
@@ -14,6 +14,11 @@ const LEAST_WIDTH: usize = 60;
 pub(crate) fn width() -> usize {
     let terminal = rustix::termios::tcgetwinsize(std::io::stdout()).ok().filter(|size| size.ws_col > 0);
     terminal.map_or(DEFAULT_WIDTH, |size| usize::from(size.ws_col).max(LEAST_WIDTH))
+}
+
+/// Whether output goes to a terminal that can be drawn on.
+pub(crate) fn is_interactive() -> bool {
+    std::io::stdout().is_terminal() && std::env::var_os("TERM").is_some_and(|name| name != "dumb")
 }
 
 pub(crate) fn print(text: &str) -> Result<()> {

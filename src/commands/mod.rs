@@ -1,12 +1,15 @@
 //! The commands, and choosing one.
 
+mod annotate;
 mod buildid_list;
 mod compare;
+mod diff;
 mod doctor;
 mod env;
 mod events;
 mod evlist;
 mod explain;
+mod export;
 mod list;
 mod mem;
 mod profile;
@@ -30,6 +33,9 @@ const COMMANDS: &[Command] = &[
     (&stat::USAGE, stat::run),
     (&record::USAGE, record::run),
     (&report::USAGE, report::run),
+    (&annotate::USAGE, annotate::run),
+    (&diff::USAGE, diff::run),
+    (&export::USAGE, export::run),
     (&script::USAGE, script::run),
     (&mem::USAGE, mem::run),
     (&mem::C2C_USAGE, mem::run_c2c),

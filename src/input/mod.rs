@@ -19,6 +19,7 @@ pub(crate) use filter::{FILTER_FLAGS, FilterOptions};
 pub(crate) use itrace::{ITRACE_FLAGS, Itrace};
 pub(crate) use shape::SHAPE_FLAGS;
 pub(crate) use symbols::{SYMBOL_FLAGS, SymbolOptions};
+use tachy_analysis::profile::{Profile, Query};
 use tachy_analysis::{RunError, Session, Shortfall, Summary};
 use tachy_format::{Damage, OpenError, Recording};
 
@@ -121,6 +122,11 @@ impl Input {
     pub fn session_of(&self, recording: Recording, settings: tachy_symbols::Settings) -> Session {
         let cpus = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN).min(MAX_DEFAULT_JOBS);
         Session::new(recording, settings, self.jobs.unwrap_or_else(cpus))
+    }
+
+    /// Answers a query about the recording that [`session`](Self::session) gave.
+    pub fn gather(&self, first: Session, query: Query, _filter: &FilterOptions) -> Result<(Profile, Summary)> {
+        Profile::build(first, query).map_err(|error| self.failure(error))
     }
 
     /// The error for a pass that ended early.

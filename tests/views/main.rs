@@ -6,4 +6,9 @@ mod support {
     pub mod recording;
 }
 
+mod annotate;
+mod diff;
+mod export;
+mod page;
 mod shape;
+mod tui;

@@ -3,6 +3,8 @@
 //! A [`Session`] puts a recording's records in time order, pairs each with its thread as it was then, and hands them
 //! in [`Batch`]es to parallel [`Worker`]s. Whatever the number of workers, the results are the same.
 
+pub mod annotate;
+pub mod diff;
 mod filter;
 pub mod memory;
 mod pipeline;

@@ -1,8 +1,10 @@
 //! Text and JSON views of recordings.
 
+pub mod annotate;
 pub mod compare;
 pub mod configuration;
 mod data_source;
+pub mod diff;
 pub mod dump;
 mod grid;
 pub mod inspect;

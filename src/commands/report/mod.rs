@@ -1,7 +1,9 @@
 //! `tachy report`.
 
 mod call_graph;
+pub(super) mod interactive;
 mod options;
+pub(super) mod page;
 mod plan;
 
 use std::ffi::OsString;
@@ -11,7 +13,6 @@ use anyhow::Result;
 pub(super) use options::separator;
 use options::{FLAGS, Options, REFUSED, View};
 use plan::Plan;
-use tachy_analysis::profile::Profile;
 use tachy_analysis::{Batch, Delivery, Session, Shortfall, Summary, Worker};
 use tachy_render::{inspect, printable, report};
 
@@ -78,13 +79,15 @@ impl Request {
     }
 
     pub fn show(self) -> Result<Exit> {
-        let Self { mut input, symbols, filter, options } = self;
-        options.check(&filter)?;
-        let mut session = input.session(&symbols)?;
-        if options.itrace.is_given() || !options.is_about_memory() {
-            let derivation = options.itrace.derivation(session.header())?;
-            session = session.with_derivation(derivation);
+        self.options.check(&self.filter)?;
+        if self.options.html.is_some() {
+            return page::show(self);
         }
+        if self.options.is_interactive() {
+            return interactive::show(self);
+        }
+        let Self { mut input, symbols, filter, options } = self;
+        let session = options.prepare(input.session(&symbols)?)?;
         let mut out = BufWriter::with_capacity(1 << 16, standard_output()?);
         if (options.header || options.view == View::Header) && !options.json {
             let facts = file_facts(&input, session.recording());
@@ -148,7 +151,7 @@ fn show_profile(
         anyhow::bail!("{} has counts, not samples; read it with `tachy stat report`", input.name());
     }
     let Plan { query, order, keys, layout, fixed } = Plan::new(options, filter, &session)?;
-    let (mut profile, summary) = Profile::build(session, query).map_err(|error| input.failure(error))?;
+    let (mut profile, summary) = input.gather(session, query, filter)?;
     profile.sort(&order);
     let shortfalls = profile.shortfalls(&summary);
     let mut write = || -> io::Result<()> {

@@ -1,15 +1,17 @@
 //! The flags of `report`.
 
 use std::num::NonZeroU64;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
+use tachy_analysis::Session;
 use tachy_analysis::profile::{Direction, Grouping};
 use tachy_analysis::shape::Shape;
 use tachy_format::Operation;
 use tachy_render::report::{Field, FieldError, TreeStyle};
 
 use super::call_graph::CallGraph;
-use crate::flags::Action::{Optional, Refused, Switch, Toggle, Value};
+use crate::flags::Action::{Optional, Path, Refused, Switch, Toggle, Value};
 use crate::flags::{Flag, UsageError, flag, number, suggestion};
 use crate::input::{FilterOptions, Itrace};
 
@@ -35,6 +37,9 @@ pub(crate) struct Options {
     pub view: View,
     has_two_views: bool,
     pub json: bool,
+    pub html: Option<PathBuf>,
+    /// `--tui` or `--stdio`.
+    pub interactive: Option<bool>,
     pub header: bool,
     pub full_header: bool,
     pub quiet: bool,
@@ -68,7 +73,9 @@ pub(crate) struct Options {
 }
 
 pub(super) const FLAGS: &[Flag<Options>] = &[
-    flag("stdio", Switch(|_| ()), "Print text, which is the default"),
+    flag("tui", Switch(|o| o.interactive = Some(true)), "Browse the profile, which is the default in a terminal"),
+    flag("stdio", Switch(|o| o.interactive = Some(false)), "Print text, which is the default elsewhere"),
+    flag("html", Path("FILE", |o, path| o.html = Some(path)), "Write a page that works offline"),
     flag("json", Switch(|o| o.json = true), "Print JSON"),
     flag(
         "s sort",
@@ -156,7 +163,7 @@ pub(super) const FLAGS: &[Flag<Options>] = &[
 ];
 
 pub(super) const REFUSED: &[Flag<()>] = &[
-    flag("tui gtk samples stdio-color", Refused, "reports are plain text or JSON"),
+    flag("gtk samples stdio-color", Refused, "use --tui, --html, or the plain text of --stdio"),
     flag(
         "H hierarchy w column-widths pretty group-sort-idx no-skip-empty",
         Refused,
@@ -200,6 +207,21 @@ impl Options {
         lists || stacks || columns || cells || others || self.itrace.is_given() || self.view != View::Profile
     }
 
+    /// Whether to browse rather than print. Flags that only make sense of text choose text.
+    pub fn is_interactive(&self) -> bool {
+        let prints = self.json || self.header || self.separator.is_some() || self.view != View::Profile;
+        self.interactive.unwrap_or_else(|| !prints && crate::terminal::is_interactive())
+    }
+
+    /// Chooses the events that hardware trace gives: each access once for a report of memory, and otherwise as perf does.
+    pub fn prepare(&self, session: Session) -> Result<Session> {
+        if self.is_about_memory() && !self.itrace.is_given() {
+            return Ok(session);
+        }
+        let derivation = self.itrace.derivation(session.header())?;
+        Ok(session.with_derivation(derivation))
+    }
+
     /// The keys and columns that were asked for.
     pub fn asked(&self) -> impl Iterator<Item = &Field> {
         [&self.sort, &self.fields].into_iter().flatten().flat_map(|list| &list.fields)
@@ -236,6 +258,14 @@ impl Options {
         let graph = self.call_graph.unwrap_or_default();
         match self.view {
             _ if self.has_two_views => refuse("give only one of --header-only, --stats and -D; --header goes with any"),
+            _ if self.html.is_some() && self.interactive.is_some() => {
+                refuse("give only one of --html, --tui and --stdio")
+            }
+            _ if (self.html.is_some() || self.interactive == Some(true))
+                && (self.json || self.header || self.separator.is_some() || self.view != View::Profile) =>
+            {
+                refuse("--json, --header, --stats, -D and -t are for text; leave out them, or --html and --tui")
+            }
             View::Dump if self.json => refuse("-D has no JSON form; leave out --json"),
             View::Header | View::Stats | View::Dump if !filter.filter.allows_all() || filter.time.is_some() => refuse(
                 "--header-only, --stats and -D cover the whole recording; leave out the filters, or use `tachy script`",

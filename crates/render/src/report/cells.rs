@@ -77,7 +77,7 @@ pub(super) fn write_cell(out: &mut String, cell: &Cell, style: CellStyle) -> std
 }
 
 /// A cell's text, beside a column that names its file.
-pub(crate) fn cell_text(cell: &Cell, key: Key) -> String {
+pub fn cell_text(cell: &Cell, key: Key) -> String {
     let mut text = String::new();
     // Writing to a string cannot fail.
     let _ = write_cell(&mut text, cell, CellStyle { key, nanoseconds: false, names_file: false });
@@ -128,7 +128,7 @@ fn write_code(out: &mut String, cell: &Cell) -> std::fmt::Result {
 }
 
 /// A frame as call trees show it: its function, or its file and offset, and its line if it has one.
-pub(crate) fn frame_label(code: &Cell, line: Option<&Cell>) -> String {
+pub fn frame_label(code: &Cell, line: Option<&Cell>) -> String {
     let mut label = String::new();
     // Writing to a string cannot fail.
     let _ = match (code, line) {

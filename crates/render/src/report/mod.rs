@@ -10,7 +10,8 @@ mod trees;
 
 use std::num::NonZeroUsize;
 
-pub(crate) use cells::{cell_text, frame_label, page_size};
+pub(crate) use cells::page_size;
+pub use cells::{cell_text, frame_label};
 pub use fields::{Field, FieldError, FieldKind};
 pub use json::write_json;
 pub(crate) use table::separated;

@@ -1,0 +1,14 @@
+//! `tachy diff`.
+
+use std::ffi::OsString;
+
+use anyhow::{Result, bail};
+
+use crate::exit::Exit;
+use crate::flags::Usage;
+
+pub(crate) const USAGE: Usage = Usage { name: "diff", operands: "", summary: "" };
+
+pub(crate) fn run(_: Vec<OsString>) -> Result<Exit> {
+    bail!("not supported")
+}

@@ -1,0 +1,10 @@
+//! `report` in a terminal.
+
+use anyhow::{Result, bail};
+
+use super::Request;
+use crate::exit::Exit;
+
+pub(super) fn show(_: Request) -> Result<Exit> {
+    bail!("not supported")
+}
