@@ -11,16 +11,23 @@ use tachy_render::screen::screen;
 use tachy_render::trust::trust_text;
 
 use super::record;
+use super::report::page::{Destination, write_profile};
 use crate::exit::Exit;
-use crate::flags::{Usage, UsageError};
+use crate::flags::Action::Path;
+use crate::flags::{Flag, Usage, UsageError, flag, table};
 use crate::input::{Input, SymbolOptions};
 use crate::terminal;
 
 pub(crate) const USAGE: Usage =
     Usage { name: "profile", operands: "COMMAND...", summary: "Run a program and show where its time goes" };
 
+const FLAGS: &[Flag<Option<PathBuf>>] =
+    &[flag("html", Path("FILE", |html, path| *html = Some(path)), "also write a page that works offline")];
+
 pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
-    let mut options = record::Options::parse(&USAGE, args)?;
+    let mut html = None;
+    let own = record::OwnFlags { table: table(FLAGS, &mut html), respellings: &[] };
+    let mut options = record::Options::parse_beside(&USAGE, args, Some(own))?;
     if options.command.is_empty() && !options.has_target() {
         return Err(
             UsageError("name a program to run, as in `tachy profile ./app`, or a process with -p".into()).into()
@@ -30,6 +37,11 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     if output.as_os_str() == "-" || output.metadata().is_ok_and(|existing| !existing.is_file()) {
         return Err(UsageError("-o: the recording is read back, so it must be an ordinary file".into()).into());
     }
+    if html.as_ref().is_some_and(|html| html.as_os_str() == "-") {
+        return Err(UsageError("--html: standard output is the program's; name a file".into()).into());
+    }
+    // Before the run, which may be long.
+    let page = html.map(|html| Destination::new(&html, [output.as_path()])).transpose()?;
     if options.is_series() {
         return Err(UsageError("--switch-output: a profile is of one file; use `tachy record`".into()).into());
     }
@@ -40,11 +52,11 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         Ok(outcome) => outcome,
         Err(error) => return record::exit_if_not_started(error),
     };
-    let shown = show(outcome.output, quiet, verbose).unwrap_or_else(crate::explain);
+    let shown = show(outcome.output, page, quiet, verbose).unwrap_or_else(crate::explain);
     Ok(if outcome.exit == Exit::SUCCESS { shown } else { outcome.exit })
 }
 
-fn show(path: PathBuf, quiet: bool, verbose: bool) -> Result<Exit> {
+fn show(path: PathBuf, page: Option<Destination>, quiet: bool, verbose: bool) -> Result<Exit> {
     let mut input = Input::at(path);
     (input.quiet, input.verbose, input.is_fresh) = (quiet, verbose, true);
     let query = Query {
@@ -69,5 +81,8 @@ fn show(path: PathBuf, quiet: bool, verbose: bool) -> Result<Exit> {
     let is_in_summary = |shortfall: &Shortfall| {
         matches!(shortfall, Shortfall::Stripped { .. } | Shortfall::Generated(..) | Shortfall::Unmapped(_))
     };
-    Ok(input.conclude(&summary, profile.shortfalls(&summary).into_iter().filter(|shortfall| !is_in_summary(shortfall))))
+    let shortfalls = profile.shortfalls(&summary).into_iter().filter(|shortfall| !is_in_summary(shortfall));
+    let exit = input.conclude(&summary, shortfalls);
+    page.map(|page| write_profile(&mut input, page)).transpose()?;
+    Ok(exit)
 }

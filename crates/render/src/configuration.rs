@@ -16,10 +16,16 @@ const SECTIONS: [&str; 15] = [
 /// Longer keys and names do not push the others' values to the right.
 const MAX_WIDTH: usize = 44;
 
-/// Writes a line for each key, with an empty line between sections.
-pub fn write_configuration(out: &mut dyn Write, configuration: &Tags) -> io::Result<()> {
+/// The keys and values in the order that they are shown in. A key's section is its part before the first dot.
+pub fn in_sections(configuration: &Tags) -> Vec<(&str, &str)> {
     let mut pairs: Vec<_> = configuration.iter().collect();
     pairs.sort_by_key(|(key, _)| SECTIONS.iter().position(|known| *known == section(key)).unwrap_or(SECTIONS.len()));
+    pairs
+}
+
+/// Writes a line for each key, with an empty line between sections.
+pub fn write_configuration(out: &mut dyn Write, configuration: &Tags) -> io::Result<()> {
+    let pairs = in_sections(configuration);
     for (index, pairs) in pairs.chunk_by(|one, next| section(one.0) == section(next.0)).enumerate() {
         out.write_all(if index == 0 { b"" } else { b"\n" })?;
         let width = width(pairs.iter().map(|(key, _)| *key));

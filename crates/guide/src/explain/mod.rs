@@ -13,7 +13,7 @@ use tachy_events::{Catalogue, Event, Origin};
 use tachy_format::Attr;
 use tachy_kernel::Prober;
 pub(crate) use text::label;
-pub use text::text;
+pub use text::{fields, text};
 
 /// All that is known of an event on one CPU. Its JSON is described in `docs/catalogue.md`.
 #[derive(Debug, Serialize)]

@@ -29,6 +29,28 @@ fn one(it: &Explanation, width: usize) -> String {
         Some(_) => format!("{} on {}", it.event, it.cpu),
         None => it.event.clone(),
     });
+    fields(it).iter().for_each(|(label, text)| page.field(label, text));
+    page.finish()
+}
+
+/// Texts beside labels. An empty label continues the one above.
+struct Fields(Vec<(&'static str, String)>);
+
+impl Fields {
+    fn field(&mut self, label: &'static str, text: &str) {
+        self.0.push((label, text.into()));
+    }
+
+    fn fields(&mut self, label: &'static str, texts: impl IntoIterator<Item = impl AsRef<str>>) {
+        for (index, text) in texts.into_iter().enumerate() {
+            self.field(if index == 0 { label } else { "" }, text.as_ref());
+        }
+    }
+}
+
+/// What is said of an event, each text with its label. An empty label continues the one above.
+pub fn fields(it: &Explanation) -> Vec<(&'static str, String)> {
+    let mut page = Fields(Vec::new());
     page.field("Counts", &format!("{}. {}", it.summary, it.detail.as_deref().unwrap_or_default()));
     if !it.cpu_is_known {
         page.field("Unknown CPU", "tachy does not know this model, so this is only what its architecture guarantees.");
@@ -67,7 +89,7 @@ fn one(it: &Explanation, width: usize) -> String {
             _ => "it opens, and can be sampled".into(),
         }),
     );
-    page.finish()
+    page.0
 }
 
 fn encoding(Encoding { kind, config, config1, config2, raw, terms, .. }: &Encoding) -> Vec<String> {

@@ -10,6 +10,7 @@ pub use dump::{DumpOptions, write_dump};
 pub use json::overview_json;
 pub use layout::layout_text;
 pub use text::overview_text;
+pub use words::{ESTIMATE, level as level_words};
 
 /// How much of each list is shown.
 #[derive(Clone, Copy, Debug)]

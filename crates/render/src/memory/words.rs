@@ -7,8 +7,8 @@ use tachy_format::Operation;
 use crate::report::frame_label;
 
 /// What every view of an estimate says first.
-pub(crate) const ESTIMATE: &str = "ESTIMATE: this is time, by timer, at the access just before each sample. No latency \
-                                   or cache level was measured.";
+pub const ESTIMATE: &str = "ESTIMATE: this is time, by timer, at the access just before each sample. No latency \
+                            or cache level was measured.";
 
 pub(crate) fn mechanism(mechanism: Mechanism) -> (&'static str, Option<&'static str>) {
     match mechanism {
@@ -43,7 +43,7 @@ pub(crate) fn operation(operation: Operation) -> &'static str {
 }
 
 /// A level's name for programs, and for people.
-pub(crate) fn level(level: Level) -> (String, String) {
+pub fn level(level: Level) -> (String, String) {
     let (id, words) = match level {
         Level::Cache(number) => return (format!("l{number}"), format!("L{number} cache")),
         Level::Beyond(number) => return (format!("beyond-l{number}"), format!("beyond L{number}")),
