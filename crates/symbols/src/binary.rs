@@ -3,8 +3,10 @@
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::SystemTime;
 
 use crate::Unavailable;
+use crate::disassembly::Slots;
 use crate::dwarf::Dwarf;
 use crate::elf::Elf;
 use crate::files::Files;
@@ -57,6 +59,7 @@ pub struct Binary {
     dwarf: OnceLock<Option<(Layout, Mutex<Dwarf>)>>,
     unwind: OnceLock<Option<Tables>>,
     pub(crate) types: OnceLock<Option<Mutex<Catalogue>>>,
+    pub(crate) slots: OnceLock<Slots>,
 }
 
 enum Origin {
@@ -79,6 +82,7 @@ impl Binary {
             dwarf: OnceLock::new(),
             unwind: OnceLock::new(),
             types: OnceLock::new(),
+            slots: OnceLock::new(),
         })
     }
 
@@ -101,17 +105,25 @@ impl Binary {
             dwarf: OnceLock::new(),
             unwind: OnceLock::new(),
             types: OnceLock::new(),
+            slots: OnceLock::new(),
         }
     }
 
     /// The innermost symbol that covers the location.
     pub fn symbol_at(&self, location: u64) -> Option<Symbol> {
         let address = self.address_of(location)?;
+        let symbol = self.symbol_by_address(address)?;
+        Some(Symbol { start: location.saturating_sub(address - symbol.start), ..symbol })
+    }
+
+    /// The same by an address, which its `start` is too.
+    #[inline]
+    pub(crate) fn symbol_by_address(&self, address: u64) -> Option<Symbol> {
         let (id, start, size) = match self.files.image.as_ref().and_then(|image| self.plt.find(image, address)) {
             Some((index, stub)) => (index | STUB, stub.addresses.start, stub.addresses.end - stub.addresses.start),
             None => self.table.find(address).map(|(index, entry)| (index, entry.start, entry.size()))?,
         };
-        Some(Symbol { id: SymbolId(id), start: location.saturating_sub(address - start), size })
+        Some(Symbol { id: SymbolId(id), start, size })
     }
 
     /// Locations around this one, within `bounds`, for which [`symbol_at`](Self::symbol_at) gives the same answer, so
@@ -210,6 +222,18 @@ impl Binary {
         frames
     }
 
+    /// The MD5 sum that the compiler noted of a source file of the code at a location. Only DWARF 5 has one.
+    pub fn source_checksum(&self, location: u64, file: &str) -> Option<[u8; 16]> {
+        let (layout, dwarf) = self.dwarf.get_or_init(|| self.load_dwarf()).as_ref()?;
+        let address = layout.address_of(location).filter(|&address| address < u64::MAX)?;
+        dwarf.lock().unwrap_or_else(PoisonError::into_inner).checksum(address, file)
+    }
+
+    /// When the file was last written.
+    pub fn modified(&self) -> Option<SystemTime> {
+        self.files.image.as_ref().or(self.files.debug.as_ref())?.path.metadata().ok()?.modified().ok()
+    }
+
     /// Whether only exported symbols and PLT stubs have names.
     pub fn is_stripped(&self) -> bool {
         matches!(self.origin, Origin::ExportsOnly)
@@ -244,13 +268,13 @@ impl Binary {
                 &found
             }
         };
-        let layout = match &self.origin {
-            Origin::Kallsyms(reference) => {
-                let reference = reference.as_ref().map(|(name, address)| (name.as_str(), *address));
-                search.problems.note(image_layout(file, reference))?
-            }
-            _ => self.layout.clone(),
-        };
-        read(file, layout)
+        read(file, self.layout_in(file)?)
+    }
+
+    /// The way from locations to the addresses of one of its files.
+    pub(crate) fn layout_in(&self, file: &Elf) -> Option<Layout> {
+        let Origin::Kallsyms(reference) = &self.origin else { return Some(self.layout.clone()) };
+        let reference = reference.as_ref().map(|(name, address)| (name.as_str(), *address));
+        self.search.problems.note(image_layout(file, reference))
     }
 }

@@ -19,6 +19,7 @@ mod binary;
 mod build_id;
 mod bytes;
 mod debuginfod;
+pub mod disassembly;
 mod dwarf;
 mod elf;
 mod error;

@@ -1,14 +1,98 @@
 //! `tachy annotate`.
 
+mod options;
+mod print;
+
 use std::ffi::OsString;
 
 use anyhow::{Result, bail};
+use options::{FLAGS, Options, REFUSED};
+use tachy_analysis::Session;
+use tachy_analysis::profile::{Key, Query};
+use tachy_analysis::shape::Shape;
 
 use crate::exit::Exit;
-use crate::flags::Usage;
+use crate::flags::{self, Usage, UsageError, table};
+use crate::input::{
+    FILTER_FLAGS, FilterOptions, INPUT_FLAGS, ITRACE_FLAGS, Input, Itrace, SHAPE_FLAGS, SYMBOL_FLAGS, SymbolOptions,
+};
+use crate::notice::notice;
 
-pub(crate) const USAGE: Usage = Usage { name: "annotate", operands: "", summary: "" };
+pub(crate) const USAGE: Usage = Usage {
+    name: "annotate",
+    operands: "[FUNCTION]",
+    summary: "Show a function's source and instructions, with their samples",
+};
 
-pub(crate) fn run(_: Vec<OsString>) -> Result<Exit> {
-    bail!("not supported")
+/// A command line of `annotate`.
+#[derive(Default)]
+struct Request {
+    input: Input,
+    symbols: SymbolOptions,
+    filter: FilterOptions,
+    shape: Shape,
+    itrace: Itrace,
+    options: Options,
+}
+
+pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
+    let request = Request::parse(args)?;
+    if request.options.names_a_tool && !request.options.quiet {
+        notice("--objdump and --addr2line change nothing: tachy decodes instructions and lines itself");
+    }
+    print::show(request)
+}
+
+impl Request {
+    fn parse(args: Vec<OsString>) -> Result<Self> {
+        let mut request = Self::default();
+        let Self { input, symbols, filter, shape, itrace, options } = &mut request;
+        let operands = flags::parse_anywhere(
+            &USAGE,
+            args,
+            &mut [
+                table(INPUT_FLAGS, input),
+                table(FLAGS, options),
+                table(FILTER_FLAGS, filter),
+                table(SHAPE_FLAGS, shape),
+                table(ITRACE_FLAGS, itrace),
+                table(SYMBOL_FLAGS, symbols),
+                table(REFUSED, &mut ()),
+            ],
+        )?;
+        let mut names = options.symbol.take().into_iter().chain(operands.iter().map(|it| it.to_string_lossy().into()));
+        options.symbol = names.next();
+        if let Some(next) = names.next() {
+            let message =
+                format!("unexpected argument `{next}`; name several functions with -S, and a recording with -i");
+            return Err(UsageError(message).into());
+        }
+        if !shape.collapse.is_empty() || shape.group_by.is_some() {
+            let message =
+                "--collapse and --group-by take samples from their instructions; use them with `tachy report`";
+            return Err(UsageError(message.into()).into());
+        }
+        options.check()?;
+        options.dsos.iter().try_for_each(|list| filter.add_dsos(list))?;
+        (input.quiet, input.verbose) = (options.quiet, options.verbose);
+        Ok(request)
+    }
+
+    /// Opens the recording, and says what to ask of it. The function is not part of that.
+    fn open(&mut self) -> Result<(Session, Query)> {
+        let session = self.input.session(&self.symbols)?;
+        if tachy_counts::StatFile::has_counts(session.header()) {
+            bail!("{} has counts, not samples; read it with `tachy stat report`", self.input.name());
+        }
+        let derivation = self.itrace.derivation(session.header())?;
+        let session = session.with_derivation(derivation);
+        let query = Query {
+            keys: vec![Key::Address],
+            filter: self.filter.for_recording(session.header())?,
+            grouping: self.options.grouping,
+            shape: self.shape.clone(),
+            ..Query::default()
+        };
+        Ok((session, query))
+    }
 }

@@ -14,6 +14,7 @@ mod data_keys;
 mod entries;
 mod forest;
 mod gathered;
+pub(crate) mod instructions;
 mod paths;
 mod query;
 mod ranked;

@@ -35,6 +35,9 @@ enum Source {
 
 struct Loaded {
     dso: Arc<Dso>,
+    /// What the recording said when it was first hit, since the file may be opened long after.
+    build_id: Option<Box<[u8]>>,
+    kernel: RecordedKernel,
     source: OnceLock<Source>,
     /// `None` for what is no file.
     binary: OnceLock<Option<Result<Binary, Unavailable>>>,
@@ -70,15 +73,16 @@ impl Symbols {
     fn load(&self, dso: &Arc<Dso>, thread: &Thread, header: &Header) -> Arc<Loaded> {
         let fresh = || {
             let (source, binary, is_file_needed) = Default::default();
-            Arc::new(Loaded { dso: dso.clone(), source, binary, is_file_needed })
+            let (build_id, kernel) = (recorded_build_id(dso, header).map(Box::from), recorded_kernel(thread, header));
+            Arc::new(Loaded { dso: dso.clone(), build_id, kernel, source, binary, is_file_needed })
         };
         let loaded = lock(&self.loaded).entry(dso.id).or_insert_with(fresh).clone();
         // Outside the lock, so that workers can open different files at once.
-        loaded.source.get_or_init(|| self.choose_source(&loaded, thread, header));
+        loaded.source.get_or_init(|| self.choose_source(&loaded, thread));
         loaded
     }
 
-    fn choose_source(&self, loaded: &Loaded, thread: &Thread, header: &Header) -> Source {
+    fn choose_source(&self, loaded: &Loaded, thread: &Thread) -> Source {
         let (dso, settings) = (&loaded.dso, &self.settings);
         let is_given = match dso.kind {
             DsoKind::KernelCode | DsoKind::Label => return Source::OwnName,
@@ -92,9 +96,9 @@ impl Symbols {
             return Source::Listed;
         }
         let embedded = || lock(self.embedded.get_or_init(|| Mutex::new(Embedded::all(&self.header)))).remove(&dso.name);
-        match self.binary(loaded, thread, header) {
+        match self.binary(loaded) {
             // Without a build id, a file of the same name here is less to be trusted than the recording.
-            Some(binary) if recorded_build_id(dso, header).is_some() && !binary.is_stripped() => Source::Binary,
+            Some(binary) if loaded.build_id.is_some() && !binary.is_stripped() => Source::Binary,
             None if kept.is_some() => Source::Listed,
             binary => {
                 embedded().map_or(if binary.is_some() { Source::Binary } else { Source::Nameless }, Source::Embedded)
@@ -102,13 +106,13 @@ impl Symbols {
         }
     }
 
-    fn binary<'a>(&self, loaded: &'a Loaded, thread: &Thread, header: &Header) -> Option<&'a Binary> {
-        loaded.binary.get_or_init(|| self.open(&loaded.dso, thread, header));
+    fn binary<'a>(&self, loaded: &'a Loaded) -> Option<&'a Binary> {
+        loaded.binary.get_or_init(|| self.open(loaded));
         loaded.binary()
     }
 
-    fn open(&self, dso: &Dso, thread: &Thread, header: &Header) -> Option<Result<Binary, Unavailable>> {
-        let (path, build_id) = (Path::new(OsStr::from_bytes(&dso.path)), recorded_build_id(dso, header));
+    fn open(&self, Loaded { dso, build_id, kernel, .. }: &Loaded) -> Option<Result<Binary, Unavailable>> {
+        let (path, build_id) = (Path::new(OsStr::from_bytes(&dso.path)), build_id.as_deref());
         let request = match dso.kind {
             DsoKind::Kernel => Request::Kernel,
             DsoKind::Module => Request::Module { path, build_id },
@@ -117,7 +121,8 @@ impl Symbols {
             DsoKind::File if !dso.path.starts_with(b"[") => Request::File { path, build_id },
             _ => return None,
         };
-        Some(self.loader(thread, header).load(request).and_then(|binary| match dso.listed.kept() {
+        let loader = self.loader.get_or_init(|| Loader::new(self.settings.clone(), kernel.clone()));
+        Some(loader.load(request).and_then(|binary| match dso.listed.kept() {
             Some(kept)
                 if dso.kind == DsoKind::File && build_id.is_none() && kept.fingerprint != binary.fingerprint() =>
             {
@@ -125,20 +130,6 @@ impl Symbols {
             }
             _ => Ok(binary),
         }))
-    }
-
-    fn loader(&self, thread: &Thread, header: &Header) -> &Loader {
-        self.loader.get_or_init(|| {
-            let image = thread.kernel_image().and_then(|image| recorded_build_id(&image.dso, header));
-            let listed = header.features.build_ids.iter().find(|entry| entry.path == b"[kernel.kallsyms]");
-            let kernel = RecordedKernel {
-                build_id: image.or(listed.map(|entry| &entry.id[..])).map(<[u8]>::to_vec),
-                release: header.features.os_release.clone(),
-                arch: header.features.arch.clone(),
-                reference: thread.kernel_reference().cloned(),
-            };
-            Loader::new(self.settings.clone(), kernel)
-        })
     }
 
     /// One line for each problem so far: wrong builds first, since they are the surprise, then by file.
@@ -184,6 +175,21 @@ impl Symbols {
         ask(loaded.binary()?)
     }
 
+    /// Opens a file that was hit, for its code. The error is `None` for what is no file, or not known to be this one.
+    pub(crate) fn with_code<T>(
+        &self,
+        dso: DsoId,
+        ask: impl for<'a> FnOnce(Result<&'a Binary, Option<&'a Unavailable>>) -> T,
+    ) -> T {
+        let loaded = lock(&self.loaded).get(&dso).cloned();
+        let is_in_doubt = |it: &Loaded| matches!(it.source.get(), Some(Source::Embedded(_))) && it.build_id.is_none();
+        let Some(loaded) = loaded.filter(|loaded| !is_in_doubt(loaded)) else { return ask(Err(None)) };
+        ask(match loaded.binary.get_or_init(|| self.open(&loaded)) {
+            Some(opened) => opened.as_ref().map_err(Some),
+            None => Err(None),
+        })
+    }
+
     /// Why an address in this has no name.
     pub(crate) fn why_unnamed(&self, dso: &Dso) -> Unnamed {
         let loaded = lock(&self.loaded).get(&dso.id).cloned();
@@ -194,6 +200,17 @@ impl Symbols {
             (_, Some(Source::Nameless) | None) => Unnamed::Missing(dso.name.clone()),
             _ => Unnamed::Stripped(dso.name.clone()),
         }
+    }
+}
+
+fn recorded_kernel(thread: &Thread, header: &Header) -> RecordedKernel {
+    let image = thread.kernel_image().and_then(|image| recorded_build_id(&image.dso, header));
+    let listed = header.features.build_ids.iter().find(|entry| entry.path == b"[kernel.kallsyms]");
+    RecordedKernel {
+        build_id: image.or(listed.map(|entry| &entry.id[..])).map(<[u8]>::to_vec),
+        release: header.features.os_release.clone(),
+        arch: header.features.arch.clone(),
+        reference: thread.kernel_reference().cloned(),
     }
 }
 

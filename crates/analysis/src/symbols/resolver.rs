@@ -149,6 +149,6 @@ impl Files for Resolver {
         }
         let loaded = self.known[place.dso()?.id.0 as usize].as_ref()?;
         loaded.is_file_needed.store(true, Ordering::Relaxed);
-        self.symbols.binary(loaded, thread, &self.header)
+        self.symbols.binary(loaded)
     }
 }

@@ -3,7 +3,7 @@
 mod split;
 mod supplement;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use addr2line::{Context, Location, LookupContinuation, LookupResult};
 use gimli::{Reader as _, SectionId};
@@ -52,6 +52,19 @@ impl Dwarf {
         })
     }
 
+    /// The MD5 sum of a file, as the line table of the unit with this address has it.
+    pub fn checksum(&self, address: u64, path: &str) -> Option<[u8; 16]> {
+        let unit = self.context.find_dwarf_and_unit(address).skip_all_loads()?;
+        let header = unit.line_program.as_ref().map(|program| program.header()).filter(|it| it.file_has_md5())?;
+        let text = |reader: Reader| reader.to_string_lossy().ok().map(String::from);
+        let is_it = |file: &&gimli::FileEntry<Reader>| {
+            let parts = [file.directory(header).filter(|_| file.directory_index() != 0), Some(file.path_name())];
+            let parts = parts.into_iter().flatten().filter_map(|part| unit.attr_string(part).ok());
+            unit.comp_dir.clone().into_iter().chain(parts).filter_map(text).collect::<PathBuf>() == Path::new(path)
+        };
+        header.file_names().iter().filter(is_it).map(|file| *file.md5()).find(|sum| *sum != [0; 16])
+    }
+
     fn all_frames(&mut self, address: u64, search: &Search) -> gimli::Result<Vec<SourceFrame>> {
         let mut lookup = self.context.find_frames(address);
         let mut found = loop {
@@ -77,7 +90,7 @@ fn frame(function: Option<String>, location: Option<Location<'_>>) -> SourceFram
     SourceFrame { function, file: file.map(String::from), line }
 }
 
-fn damaged(path: &std::path::Path, error: gimli::Error) -> Unavailable {
+fn damaged(path: &Path, error: gimli::Error) -> Unavailable {
     Unavailable::unreadable(path, format_args!("its DWARF is damaged ({error})"))
 }
 

@@ -32,12 +32,14 @@ fn entries<T: pod::Pod>(data: &[u8]) -> impl Iterator<Item = &T> {
     pod::slice_from_bytes::<T>(data, data.len() / size_of::<T>()).into_iter().flat_map(|(entries, _)| entries)
 }
 
+/// The relocations of the section numbered `index`.
+pub(crate) fn table_of(module: &Elf, index: usize) -> Option<&Section> {
+    module.sections.iter().find(|section| section.holds_relocations() && section.info == index)
+}
+
 /// Fills in the addresses and offsets that linking a module left open in the section numbered `index`.
 pub(super) fn apply(module: &Elf, index: usize, data: Bytes) -> Result<Bytes, Unavailable> {
-    let Some(table) = module.sections.iter().find(|section| section.holds_relocations() && section.info == index)
-    else {
-        return Ok(data);
-    };
+    let Some(table) = table_of(module, index) else { return Ok(data) };
     let symbols = module.sections.get(table.link).ok_or_else(|| module.damaged(table, "it has no symbol table"))?;
     let symbols = SymbolSection::new(module, symbols)?;
     let mut data = data.to_vec();

@@ -9,7 +9,7 @@ use crate::elf::Elf;
 use crate::unwind::Arch;
 
 /// `None` for an architecture whose instructions are not decoded.
-pub(super) fn arch_of(image: &Elf) -> Option<Arch> {
+pub(crate) fn arch_of(image: &Elf) -> Option<Arch> {
     match (image.machine, image.is_64, image.endian) {
         (elf::EM_X86_64, true, _) => Some(Arch::X86_64),
         (elf::EM_AARCH64, true, Endianness::Little) => Some(Arch::Aarch64),
@@ -18,7 +18,7 @@ pub(super) fn arch_of(image: &Elf) -> Option<Arch> {
 }
 
 /// The addresses of the entry of `.eh_frame` that covers this one.
-pub(super) fn by_unwind_table(image: &Elf, address: u64) -> Option<Range<u64>> {
+pub(crate) fn by_unwind_table(image: &Elf, address: u64) -> Option<Range<u64>> {
     let header = image.unwind_header.and_then(|at| Some((at.address, image.bytes.slice(at.offset, at.file_size)?)));
     let bases = BaseAddresses::default().set_eh_frame_hdr(header.as_ref().map_or(0, |(start, _)| *start));
     let header = header.as_ref().and_then(|(_, bytes)| EhFrameHdr::new(bytes, LittleEndian).parse(&bases, 8).ok());

@@ -7,7 +7,7 @@ use crate::Binary;
 use crate::unwind::Arch;
 
 /// The largest function that is decoded, in bytes.
-const MAX_SIZE: u64 = 1 << 20;
+pub(crate) const MAX_SIZE: u64 = 1 << 20;
 
 /// The instructions of one function, and the jumps between them.
 #[derive(Clone, Debug)]

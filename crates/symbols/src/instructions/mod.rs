@@ -4,12 +4,13 @@
 
 mod aarch64;
 mod address;
-mod extent;
+pub(crate) mod extent;
 mod function;
 mod x86_64;
 
 pub use address::{Address, Base, Extension, Index};
 pub use function::Function;
+pub(crate) use function::MAX_SIZE;
 
 use crate::unwind::Arch;
 
