@@ -1,1 +1,10 @@
-//! `annotate`.
+//! `tachy annotate`.
+
+mod aarch64;
+mod fixture;
+mod missing;
+mod shares;
+mod source;
+mod versus_tools;
+#[cfg(target_arch = "x86_64")]
+mod x86_64;

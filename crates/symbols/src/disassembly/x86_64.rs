@@ -23,7 +23,6 @@ impl Speller {
         options.set_small_hex_numbers_in_decimal(false);
         options.set_rip_relative_addresses(true);
         options.set_show_branch_size(false);
-        options.set_always_show_scale(true);
         if syntax == Syntax::Intel {
             options.set_memory_size_options(MemorySizeOptions::Always);
         }
