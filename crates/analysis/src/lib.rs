@@ -9,6 +9,7 @@ mod filter;
 pub mod memory;
 mod pipeline;
 pub mod profile;
+mod progress;
 mod repair;
 mod session;
 pub mod shape;
@@ -20,6 +21,7 @@ mod time_range;
 
 pub use filter::Filter;
 pub use pipeline::{Batch, Delivery, EventTally, Item, Tally, Worker};
+pub use progress::Progress;
 pub use repair::{Repaired, repair, repaired_header};
 pub use session::{Events, RunError, Session};
 pub use shortfall::{Shortfall, Summary};

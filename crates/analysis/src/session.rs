@@ -10,6 +10,7 @@ use tachy_symbols::Settings;
 use tachy_tracepoint::{EventFormat, TracingData};
 
 use crate::pipeline::{self, Delivery, Worker};
+use crate::progress::Progress;
 use crate::shortfall::Summary;
 use crate::symbols::Symbols;
 
@@ -75,6 +76,7 @@ pub struct Session {
     events: Arc<Events>,
     symbols: Arc<Symbols>,
     threads: NonZeroUsize,
+    progress: Progress,
 }
 
 impl Session {
@@ -85,7 +87,8 @@ impl Session {
         let header =
             if recording.is_salvaged() { recording.header().clone() } else { derivation.header(recording.header()) };
         let symbols = Arc::new(Symbols::new(settings, header.clone()));
-        Self { recording, derivation, events: Arc::new(Events::new(header)), symbols, threads }
+        let progress = Progress::new(&recording);
+        Self { recording, derivation, events: Arc::new(Events::new(header)), symbols, threads, progress }
     }
 
     /// Chooses what is worked out from an SPE trace and from raw IBS registers.
@@ -129,6 +132,11 @@ impl Session {
         self.threads
     }
 
+    /// How far [`run`](Self::run) has come.
+    pub fn progress(&self) -> Progress {
+        self.progress.clone()
+    }
+
     /// Runs every record through workers made by `worker`, and returns them.
     pub fn run<W: Worker>(self, delivery: Delivery, worker: impl FnMut() -> W) -> Result<(Vec<W>, Summary), RunError> {
         let mut workers: Vec<W> = std::iter::repeat_with(worker).take(self.threads.get()).collect();
@@ -138,7 +146,8 @@ impl Session {
         };
         let (recording, symfs) =
             (DerivedRecording::new(self.recording, derivation), self.symbols.settings().symfs.clone());
-        let (tally, end) = pipeline::run(recording, events.header().clone(), delivery, symfs, &mut workers)?;
+        let (tally, end) =
+            pipeline::run(recording, events.header().clone(), delivery, symfs, &self.progress, &mut workers)?;
         let (caveats, symbols) = (end.tags.caveats().collect(), self.symbols);
         Ok((workers, Summary { tally, damage: end.damage, caveats, tags: end.tags, events, symbols }))
     }

@@ -1,10 +1,135 @@
 //! `report` in a terminal.
 
-use anyhow::{Result, bail};
+use std::io::{self, IsTerminal};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::{Arc, mpsc};
+
+use anyhow::{Result, bail, ensure};
+use tachy_analysis::profile::{Profile, Query};
+use tachy_analysis::{Progress, Shortfall, Summary};
+use tachy_render::inspect;
+use tachy_render::report::TreeStyle;
+pub(crate) use tachy_tui::Start;
+use tachy_tui::{Ending, Feed, Settings, Snapshot};
 
 use super::Request;
+use super::plan::Plan;
 use crate::exit::Exit;
+use crate::flags::UsageError;
+use crate::input::{Input, file_facts};
 
-pub(super) fn show(_: Request) -> Result<Exit> {
-    bail!("not supported")
+/// What is said once the terminal has been given back.
+struct Conclusion {
+    request: Arc<Request>,
+    summary: Summary,
+    shortfalls: Vec<Shortfall>,
+}
+
+pub(super) fn show(mut request: Request) -> Result<Exit> {
+    let style = request.options.call_graph.and_then(|graph| graph.style);
+    match (style, request.options.interactive) {
+        (Some(TreeStyle::Flat | TreeStyle::Folded), None) => {
+            request.options.interactive = Some(false);
+            request.show()
+        }
+        (Some(TreeStyle::Flat | TreeStyle::Folded), _) => {
+            Err(UsageError("flat and folded stacks are for text; leave out that word or --tui".into()).into())
+        }
+        _ => show_from(request, Start::Table),
+    }
+}
+
+/// Browses a recording, from one of its views.
+pub(in crate::commands) fn show_from(request: Request, start: Start) -> Result<Exit> {
+    browse(request, Settings { start, ..Settings::default() })
+}
+
+/// The same with settings for that view. The title is filled in.
+pub(in crate::commands) fn browse(request: Request, settings: Settings) -> Result<Exit> {
+    ensure!(io::stdout().is_terminal(), "--tui needs a terminal, and standard output is not one; use --stdio");
+    let path = request.input.path();
+    ensure!(path != "-" || !io::stdin().is_terminal(), "standard input is the terminal; pipe a recording into `-i -`");
+    let (title, is_piped) = (request.input.name(), path == "-" || path.exists() && version(path).is_none());
+    let needs_accesses = matches!(settings.start, Start::Memory | Start::Sharing);
+    let (feed, browser) = tachy_tui::browser(Settings { title, is_piped, ..settings });
+    let (sender, outcome) = mpsc::channel();
+    // Not waited for, so that quitting does not wait for a large file or a silent pipe.
+    std::thread::spawn(move || match load(request, &feed, needs_accesses) {
+        Ok((snapshot, conclusion)) => {
+            let _ = sender.send(Ok(conclusion));
+            feed.show(snapshot);
+        }
+        Err(error) => _ = sender.send(Err(error)),
+    });
+    match (browser.run()?, outcome.try_recv().ok().transpose()?) {
+        (Ending::Signal(signal), _) => Ok(Exit::Signal(signal)),
+        (_, Some(Conclusion { request, summary, shortfalls })) => Ok(request.input.conclude(&summary, shortfalls)),
+        (Ending::Quit, None) => Ok(Exit::SUCCESS),
+        (Ending::Closed, None) => bail!("reading the recording ended unexpectedly"),
+    }
+}
+
+/// What tells a file from another of its name; `None` for what cannot be read twice.
+fn version(path: &Path) -> Option<(u64, u64, i64, i64)> {
+    let file = if path.is_dir() { path.join("data") } else { path.into() };
+    let metadata = file.metadata().ok().filter(|metadata| path != "-" && metadata.is_file())?;
+    Some((metadata.ino(), metadata.size(), metadata.mtime(), metadata.mtime_nsec()))
+}
+
+fn load(mut request: Request, feed: &Feed, needs_accesses: bool) -> Result<(Snapshot, Conclusion)> {
+    let session = request.options.prepare(request.input.session(&request.symbols)?)?;
+    let (Request { input, filter, options, .. }, first_version) = (&request, version(request.input.path()));
+    if tachy_counts::StatFile::has_counts(session.header()) {
+        bail!("{} has counts, not samples; read it with `tachy stat report`", input.name());
+    }
+    ensure!(
+        !needs_accesses || tachy_tui::has_accesses(session.header()),
+        "{} has no data addresses; record with `tachy mem record`",
+        input.name()
+    );
+    feed.watch(session.progress());
+    let mut header = Vec::new();
+    inspect::write_header(&mut header, session.events(), &file_facts(input, session.recording()), true)?;
+
+    let Plan { query, order, mut layout, keys, .. } = Plan::new(options, filter, &session)?;
+    // Text moves a column with one value above the table. Here it stays, since zooming goes by columns.
+    let moved: Vec<_> = keys.into_iter().filter(|key| !layout.fields.contains(key)).collect();
+    let first_key = layout.fields.iter().position(|field| field.key().is_some()).unwrap_or(layout.fields.len());
+    let place = |field: &tachy_render::report::Field| field.name == "symbol";
+    layout.fields.splice(first_key..first_key, moved.iter().copied().filter(|field| !place(field)));
+    layout.fields.extend(moved.into_iter().filter(place));
+
+    let wider = match first_version {
+        Some(_) => tachy_tui::gathering(&query),
+        None => tachy_tui::gathering_once(&query, session.header()),
+    };
+    let (gathered, summary) = input.gather(session, wider, filter)?;
+    let profile = gathered.refine(query);
+    let (shortfalls, mut trust) = (profile.shortfalls(&summary), profile.trust(&summary).lines().into_iter());
+
+    let mut snapshot = Snapshot::new(profile, order, layout);
+    snapshot.status = trust.next().unwrap_or_default();
+    let caveats = summary.caveats.iter().map(|caveat| format!("when this was recorded: {caveat}"));
+    let findings = trust.map(|line| line.trim_start().to_string());
+    snapshot.warnings = findings.chain(super::warnings(input, &summary, &shortfalls)).chain(caveats).collect();
+    (snapshot.header, snapshot.tally) = (String::from_utf8_lossy(&header).into(), summary.tally.clone());
+    let request = Arc::new(request);
+    if first_version.is_some() {
+        let request = request.clone();
+        snapshot.reread = Some(Arc::new(move |query, watch| match version(request.input.path()) == first_version {
+            true => reread(&request, query, watch).map_err(|error| format!("{error:#}")),
+            false => Err(format!("{} has changed since it was opened; open it again", request.input.name())),
+        }));
+    }
+    Ok((snapshot, Conclusion { request, summary, shortfalls }))
+}
+
+fn reread(request: &Request, query: Query, watch: &dyn Fn(Progress)) -> Result<Profile> {
+    let Request { input, symbols, filter, options } = request;
+    let session = input.session_of(Input::at(input.path().into()).open()?, symbols.settings()?);
+    // The memory views count each access of a hardware trace once, whatever events the table was given.
+    let session = if query.accesses.is_some() { session } else { options.prepare(session)? };
+    watch(session.progress());
+    Ok(input.gather(session, query, filter)?.0)
 }

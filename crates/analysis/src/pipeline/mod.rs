@@ -22,6 +22,7 @@ use tachy_format::Header;
 use tachy_format::hardware::DerivedRecording;
 pub use tally::{EventTally, Tally};
 
+use crate::progress::Progress;
 use crate::session::RunError;
 
 /// How far the reader may run ahead, in chunks, and the dispatcher, in batches for each worker.
@@ -96,6 +97,7 @@ pub(crate) fn run<W: Worker>(
     header: Arc<Header>,
     delivery: Delivery,
     symfs: Option<PathBuf>,
+    progress: &Progress,
     workers: &mut [W],
 ) -> Result<(Tally, End), RunError> {
     let (chunk_sender, chunks) = sync_channel(QUEUED_CHUNKS);
@@ -114,7 +116,7 @@ pub(crate) fn run<W: Worker>(
         let running: Vec<_> = workers.iter_mut().map(spawn).collect();
         // Only workers hold the queue now, so the dispatcher learns when the last has stopped.
         drop(batches);
-        let dispatched = dispatch_all(dispatcher, &chunks);
+        let dispatched = dispatch_all(dispatcher, &chunks, progress);
         let mut malformed = 0;
         for worker in running {
             malformed +=
@@ -126,7 +128,11 @@ pub(crate) fn run<W: Worker>(
     })
 }
 
-fn dispatch_all(mut dispatcher: Dispatcher, chunks: &Receiver<Message>) -> io::Result<(Tally, End)> {
+fn dispatch_all(
+    mut dispatcher: Dispatcher,
+    chunks: &Receiver<Message>,
+    progress: &Progress,
+) -> io::Result<(Tally, End)> {
     while !dispatcher.is_abandoned() {
         let message = chunks.try_recv().or_else(|error| {
             if error == TryRecvError::Empty {
@@ -135,7 +141,10 @@ fn dispatch_all(mut dispatcher: Dispatcher, chunks: &Receiver<Message>) -> io::R
             chunks.recv()
         });
         match message.map_err(io::Error::other)? {
-            Message::Chunk(Scanned { chunk, entries }) => dispatcher.take(chunk, entries),
+            Message::Chunk(Scanned { chunk, entries }) => {
+                progress.advance(chunk.position(0), entries.len());
+                dispatcher.take(chunk, entries);
+            }
             Message::End(end) => return Ok((dispatcher.finish(), end)),
             Message::Failed(error) => return Err(error),
         }

@@ -5,6 +5,7 @@ mod fields;
 pub(crate) mod json;
 mod memory;
 mod parallel;
+mod pieces;
 mod table;
 mod trees;
 
@@ -14,6 +15,7 @@ pub(crate) use cells::page_size;
 pub use cells::{cell_text, frame_label};
 pub use fields::{Field, FieldError, FieldKind};
 pub use json::write_json;
+pub use pieces::{heading_text, key_text, table_notes};
 pub(crate) use table::separated;
 pub use table::write_text;
 use tachy_analysis::profile::{Direction, EventTotals, MeasureKind, Profile, Row, Table, Threshold, Weight};
