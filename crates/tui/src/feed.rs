@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 
 use crossterm::event::KeyCode;
 use tachy_analysis::profile::{Profile, Query, SortBy};
-use tachy_analysis::{Progress, Tally};
+use tachy_analysis::{Progress, Summary};
 use tachy_render::report::Layout;
 
 /// The view that comes first, and that leaving ends the browser.
@@ -51,8 +51,8 @@ pub struct Snapshot {
     pub warnings: Vec<String>,
     /// The text that `i` shows.
     pub header: String,
-    /// The counts of records, for the notes above a table of accesses.
-    pub tally: Tally,
+    /// What the pass saw besides. Annotation needs it.
+    pub summary: Option<Arc<Summary>>,
     /// For the views that need a query of their own. Without it, they refine the profile; see
     /// [`gathering_once`](crate::gathering_once).
     pub reread: Option<Reread>,
@@ -63,8 +63,8 @@ impl Snapshot {
     /// that was built with [`gathering`](crate::gathering). It is sorted here, so call this off the drawing thread.
     pub fn new(mut profile: Profile, order: Vec<SortBy>, layout: Layout) -> Self {
         profile.sort(&order);
-        let (status, warnings, header, tally) = Default::default();
-        Self { profile: Arc::new(profile), order, layout, status, warnings, header, tally, reread: None }
+        let (status, warnings, header, summary) = Default::default();
+        Self { profile: Arc::new(profile), order, layout, status, warnings, header, summary, reread: None }
     }
 }
 

@@ -3,6 +3,26 @@
 //! One thread gives a [`Feed`] a [`Snapshot`], once for a recording or again and again for a live profile, while
 //! another runs the [`Browser`]. The drawing thread only looks at what is on the screen; whatever costs by the size of
 //! the profile is worked out in the background.
+//!
+//! ```no_run
+//! # use tachy_analysis::{Session, profile::*};
+//! # use tachy_tui::*;
+//! # fn top(next: fn() -> Session, query: Query, layout: tachy_render::report::Layout) -> Result<Ending, TerminalError> {
+//! let (feed, browser) = browser(Settings { title: "top".into(), is_live: true, ..Settings::default() });
+//! std::thread::spawn(move || {
+//!     while !feed.requests.try_iter().any(|request| request == Request::Quit) {
+//!         let session = next();
+//!         let wider = gathering_once(&query, session.header());
+//!         let Ok((gathered, summary)) = Profile::build(session, wider) else { return };
+//!         let order = vec![SortBy::Measure(MeasureKind::Own)];
+//!         let mut snapshot = Snapshot::new(gathered.refine(query.clone()), order, layout.clone());
+//!         (snapshot.status, snapshot.summary) = ("cycles, 4000 Hz".into(), Some(summary.into()));
+//!         feed.show(snapshot);
+//!     }
+//! });
+//! browser.run()
+//! # }
+//! ```
 
 mod app;
 mod background;

@@ -22,7 +22,7 @@ use crate::input::{Input, file_facts};
 /// What is said once the terminal has been given back.
 struct Conclusion {
     request: Arc<Request>,
-    summary: Summary,
+    summary: Arc<Summary>,
     shortfalls: Vec<Shortfall>,
 }
 
@@ -113,7 +113,8 @@ fn load(mut request: Request, feed: &Feed, needs_accesses: bool) -> Result<(Snap
     let caveats = summary.caveats.iter().map(|caveat| format!("when this was recorded: {caveat}"));
     let findings = trust.map(|line| line.trim_start().to_string());
     snapshot.warnings = findings.chain(super::warnings(input, &summary, &shortfalls)).chain(caveats).collect();
-    (snapshot.header, snapshot.tally) = (String::from_utf8_lossy(&header).into(), summary.tally.clone());
+    let summary = Arc::new(summary);
+    (snapshot.header, snapshot.summary) = (String::from_utf8_lossy(&header).into(), Some(summary.clone()));
     let request = Arc::new(request);
     if first_version.is_some() {
         let request = request.clone();

@@ -85,7 +85,8 @@ impl Listing {
             let cells = |row| (0..answer.profile.query().keys.len()).map(move |key| answer.profile.cell(row, key));
             listing.ids = listing.rows.iter().map(|&row| identity(cells(row))).collect();
             listing.columns = answer.fields.iter().flat_map(|field| listing.columns_of(field)).collect();
-            listing.notes = table_notes(&answer.profile, table, &snapshot.tally);
+            let tally = snapshot.summary.as_ref().map(|summary| summary.tally.clone()).unwrap_or_default();
+            listing.notes = table_notes(&answer.profile, table, &tally);
         }
         listing
     }
