@@ -2,7 +2,6 @@
 
 /** @import { Child } from "./dom.js" */
 /** @import { Model } from "./model.js" */
-import { STANDARD_ERRORS } from "./change.js";
 import { card, h, note, prose, refill } from "./dom.js";
 import { counted } from "./format.js";
 import { table } from "./table.js";
@@ -56,7 +55,7 @@ export function trustSheet({ sources, cuts, lineWarnings = [] }) {
         note("good", "Nothing is known to be missing or skewed."),
     );
   const noise =
-    `A change is within noise, and marked ≈, if it is at most ${STANDARD_ERRORS} standard errors of the sampling. ` +
+    "A change is marked ≈ if sampling could explain it, allowing for how many functions are compared. " +
     "That is all that two recordings can tell: runs also vary for other reasons, which `tachy compare` measures.";
   return [
     ...sources.map(ofSource),

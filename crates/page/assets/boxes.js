@@ -1,6 +1,7 @@
 // Where a flame graph's boxes go, and painting them.
 
 /** @import { Branch, Branches } from "./branches.js" */
+import { abbreviated } from "./format.js";
 
 export const ROW_HEIGHT = 20;
 const NARROWEST_BOX = 2;
@@ -10,6 +11,7 @@ const LABEL_FONT = '12px system-ui, "Segoe UI", Roboto, "Helvetica Neue", sans-s
 /**
  * @typedef {object} Box
  * @property {Branch | null} branch null for the branches that are too narrow to draw, side by side
+ * @property {number} [count] how many those are
  * @property {number} left
  * @property {number} width
  */
@@ -38,14 +40,18 @@ export function layOut(branches, size, zoom, width, mostRows) {
       if (!parent) continue;
       /** @type {Box[]} */
       const wide = [];
-      let rest = 0;
+      let [rest, count] = [0, 0];
       for (const branch of branches.children(parent)) {
         const own = size(branch) * scale;
-        if (own >= NARROWEST_BOX) wide.push({ branch, left, width: own });
-        else rest += own;
+        if (own >= NARROWEST_BOX) {
+          wide.push({ branch, left, width: own });
+        } else if (own > 0) {
+          rest += own;
+          count++;
+        }
       }
       wide.sort((a, b) => b.width - a.width);
-      if (rest >= 1) wide.push({ branch: null, left, width: rest });
+      if (rest >= 1) wide.push({ branch: null, count, left, width: rest });
       for (const box of wide) {
         box.left = left;
         left += box.width;
@@ -67,12 +73,7 @@ export function layOut(branches, size, zoom, width, mostRows) {
 function fitted(context, name, room) {
   const measure = (/** @type {string} */ text) => (text.length * 3 > room ? Infinity : context.measureText(text).width);
   if (measure(name) <= room) return name;
-  let bare = name.slice(0, 2000);
-  for (let depth = 0; depth < 8; depth++) bare = bare.replace(/(?<=[\w:])<[^<>]*>/g, "");
-  const parts = bare
-    .replace(/^<(.*?) as .*>::/, "$1::")
-    .replace(/(?<=\w)\(.*\)/, "")
-    .split("::");
+  const parts = abbreviated(name).split("::");
   const fewest = /^\{/.test(parts[parts.length - 1]) ? 2 : 1;
   for (let first = 0; first <= parts.length - fewest; first++) {
     const text = `${first ? "…" : ""}${parts.slice(first).join("::")}`;
@@ -90,7 +91,7 @@ function fitted(context, name, room) {
  * @param {CanvasRenderingContext2D} context
  * @param {Box} box
  * @param {number} top
- * @param {{fill: string, ink: string, name: string, figure: () => string, isOutlined: boolean}} look
+ * @param {{fill: string, ink: string, name: string, figure: (() => string) | null, isOutlined: boolean}} look
  */
 export function paintBox(context, box, top, { fill, ink, name, figure, isOutlined }) {
   const left = Math.round(box.left);
@@ -113,7 +114,7 @@ export function paintBox(context, box, top, { fill, ink, name, figure, isOutline
   const label = fitted(context, name, width - 9);
   context.textAlign = "left";
   context.fillText(label, left + 5, top + 14);
-  if (width - context.measureText(label).width < 76) return;
+  if (!figure || width - context.measureText(label).width < 76) return;
   context.textAlign = "right";
   context.globalAlpha = 0.8;
   context.fillText(figure(), left + width - 5, top + 14);

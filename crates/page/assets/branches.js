@@ -50,13 +50,10 @@ export class Upward {
   /** @type {Weights | null} */
   weights = null;
 
-  /**
-   * @param {Shaped} shaped
-   * @param {Cells} cells
-   */
-  constructor({ tree, places, functions }, cells) {
+  /** @param {Shaped} shaped */
+  constructor({ tree, places, functions }) {
     const isInnermost = new Uint8Array(tree.frame.length);
-    for (const node of cells.node) isInnermost[places ? places[node] : node] = 1;
+    for (let cell = 0; cell < places.length; cell++) isInnermost[places[cell]] = 1;
     const stacks = new Uint32Array(isInnermost.length);
     let count = 0;
     for (let node = 1; node < stacks.length; node++) if (isInnermost[node]) stacks[count++] = node;

@@ -23,8 +23,22 @@ const OTHER_TINT = [220, 14];
 /** Changes of this many points, and larger ones, have the strongest colour. */
 const STRONGEST_CHANGE = 15;
 
-export const LIGHT_INKS = { text: "#141a24", dim: "#eef0f4", dimText: "#5b6577", track: "#7fa6e0", mark: "#b9308f" };
-export const DARK_INKS = { text: "#f4f6fb", dim: "#232935", dimText: "#98a2b5", track: "#4a70ab", mark: "#f08bd2" };
+export const LIGHT_INKS = {
+  text: "#141a24",
+  dim: "#eef0f4",
+  dimText: "#5b6577",
+  track: "#7fa6e0",
+  mark: "#b9308f",
+  match: "#f3a5dc",
+};
+export const DARK_INKS = {
+  text: "#f4f6fb",
+  dim: "#232935",
+  dimText: "#98a2b5",
+  track: "#4a70ab",
+  mark: "#f08bd2",
+  match: "#92367a",
+};
 
 /**
  * @param {Tint} tint

@@ -2,8 +2,8 @@
 
 /** @import { Child } from "./dom.js" */
 /** @import { Model } from "./model.js" */
-import { h, note, refill, remembered } from "./dom.js";
-import { facts, functionButton, importance, shareMeter, spelledOut } from "./figures.js";
+import { breakable, h, note, refill, remembered } from "./dom.js";
+import { facts, importance, shareMeter, shortFunctionButton, spelledOut } from "./figures.js";
 import { grouped } from "./format.js";
 import { figuresAt, largest, sumCalls, sumLines } from "./sums.js";
 
@@ -31,7 +31,6 @@ export class Details {
     }
     this.shown = subject;
     if (subject >= 0) return refill(this.element, ...this.aboutFunction(subject));
-    const { own, total } = this.model.sums;
     const title = choices.search
       ? "Matches, by total"
       : isDifference
@@ -39,9 +38,9 @@ export class Details {
         : "Hottest functions, by own share";
     const list = this.list(
       title,
-      choices.search ? total : own,
+      choices.search ? this.model.totals : this.model.weights.own,
       HOTTEST,
-      (it) => functionButton(this.model, it),
+      (it) => shortFunctionButton(this.model, it),
       this.model.matches,
     );
     refill(this.element, list || h("p", "empty", "No functions to show."));
@@ -77,7 +76,6 @@ export class Details {
   aboutFunction(subject) {
     const { model } = this;
     const { functions, weights, event, choices } = model;
-    const { own, total, areTotalsLow } = model.sums;
     const { callers, callees } = this.#calls(weights, subject);
     const file = functions.files[subject];
     /** @type {(name: string, text: string, title: string, onclick: () => void) => HTMLElement} */
@@ -90,7 +88,7 @@ export class Details {
       { className: "icon", name: "close", ariaLabel: "Close the details", onclick: () => model.show(-1) },
       "×",
     );
-    const button = (/** @type {number} */ index) => functionButton(model, index);
+    const button = (/** @type {number} */ index) => shortFunctionButton(model, index);
     const line = (/** @type {number} */ index) => {
       const [place, , text] = event.lines[index - 1] ?? ["no source line"];
       return h(
@@ -102,11 +100,11 @@ export class Details {
     };
     const lines = event.lines.length > 0 ? this.#lines(event, weights, subject).sums : null;
     return [
-      h("div", "details-head", h("h2", "name", functions.names[subject]), close),
+      h("div", "details-head", h("h2", "name", ...breakable(functions.names[subject])), close),
       h("p", "muted name", file),
       facts([
-        ...spelledOut(model, "Own", figuresAt(own, subject)),
-        ...spelledOut(model, areTotalsLow ? "Total ≥" : "Total", figuresAt(total, subject)),
+        ...spelledOut(model, "Own", figuresAt(weights.own, subject)),
+        ...spelledOut(model, model.areTotalsLow ? "Total ≥" : "Total", model.subjectTotal),
       ]),
       h(
         "div",

@@ -44,6 +44,15 @@ export function prose(text) {
 }
 
 /**
+ * A long name, which wraps between the parts of its path.
+ * @param {string} name
+ */
+export function breakable(name) {
+  const parts = name.split(/(?<=::|<)/);
+  return parts.length > 500 ? [name] : parts.flatMap((part) => [part, h("wbr")]);
+}
+
+/**
  * @param {string} label
  * @param {string[]} options
  * @param {(index: number) => void} choose

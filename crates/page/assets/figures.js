@@ -2,18 +2,38 @@
 
 /** @import { Model } from "./model.js" */
 import { h } from "./dom.js";
-import { amountOf, counted, percent, signed } from "./format.js";
+import { abbreviated, amountOf, counted, percent, signed } from "./format.js";
 import { meter } from "./table.js";
+
+const ROOM_IN_A_LIST = 34;
 
 /**
  * A function's name, which shows its details when it is pressed.
  * @param {Model} model
  * @param {number} index
  */
-export function functionButton(model, index, name = model.functions.names[index]) {
+export function functionButton(model, index, name = model.functions.names[index], text = name) {
   const ariaCurrent = index === model.subject ? "true" : null;
   const onclick = () => model.show(index);
-  return h("button", { className: "link clipped", name: `${index} ${name}`, title: name, ariaCurrent, onclick }, name);
+  return h("button", { className: "link clipped", name: `${index} ${name}`, title: name, ariaCurrent, onclick }, text);
+}
+
+/**
+ * The same for a narrow list, in which a long path keeps its end.
+ * @param {Model} model
+ * @param {number} index
+ */
+export function shortFunctionButton(model, index) {
+  const name = model.functions.names[index];
+  if (name.length <= ROOM_IN_A_LIST) return functionButton(model, index);
+  const parts = abbreviated(name).split("::");
+  const fewest = Math.max(
+    0,
+    parts.findLastIndex((part) => !part.startsWith("{")),
+  );
+  let first = 0;
+  while (first < fewest && parts.slice(first).join("::").length > ROOM_IN_A_LIST) first++;
+  return functionButton(model, index, name, `${first ? "…" : ""}${parts.slice(first).join("::")}`);
 }
 
 /**

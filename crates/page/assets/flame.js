@@ -7,12 +7,12 @@
 import { layOut, paintBox, ROW_HEIGHT } from "./boxes.js";
 import { Downward, figuresOf, Upward } from "./branches.js";
 import { changeColor, DARK_INKS, LIGHT_INKS, shade, tintsOf } from "./colors.js";
-import { blank, h, refill, remembered } from "./dom.js";
+import { blank, breakable, h, refill, remembered } from "./dom.js";
 import { facts, spelledOut } from "./figures.js";
-import { percent, signed } from "./format.js";
+import { grouped, percent, signed } from "./format.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
-const ROWS_AHEAD = 8;
+const ROWS_AHEAD = 6;
 
 export class Flame {
   canvas = h("canvas", { ariaHidden: "true" });
@@ -45,7 +45,7 @@ export class Flame {
   cursor;
   #tints = remembered(tintsOf);
   #downward = remembered((/** @type {Shaped} */ shaped) => new Downward(shaped));
-  #upward = remembered((/** @type {Shaped} */ shaped) => new Upward(shaped, this.model.event.cells));
+  #upward = remembered((/** @type {Shaped} */ shaped) => new Upward(shaped));
 
   /** @param {Model} model */
   constructor(model) {
@@ -113,7 +113,12 @@ export class Flame {
     if (!box.branch)
       return showTooltip(pointer, "Calls too narrow to draw. Zoom in, or look in the list beside the graph.");
     const file = h("div", "muted", this.model.functions.files[box.branch.frame]);
-    showTooltip(pointer, h("strong", "name", this.name(box.branch)), file, facts(this.describe(box.branch)));
+    showTooltip(
+      pointer,
+      h("strong", "name", ...breakable(this.name(box.branch))),
+      file,
+      facts(this.describe(box.branch)),
+    );
   }
 
   /** @param {KeyboardEvent} event */
@@ -208,12 +213,13 @@ export class Flame {
         const isDim = frame < 0 || (matches ? !matches[frame] : depth < zoom.depth && !isDifference);
         const color = () => (change ? changeColor(change, isDark) : tints.color(functions.first[frame], isDark));
         paintBox(context, box, top, {
-          fill: isDim ? inks.dim : color(),
+          fill: isDim ? inks.dim : matches && !change ? inks.match : color(),
           ink: isDim ? inks.dimText : inks.text,
-          name: branch ? this.name(branch) : "",
-          figure: () =>
-            change ? `${change.isNoise ? "≈ " : ""}${signed(change.points)}` : percent(figures[0], wholes[0]),
-          isOutlined: frame >= 0 && frame === subject,
+          name: branch ? this.name(branch) : box.width > 120 ? `${grouped(box.count ?? 0)} narrower` : "",
+          figure: !branch
+            ? null
+            : () => (change ? `${change.isNoise ? "≈ " : ""}${signed(change.points)}` : percent(figures[0], wholes[0])),
+          isOutlined: frame >= 0 && (frame === subject || Boolean(change && matches?.[frame])),
         });
         if (!showsCursor || branch !== this.cursor) continue;
         context.save();

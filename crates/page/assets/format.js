@@ -58,3 +58,16 @@ export function bytes(size) {
   const power = Math.min(3, Math.floor(Math.log2(Math.max(size, 1)) / 10));
   return `${grouped(size / 1024 ** power)} ${["B", "KiB", "MiB", "GiB"][power]}`;
 }
+
+/**
+ * A function's name without its arguments, parameters and trait, for where there is little room.
+ * @param {string} name
+ */
+export function abbreviated(name) {
+  let bare = name.slice(0, 4000).replaceAll(" -> ", " → ");
+  for (let depth = 0, before = ""; depth < 16 && bare !== before; depth++) {
+    before = bare;
+    bare = bare.replace(/(\w|\})(::)?<(?!impl )[^<>]*>/g, "$1");
+  }
+  return bare.replace(/^<([^<>]*?)( as [^<>]*)?>::/, "$1::").replace(/(\w)\(.*\)( const)?$/, "$1");
+}

@@ -15,7 +15,8 @@ export function functionsView(model) {
   const ranking = new Ranking();
   const update = () => {
     const { functions, wholes, event, isDifference } = model;
-    const { own, total, areTotalsLow } = model.sums;
+    const { totals: total, areTotalsLow } = model;
+    const { own } = model.weights;
     const matches = model.choices.search ? model.matches : null;
     /** @type {(title: string, sums: Channels) => Column<number>} */
     const share = (title, sums) => ({

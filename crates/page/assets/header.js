@@ -2,7 +2,7 @@
 
 /** @import { Model } from "./model.js" */
 import { choice, h, refill } from "./dom.js";
-import { amountOf, counted, duration, grouped, signed } from "./format.js";
+import { amountOf, duration, grouped, signed } from "./format.js";
 
 const KEYS = [
   ["/", "Search"],
@@ -72,14 +72,13 @@ export class Header {
 
   figures() {
     const { event, page } = this.model;
-    const label = `${event.name}${event.isEstimate ? " (estimate)" : ""}`;
     const amounts = event.sides.map((side) => amountOf(side.amount, event.unit)).join(" → ");
     const [old, now] = event.sides;
     return [
-      [label, now && old.amount > 0 ? `${amounts} (${signed(100 * (now.amount / old.amount - 1))})` : amounts],
+      [event.name, now && old.amount > 0 ? `${amounts} (${signed(100 * (now.amount / old.amount - 1))})` : amounts],
       ["samples", event.sides.map((side) => grouped(side.samples)).join(" → ")],
       ...(page.slices ? [["elapsed", duration(page.slices.count * page.slices.length)]] : []),
-      ...(now ? [] : [[counted(event.threads.length, "thread").split(" ")[1], grouped(event.threads.length)]]),
+      ...(now ? [] : [[event.threads.length === 1 ? "thread" : "threads", grouped(event.threads.length)]]),
     ];
   }
 }

@@ -41,6 +41,9 @@ export function linesView(model) {
     const lack = `${percent(sums[0][0], wholes[0])} is in code without source lines. Build it with \`-g\`, or install its debug symbols.`;
     const warnings = (model.page.lineWarnings ?? []).slice(0, MOST_LINE_WARNINGS);
     const notes = (sums[1][0] > 0 ? [lack, ...warnings] : []).map((text) => note("plain", text));
+    if (event.lines.length > 0 && event.lines.every(([, , text]) => text === null)) {
+      notes.push(note("plain", "Their text is not shown: the sources were not found, or are newer than the program."));
+    }
     ranking.show("Source lines", columns, event.lines.length + 1, isListed, ...notes);
   };
   return { element: ranking.element, update };

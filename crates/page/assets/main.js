@@ -61,6 +61,7 @@ function trustLine(page, onclick) {
   const warnings = warningCount(page);
   const isCut = page.sources.some((source) => !source.isComplete);
   const notes = [
+    page.events.some((event) => event.isEstimate) && "Estimate",
     isCut && "Incomplete recording",
     page.cuts.length > 0 && "Rare calls pruned",
     warnings > 0 && counted(warnings, "warning"),

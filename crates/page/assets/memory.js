@@ -156,13 +156,19 @@ class MemorySheet {
     const fix = untyped.length
       ? `; there is no debug information for ${untyped.slice(0, 3).join(", ")}${untyped.length > 3 ? " and others" : ""}`
       : "";
+    const unmeasured = (/** @type {Level} */ row) =>
+      this.event.cost_unit === "cycles" && row.median === null ? "; no miss measured" : "";
     const levelTable = this.costs(
       "Levels",
       levels,
       [
         { title: "Median cycles", kind: "figure", cell: (row) => row.median !== null && grouped(row.median) },
         { title: "99th", kind: "figure minor", cell: (row) => row.p99 !== null && grouped(row.p99) },
-        { title: "Served by", kind: "wide", cell: (row) => clipped(`${row.operation}: ${this.level(row.level)}`) },
+        {
+          title: "Served by",
+          kind: "wide",
+          cell: (row) => clipped(`${row.operation}: ${this.level(row.level)}${unmeasured(row)}`),
+        },
       ],
       Infinity,
     );
@@ -182,6 +188,10 @@ class MemorySheet {
       { title: "From other nodes' CPUs", kind: "figure", cell: (row) => percent(row.from_other_nodes.cost, row.cost) },
       { title: "Node", kind: "wide", cell: (row) => `${row.node}` },
     ]);
+    const subsets = [
+      this.subset("TLB misses", this.event.tlb_misses),
+      this.subset("Locked accesses", this.event.locked),
+    ];
     const pair = (/** @type {Child[]} */ ...cards) => h("div", "pair", ...cards);
     return [
       ...this.introduction(),
@@ -191,7 +201,7 @@ class MemorySheet {
         card(
           "Costliest data",
           dataTable,
-          without_address.samples > 0 && h("p", "muted", `${costText(without_address)} has no address.`),
+          without_address.percent >= 0.1 && h("p", "muted", `${costText(without_address)} has no address.`),
         ),
         card(
           "Costliest fields",
@@ -204,8 +214,7 @@ class MemorySheet {
         pageTable && card(`Costliest of ${counted(page_count, "page")}`, pageTable),
         nodeTable && card("NUMA nodes of the data", nodeTable),
       ),
-      this.subset("TLB misses", this.event.tlb_misses),
-      this.subset("Locked accesses", this.event.locked),
+      ...(this.event.tlb_misses?.samples || this.event.locked?.samples ? subsets : [pair(...subsets)]),
     ];
   }
 }

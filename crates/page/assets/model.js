@@ -5,7 +5,7 @@
 import { changeOf } from "./change.js";
 import { remembered } from "./dom.js";
 import { literally, nameFunctions, reshape } from "./shape.js";
-import { markStacks, sumFunctions, weigh } from "./sums.js";
+import { figuresAt, markStacks, sumSubtrees, sumTotals, weigh } from "./sums.js";
 
 /**
  * @typedef {object} Choices
@@ -59,7 +59,7 @@ export class Model {
   #lastWeights;
   #functions = remembered(nameFunctions);
   #shaped = remembered(reshape);
-  #sums = remembered(sumFunctions);
+  #totals = remembered(sumTotals);
   #marks = remembered(markStacks);
   #weights = remembered(
     /** @type {(event: SampledEvent, shaped: Shaped, selection: Selection) => Weights} */
@@ -125,12 +125,22 @@ export class Model {
   }
 
   /** Pruning hides calls from totals, unless those that were taken before it apply. */
-  get sums() {
-    const { own, total } = this.#sums(this.weights);
+  get areTotalsLow() {
     const { naming, focus, collapse } = this.choices;
-    const isAsRecorded = !this.hasSelection && naming === 0 && focus === null && collapse.length === 0;
-    const exact = isAsRecorded ? this.event.exactTotals : null;
-    return { own, total: exact ?? total, areTotalsLow: this.event.isPruned && !exact };
+    return this.event.isPruned && (this.hasSelection || naming > 0 || focus !== null || collapse.length > 0);
+  }
+
+  /** For each function. */
+  get totals() {
+    return (!this.areTotalsLow && this.event.exactTotals) || this.#totals(this.weights);
+  }
+
+  /** The subject's total, which is quicker than every function's. */
+  get subjectTotal() {
+    const isQuick = !this.choices.search && (this.areTotalsLow || !this.event.isPruned);
+    return (
+      (isQuick && this.marked && sumSubtrees(this.weights, this.marked.bounds)) || figuresAt(this.totals, this.subject)
+    );
   }
 
   /** An index into `functions`, or -1. */
@@ -151,6 +161,6 @@ export class Model {
 
   /** @param {Figures} figures */
   change(figures) {
-    return changeOf(figures, this.event.sides, this.choices.comparesAmounts);
+    return changeOf(figures, this.event, this.choices.comparesAmounts);
   }
 }

@@ -23,7 +23,7 @@ const LONGEST_CYCLE = 16;
  * @property {Functions} functions
  * @property {Tree} tree
  * @property {Uint32Array} owner for each node, the function whose own samples end there: inlined ones have none
- * @property {Uint32Array | null} places where each of the event's own nodes went; the root, if it is left out
+ * @property {Uint32Array} places each cell's node; the root, if it is left out
  */
 
 /**
@@ -122,7 +122,8 @@ class Growing {
       earlier = parent[earlier], length++
     ) {
       if (frame[earlier] !== callee) continue;
-      let [inner, outer] = [caller, parent[earlier]];
+      let inner = caller;
+      let outer = parent[earlier];
       while (inner !== earlier && outer > 0 && frame[inner] === frame[outer]) {
         inner = parent[inner];
         outer = parent[outer];
@@ -132,12 +133,8 @@ class Growing {
     return 0;
   }
 
-  /**
-   * Puts the nodes in preorder, and changes `places` to match.
-   * @param {Uint32Array} places
-   * @returns {Tree}
-   */
-  finish(places) {
+  /** The nodes in preorder, and where each went. */
+  finish() {
     const [parent, frame, end, sizes, moved] = Array.from({ length: 5 }, () => new Uint32Array(this.count));
     sizes.fill(1);
     for (let node = this.count - 1; node > 0; node--) sizes[this.parent[node]] += sizes[node];
@@ -152,8 +149,7 @@ class Growing {
       frame[place] = this.frame[node];
       end[place] = place + 1;
     }
-    for (let node = 0; node < places.length; node++) places[node] = moved[places[node]];
-    return { parent, frame, end };
+    return { tree: { parent, frame, end }, moved };
   }
 }
 
@@ -180,24 +176,30 @@ function owners({ parent, frame }, { flags }) {
 export function reshape(event, functions, foldsRecursion, focus, collapse) {
   const { standIn, areGroups, names } = functions;
   if (names.length === standIn.length && !areGroups && !foldsRecursion && focus === null && collapse.length === 0) {
-    return { functions, tree: event.tree, owner: owners(event.tree, functions), places: null };
+    return { functions, tree: event.tree, owner: owners(event.tree, functions), places: event.cells.node };
   }
-  const { parent, frame } = event.tree;
+  const { parent, frame, end } = event.tree;
   const collapser = collapsers(functions, collapse);
   const places = new Uint32Array(parent.length);
+  // Only a function that is among its own callers can repeat.
+  const isOpenUntil = new Uint32Array(names.length);
   const growing = new Growing(parent.length);
   for (let node = 1; node < places.length; node++) {
     const caller = places[parent[node]];
     const outer = growing.frame[caller];
     const callee = standIn[frame[node]];
+    const recurs = isOpenUntil[callee] > node;
+    if (!recurs) isOpenUntil[callee] = end[node];
     if (caller === 0) {
       if (focus === null || callee === standIn[focus]) places[node] = growing.child(0, callee);
     } else if ((collapser[callee] > 0 && collapser[callee] === collapser[outer]) || (areGroups && callee === outer)) {
       places[node] = caller;
     } else {
-      places[node] = (foldsRecursion && growing.repeated(caller, callee)) || growing.child(caller, callee);
+      places[node] = (foldsRecursion && recurs && growing.repeated(caller, callee)) || growing.child(caller, callee);
     }
   }
-  const tree = growing.finish(places);
-  return { functions, tree, owner: owners(tree, functions), places };
+  const { tree, moved } = growing.finish();
+  const ofCells = event.cells.node.slice();
+  for (let cell = 0; cell < ofCells.length; cell++) ofCells[cell] = moved[places[ofCells[cell]]];
+  return { functions, tree, owner: owners(tree, functions), places: ofCells };
 }

@@ -33,6 +33,7 @@ function byteMap(accesses, lineSize) {
     "legend",
     h("span", "key written", "written"),
     h("span", "key read", "only read"),
+    accesses.some((it) => !it.size) && h("span", {}, "Where an access's size is not known, its first byte is shown."),
     rest > 0 && `and ${counted(rest, "more thread")}`,
   );
   return h(
@@ -80,7 +81,7 @@ function cacheLineCard(view, line) {
       "p",
       "muted",
       h("strong", {}, `${line.percent.toFixed(1)}%`),
-      ` of ${whole} · line ${line.address} · ${line.data.description}`,
+      ` of ${whole} · line ${line.address}${line.data.description === line.variable ? "" : ` · ${line.data.description}`}`,
     ),
     byteMap(shown, view.line_size),
     h(

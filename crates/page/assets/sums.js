@@ -13,6 +13,7 @@
  * @property {Shaped} shaped
  * @property {Uint32Array} nodes for each cell, its node; the root, if it is not counted
  * @property {Channels} before the sum of the nodes before each, so that any subtree's is one subtraction
+ * @property {Channels} own for each function
  * @property {Figures} selected the samples in the selection, whether or not they are in focus
  */
 
@@ -42,66 +43,81 @@ export function figuresAt(all, index) {
  * @returns {Weights}
  */
 export function weigh({ cells, sides }, shaped, { range, tracks }, spare) {
-  const { node, track, slice, samples, amount } = cells;
-  const { places } = shaped;
-  const [first, last] = range ?? [0, 2 ** 30];
   const isReused = spare?.shaped === shaped;
-  const nodes = isReused ? spare.nodes.fill(0) : new Uint32Array(node.length);
+  const nodes = isReused ? spare.nodes.fill(0) : new Uint32Array(cells.node.length);
   const before = isReused ? spare.before.map((it) => it.fill(0)) : channels(2 * sides.length, shaped.owner.length + 1);
+  const own = channels(before.length, shaped.functions.names.length);
+  const weights = { shaped, nodes, before, own };
   const selected = sides.flatMap((_, side) => {
-    const [amounts, counts] = before.slice(2 * side);
-    const wanted = sides.length > 1 ? Uint8Array.of(1 - side, side) : tracks;
-    for (let cell = 0; cell < node.length; cell++) {
-      if (slice[cell] < first || slice[cell] >= last || (wanted && !wanted[track[cell]])) continue;
-      const place = places ? places[node[cell]] : node[cell];
-      nodes[cell] = place;
-      amounts[place + 1] += amount[cell];
-      counts[place + 1] += samples[cell];
-    }
-    return [amounts, counts].map((sums) => {
-      const leftOut = sums[1];
-      sums[1] = 0;
-      let sum = 0;
-      for (let place = 2; place < sums.length; place++) {
-        sum += sums[place];
-        sums[place] = sum;
-      }
-      return leftOut + sum;
-    });
+    addCells(weights, 2 * side, cells, range, sides.length > 1 ? Uint8Array.of(1 - side, side) : tracks);
+    return before.slice(2 * side, 2 * side + 2).map(accumulate);
   });
-  return { shaped, nodes, before, selected };
+  return { ...weights, selected };
 }
 
 /**
- * Each function's own and total figures. Recursion counts once.
+ * @param {Omit<Weights, "selected">} weights
+ * @param {number} channel the first of the two that are added to
+ * @param {Cells} cells
+ * @param {Selection["range"]} range
+ * @param {Selection["tracks"]} tracks
+ */
+function addCells({ shaped: { places, owner }, nodes, before, own }, channel, cells, range, tracks) {
+  const { track, slice, samples, amount } = cells;
+  const [first, last] = range ?? [0, 1e9];
+  const [amounts, counts] = before.slice(channel);
+  const [ownAmounts, ownCounts] = own.slice(channel);
+  for (let cell = 0; cell < places.length; cell++) {
+    if (slice[cell] < first || slice[cell] >= last || (tracks !== null && tracks[track[cell]] === 0)) continue;
+    const place = places[cell];
+    nodes[cell] = place;
+    amounts[place + 1] += amount[cell];
+    counts[place + 1] += samples[cell];
+    if (place === 0) continue;
+    ownAmounts[owner[place]] += amount[cell];
+    ownCounts[owner[place]] += samples[cell];
+  }
+}
+
+/**
+ * Turns the nodes' own figures into running sums, without the root's, and returns the sum with it.
+ * @param {Float64Array} sums
+ */
+function accumulate(sums) {
+  const leftOut = sums[1];
+  sums[1] = 0;
+  let sum = 0;
+  for (let place = 2; place < sums.length; place++) {
+    sum += sums[place];
+    sums[place] = sum;
+  }
+  return leftOut + sum;
+}
+
+/**
+ * Each function's total. Recursion counts once.
  * @param {Weights} weights
  */
-export function sumFunctions({ shaped: { tree, owner, functions }, before }) {
+export function sumTotals({ shaped: { tree, functions }, before }) {
   const { frame, end } = tree;
-  const [own, total] = [0, 1].map(() => channels(before.length, functions.names.length));
+  const total = channels(before.length, functions.names.length);
   for (let side = 0; side < before.length; side += 2) {
-    const [[amounts, counts], [ownAmounts, ownCounts], [totalAmounts, totalCounts]] = [before, own, total].map((all) =>
-      all.slice(side),
-    );
+    const [amounts, counts] = before.slice(side);
+    const [totalAmounts, totalCounts] = total.slice(side);
     const countedUntil = new Uint32Array(functions.names.length);
     for (let node = 1; node < frame.length; node++) {
       const after = end[node];
-      if (counts[after] === counts[node]) {
+      const count = counts[after] - counts[node];
+      if (count === 0) {
         node = after - 1;
-        continue;
+      } else if (countedUntil[frame[node]] <= node) {
+        countedUntil[frame[node]] = after;
+        totalAmounts[frame[node]] += amounts[after] - amounts[node];
+        totalCounts[frame[node]] += count;
       }
-      const callee = frame[node];
-      if (countedUntil[callee] <= node) {
-        countedUntil[callee] = after;
-        totalAmounts[callee] += amounts[after] - amounts[node];
-        totalCounts[callee] += counts[after] - counts[node];
-      }
-      if (counts[node + 1] === counts[node]) continue;
-      ownAmounts[owner[node]] += amounts[node + 1] - amounts[node];
-      ownCounts[owner[node]] += counts[node + 1] - counts[node];
     }
   }
-  return { own, total };
+  return total;
 }
 
 /**
@@ -121,11 +137,13 @@ export function sumCalls({ shaped: { tree, functions }, before }, subject) {
     countedUntil[other] = end[node];
     for (let at = 0; at < sums.length; at++) sums[at][other] += before[at][end[node]] - before[at][node];
   };
-  for (let node = 1; node < frame.length; node++) {
-    if (parent[node] === 0) continue;
-    if (frame[node] === subject) add(callers, frame[parent[node]], node);
-    if (frame[parent[node]] === subject) add(callees, frame[node], node);
+  /** @type {number[]} */
+  const called = [];
+  for (let node = frame.indexOf(subject, 1); node > 0; node = frame.indexOf(subject, node + 1)) {
+    if (parent[node] > 0) add(callers, frame[parent[node]], node);
+    for (let callee = node + 1; callee < end[node]; callee = end[callee]) called.push(callee);
   }
+  for (const node of Uint32Array.from(called).sort()) add(callees, frame[node], node);
   return { callers: callers.sums, callees: callees.sums };
 }
 
@@ -148,21 +166,35 @@ export function sumLines({ cells: { line, amount, samples }, lines }, { shaped: 
 }
 
 /**
- * Whether the stack of each node has one of these functions.
+ * Whether the stack of each node has one of these functions, and the subtrees of those that do.
  * @param {Shaped} shaped
  * @param {Uint8Array} isWanted
  */
 export function markStacks({ tree: { frame, end } }, isWanted) {
   const marks = new Uint8Array(frame.length);
   /** @type {number[]} */
-  const outermost = [];
+  const bounds = [];
   for (let node = 1; node < frame.length; node++) {
-    if (!isWanted[frame[node]]) continue;
-    marks.fill(1, node, end[node]);
-    outermost.push(node);
-    node = end[node] - 1;
+    if (isWanted[frame[node]] === 0) continue;
+    bounds.push(node, end[node]);
+    for (const after = end[node]; node < after; node++) marks[node] = 1;
+    node--;
   }
-  return { marks, outermost };
+  return { marks, bounds };
+}
+
+/**
+ * The figures of some subtrees.
+ * @param {Weights} weights
+ * @param {number[]} bounds the start and the end of each
+ * @returns {Figures}
+ */
+export function sumSubtrees({ before }, bounds) {
+  return before.map((sums) => {
+    let sum = 0;
+    for (let at = 0; at < bounds.length; at += 2) sum += sums[bounds[at + 1]] - sums[bounds[at]];
+    return sum;
+  });
 }
 
 /**

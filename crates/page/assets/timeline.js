@@ -7,7 +7,7 @@ import { blank, choice, h, refill, remembered } from "./dom.js";
 import { amountOf, counted, duration, percent } from "./format.js";
 import { EVERYTHING } from "./model.js";
 import { channels } from "./sums.js";
-import { ROW_KINDS, trackBars, trackRows } from "./tracks.js";
+import { markBars, ROW_KINDS, trackBars, trackRows } from "./tracks.js";
 
 const OVERVIEW_HEIGHT = 34;
 const TRACK_HEIGHT = 18;
@@ -23,11 +23,13 @@ export class Timeline {
   axis = h("div", { className: "axis", ariaHidden: "true" });
   list = h("div");
   shades = [h("div", "shade"), h("div", "shade")];
+  marks = h("span", "key marked");
   status = h("span", { className: "status", role: "status" });
   /** @type {{box: HTMLInputElement, canvas: HTMLCanvasElement}[]} */
   tracks = [];
   #rows = remembered(trackRows);
   #bars = remembered(trackBars);
+  #marked = remembered(markBars);
   #list = remembered((/** @type {TrackRow[]} */ rows) => this.list.replaceChildren(...this.makeTracks(rows)));
   #draw = remembered(this.draw.bind(this));
 
@@ -45,11 +47,13 @@ export class Timeline {
       model.choose({ selection: { ...model.choices.selection, tracks: null } });
     });
     const [from, to] = this.ends.map((end, index) => h("label", "choice", h("span", {}, index ? "to" : "From"), end));
-    const times = model.page.slices && h("span", "times", from, to, "s");
+    const times =
+      model.page.slices &&
+      h("span", { className: "times", title: `In steps of ${duration(this.slices.length)}` }, from, to, "s");
     const top = h("div", "track top", rowKinds, h("div", "plot", this.axis, this.overview));
     const body = h("div", "tracks-body", top, this.list, h("div", "shades", ...this.shades));
     if (model.page.slices) body.onpointerdown = (down) => this.drag(body, down);
-    const head = h("div", "timeline-head", this.status, times, this.clear);
+    const head = h("div", "timeline-head", this.status, this.marks, times, this.clear);
     this.element = h("section", { className: "timeline card", ariaLabel: "Timeline" }, head, h("div", "tracks", body));
   }
 
@@ -138,7 +142,7 @@ export class Timeline {
     const mostBars = Math.min(width / LEAST_BAR_WIDTH, event.sides[0].samples / LEAST_SAMPLES_IN_A_BAR);
     const slicesPerBar = Math.ceil(this.slices.count / Math.max(mostBars, 20));
     this.#list(rows);
-    const bars = this.#bars(event, shaped, rows, marked?.marks, this.slices.count, slicesPerBar);
+    const bars = this.#marked(this.#bars(event, shaped, rows, this.slices.count, slicesPerBar), marked?.marks);
     rows.forEach((row, index) => {
       const { box, canvas } = this.tracks[index];
       box.checked = Boolean(choices.selection.tracks?.[row.tracks[0]]);
@@ -146,6 +150,8 @@ export class Timeline {
     });
     this.#draw(bars, choices.selection.tracks, width, slicesPerBar, choices.isDark);
     this.shade(choices.selection.range);
+    this.marks.hidden = !marked;
+    this.marks.textContent = choices.search ? "stacks with a match" : "stacks with this function";
     this.clear.disabled = !hasSelection;
     const [amount, samples] = weights.selected;
     const figures = `${counted(samples, "sample")}, ${amountOf(amount, event.unit)}`;
@@ -169,12 +175,14 @@ export class Timeline {
       const context = blank(canvas, width, height);
       layers.forEach((amounts, layer) => {
         context.fillStyle = layer ? inks.mark : inks.track;
+        context.beginPath();
         amounts.forEach((amount, bar) => {
           if (amount === 0) return;
           const tall = Math.max(1, Math.round(((height - 2) * amount) / highest));
           const left = Math.round(bar * step);
-          context.fillRect(left, height - tall, Math.max(1, Math.round((bar + 1) * step) - left - 1), tall);
+          context.rect(left, height - tall, Math.max(1, Math.round((bar + 1) * step) - left - 1), tall);
         });
+        context.fill();
       });
     };
     const sums = channels(2, bars[0]?.[0].length ?? 0);

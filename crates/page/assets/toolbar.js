@@ -5,6 +5,7 @@ import { choice, h, refill } from "./dom.js";
 import { shareMeter } from "./figures.js";
 import { counted } from "./format.js";
 import { NAMINGS } from "./shape.js";
+import { sumSubtrees } from "./sums.js";
 
 export class Toolbar {
   found = h("span", { className: "found", role: "status" });
@@ -83,14 +84,12 @@ export class Toolbar {
 
   /** The share of the stacks that have a match, and how many functions are one. */
   matched() {
-    const { weights, shaped, marked, matches, sums } = this.model;
-    const outermost = marked?.outermost ?? [];
-    const figures = weights.before.map((all) =>
-      outermost.reduce((sum, at) => sum + all[shaped.tree.end[at]] - all[at], 0),
-    );
-    const [, first, , second] = sums.total;
+    const { weights, marked, matches, totals } = this.model;
+    const [, first, , second] = totals;
     const count =
       matches?.reduce((sum, is, at) => sum + Number(is === 1 && (first[at] > 0 || second?.[at] > 0)), 0) ?? 0;
-    return count ? [shareMeter(this.model, figures), ` in ${counted(count, "function")}`] : ["No match"];
+    return marked && count
+      ? [shareMeter(this.model, sumSubtrees(weights, marked.bounds)), ` in ${counted(count, "function")}`]
+      : ["No match"];
   }
 }

@@ -2,7 +2,6 @@
 
 /** @import { Shaped } from "./shape.js" */
 import { counted } from "./format.js";
-import { channels } from "./sums.js";
 
 export const ROW_KINDS = ["Threads", "Processes", "Thread names"];
 const MOST_ROWS = 60;
@@ -46,29 +45,39 @@ export function trackRows({ threads, cells }, kind) {
 }
 
 /**
- * For each row, the amount in each bar, and the part of it in marked stacks.
+ * Which bar each cell is in, and the amount in each bar. A row's bars are side by side.
  * @param {SampledEvent} event
  * @param {Shaped} shaped
  * @param {TrackRow[]} rows
- * @param {Uint8Array | undefined} marks
  * @param {number} slices
  * @param {number} slicesPerBar
  */
-export function trackBars({ threads, cells }, { places }, rows, marks, slices, slicesPerBar) {
+export function trackBars({ threads, cells }, { places }, rows, slices, slicesPerBar) {
   const count = Math.ceil(slices / slicesPerBar);
   const starts = new Uint32Array(threads.length);
   rows.forEach((row, index) => {
     for (const track of row.tracks) starts[track] = index * count;
   });
-  const bars = Uint32Array.from({ length: slices }, (_, slice) => slice / slicesPerBar);
-  const [all, marked] = channels(2, rows.length * count);
-  const { node, track, slice, amount } = cells;
-  for (let cell = 0; cell < node.length; cell++) {
-    const place = places ? places[node[cell]] : node[cell];
-    if (place === 0) continue;
-    const bar = starts[track[cell]] + bars[slice[cell]];
-    all[bar] += amount[cell];
-    if (marks?.[place]) marked[bar] += amount[cell];
+  const ofSlice = Uint32Array.from({ length: slices }, (_, slice) => slice / slicesPerBar);
+  const { track, slice, amount } = cells;
+  const [ofCell, all] = [new Uint32Array(places.length), new Float64Array(rows.length * count)];
+  for (let cell = 0; cell < places.length; cell++) {
+    ofCell[cell] = starts[track[cell]] + ofSlice[slice[cell]];
+    if (places[cell] > 0) all[ofCell[cell]] += amount[cell];
+  }
+  return { rows, count, ofCell, all, places, amount };
+}
+
+/**
+ * For each row, the amount in each bar, and the part of it in marked stacks.
+ * @param {ReturnType<typeof trackBars>} bars
+ * @param {Uint8Array | undefined} marks
+ * @returns {Channels[]}
+ */
+export function markBars({ rows, count, ofCell, all, places, amount }, marks) {
+  const marked = new Float64Array(all.length);
+  for (let cell = 0; marks && cell < places.length; cell++) {
+    if (marks[places[cell]] > 0) marked[ofCell[cell]] += amount[cell];
   }
   return rows.map((_, row) => [all, marked].map((sums) => sums.subarray(row * count, (row + 1) * count)));
 }

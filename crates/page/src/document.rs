@@ -8,7 +8,7 @@ macro_rules! assets {
     ($($name:literal)*) => { [$(include_str!(concat!("../assets/", $name))),*] };
 }
 
-const STYLES: [&str; 3] = assets!["theme.css" "layout.css" "views.css"];
+const STYLES: [&str; 4] = assets!["theme.css" "layout.css" "timeline.css" "views.css"];
 /// Each comes after those whose constants it needs as it loads.
 const MODULES: &[&str] = &assets![
     "dom.js" "format.js" "unpack.js" "shape.js" "branches.js" "sums.js" "change.js" "model.js" "colors.js" "table.js"
@@ -23,7 +23,7 @@ fn script() -> String {
     let is_kept = |line: &&str| {
         let is_import = is_in_import || line.starts_with("import ");
         is_in_import = is_import && !line.ends_with(';');
-        !is_import
+        !is_import && !line.starts_with("/** @import ")
     };
     MODULES.iter().flat_map(|module| module.lines()).filter(is_kept).flat_map(|line| [line, "\n"]).collect()
 }
