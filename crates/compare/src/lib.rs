@@ -22,6 +22,7 @@ mod design;
 mod functions;
 mod question;
 mod runs;
+pub mod sampling;
 
 pub use change::{Change, Estimate, Interval, Verdict};
 pub use comparison::{Comparison, Contrast, Gate};

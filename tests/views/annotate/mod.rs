@@ -1,7 +1,7 @@
 //! `tachy annotate`.
 
 mod aarch64;
-mod fixture;
+pub(crate) mod fixture;
 mod missing;
 mod shares;
 mod source;

@@ -97,7 +97,7 @@ fn shares_are_perfs() {
     perf(&["record", "-o", "perf.data", "-e", "cpu-clock:u", program.path.to_str().unwrap()]);
     let instruction = regex_lite::Regex::new(r"(?m)^ *([0-9.]+) +: +([0-9a-f]+):").unwrap();
     let shares = |text: &str| instruction.captures_iter(text).map(|it| format!("{} {}", &it[1], &it[2])).collect();
-    for flags in ["--stdio", "--stdio -n", "--stdio --show-total-period", "--stdio --percent-type global-hits"] {
+    for flags in ["--stdio", "--stdio -n", "--stdio --show-total-period", "--stdio --percent-type local-hits"] {
         let args = format!("annotate {flags} sum");
         let (ours, theirs): (Vec<_>, Vec<_>) =
             (shares(&saved.tachy(&args).success()), shares(&perf(&args.split(' ').collect::<Vec<_>>())));

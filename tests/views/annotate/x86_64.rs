@@ -65,18 +65,18 @@ fn jumps_have_arrows_and_targets_have_names() {
     0.00 :  N: │      callq  *N(%rip)  # N <abort@got>
     0.00 :  N: └──>   jmp    N <leaf>";
     assert_eq!(listing(&saved.tachy("annotate --stdio").success()), expected);
-    let expected = "                 test   edi,edi
-   25.00       ↓ je     25
-           4:    mov    rax,qword ptr [rsi+0x8]
-                 add    rdx,rax
-   75.00       ↓ js     10
-                 idiv   rcx
-          10:    dec    edi
-                 cmp    dword ptr [rip+N],edi  # N <limit>
-               ↑ jne    4
-               → call   N <puts@plt>
-               → call   qword ptr [rip+N]  # N <abort@got>
-          25:  → jmp    N <leaf>";
+    let expected = "                  test   edi,edi
+   25.00        ↓ je     25
+            4:    mov    rax,qword ptr [rsi+0x8]
+                  add    rdx,rax
+   75.00        ↓ js     10
+                  idiv   rcx
+           10:    dec    edi
+                  cmp    dword ptr [rip+N],edi  # N <limit>
+                ↑ jne    4
+                → call   N <puts@plt>
+                → call   qword ptr [rip+N]  # N <abort@got>
+           25:  → jmp    N <leaf>";
     assert_eq!(listing(&saved.tachy("annotate --stdio2 --no-arrows -M intel").success()), expected);
     assert!(saved.tachy("annotate --asm-raw").success().contains("48 8b 46 08 "));
     let function = &functions(&saved, "")[0];

@@ -57,6 +57,12 @@ impl Sources {
 }
 
 impl File {
+    fn has_checksum(&self, sum: [u8; 16]) -> bool {
+        // The GNU assembler writes it as a number, in the target's byte order.
+        let own = md5::compute(&self.bytes).0;
+        own == sum || own.iter().eq(sum.iter().rev())
+    }
+
     fn line(&self, number: u32) -> Option<String> {
         let rest = &self.bytes[*self.line_starts.get(number.checked_sub(1)? as usize)? as usize..];
         let line = rest[..rest.len().min(MAX_LINE_BYTES + 1)].split(|byte| *byte == b'\n').next()?;
@@ -115,7 +121,7 @@ impl<'a> Reader<'a> {
                 Ok(file) => {
                     let is_newer = || file.modified.zip(binary.modified()).is_some_and(|(own, built)| own > built);
                     let doubt = match binary.source_checksum(location, name) {
-                        Some(sum) => (md5::compute(&file.bytes).0 != sum).then(|| Warning::ChangedSource(path.clone())),
+                        Some(sum) => (!file.has_checksum(sum)).then(|| Warning::ChangedSource(path.clone())),
                         None => is_newer().then(|| Warning::NewerSource(path.clone())),
                     };
                     return Used::Found { path, file, doubt };

@@ -1,4 +1,4 @@
-//! The own samples of a profile's rows, by instruction.
+//! The own samples of a profile's rows, more finely than its tables have them: by instruction, and by period.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use tachy_format::CpuMode;
 use tachy_tasks::{Dso, DsoId};
 
 use super::sites::Site;
-use super::{Cell, Profile, Weight};
+use super::{Cell, Profile, Row, Weight};
 use crate::Symbols;
 
 /// A function, or with no start all of a file's code that is in none.
@@ -52,6 +52,20 @@ impl Profile {
             }
         }
         all
+    }
+
+    /// For a row and an event, the sum of the squares of its own samples' periods. The query must have `moments`.
+    pub(crate) fn squared_periods(&self) -> impl Fn(Row, usize) -> u128 {
+        let mut sums = HashMap::<(u32, u32), u128>::new();
+        for kept in &self.placed.moments {
+            let sum = sums.entry((kept.node, kept.site)).or_default();
+            *sum = sum.saturating_add(u128::from(kept.period).pow(2));
+        }
+        move |row, event| {
+            let leaves = self.entry_of(row, event).into_iter().flat_map(|entry| self.entries.members(entry).1);
+            let leaves = leaves.map(|&leaf| self.placed.forest.leaf(leaf));
+            leaves.filter_map(|leaf| sums.get(&(leaf.node, leaf.site)).copied()).fold(0, u128::saturating_add)
+        }
     }
 
     /// The owners of the code that a cell of functions or addresses stands for, in order.
