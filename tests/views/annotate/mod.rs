@@ -3,6 +3,7 @@
 mod aarch64;
 pub(crate) mod fixture;
 mod missing;
+mod model;
 mod shares;
 mod source;
 mod versus_tools;

@@ -50,6 +50,15 @@ fn inlined_code_says_what_it_is_and_who_called_it() {
 }
 
 #[test]
+fn the_standard_librarys_lines_count_for_their_callers() {
+    let source = SUM.replace("\treturn *item", "#line 50 \"/usr/include/weigh.h\"\n\treturn *item");
+    let program = Program::build("sum.c", source.replace("3;\n", "3;\n#line 4 \"sum.c\"\n"), "-O1 -g");
+    let function = &functions(&everywhere(&program), "sum")[0];
+    assert!(lines(function, "instruction").iter().any(|line| line["line"] == 50));
+    assert!(function["source_lines"].as_array().unwrap().iter().all(|line| line["line"] != 50), "{function}");
+}
+
+#[test]
 fn source_that_is_newer_or_shorter_than_the_build_is_warned_of() {
     let program = Program::build("sum.c", SUM, "-O1 -gdwarf-4");
     let saved = everywhere(&program);

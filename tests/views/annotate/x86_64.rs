@@ -53,14 +53,14 @@ fn jumps_have_arrows_and_targets_have_names() {
     let program = walk();
     let saved = program.recording(&[("main", 1, 1), ("main", 4, 3)]);
     let expected = "    0.00 :  N:        test   %edi,%edi
-   25.00 :  N: ┌───   je     N <main+0x25>
+   25.00 :  N: ┌───   je     N <+0x25>
     0.00 :  N: │┌─>   mov    0x8(%rsi),%rax
     0.00 :  N: ││     add    %rax,%rdx
-   75.00 :  N: ││┌─   js     N <main+0x10>
+   75.00 :  N: ││┌─   js     N <+0x10>
     0.00 :  N: │││    idiv   %rcx
     0.00 :  N: ││└>   dec    %edi
     0.00 :  N: ││     cmp    %edi,N(%rip)  # N <limit>
-    0.00 :  N: │└──   jne    N <main+0x4>
+    0.00 :  N: │└──   jne    N <+0x4>
     0.00 :  N: │      call   N <puts@plt>
     0.00 :  N: │      callq  *N(%rip)  # N <abort@got>
     0.00 :  N: └──>   jmp    N <leaf>";

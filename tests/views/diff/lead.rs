@@ -49,6 +49,7 @@ fn events_are_matched_in_any_order_and_the_others_named() {
     ] {
         assert!(text.split("# Event").next().unwrap().contains(note), "{text}");
     }
+    assert!(text.contains("event.cpu-clock.encoding") && !text.contains("event.faults"), "{text}");
     let nothing = pair(&old, &of_events(&[("migrations", 4)])).tachy("diff");
     assert!(nothing.code == Some(1) && nothing.stderr.ends_with("record them with the same -e\n"), "{nothing:?}");
 }

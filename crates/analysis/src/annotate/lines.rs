@@ -59,6 +59,8 @@ pub struct Instruction {
     pub flow: Flow,
     /// Its line, in the innermost inlined function.
     pub place: Option<Place>,
+    /// The same, unless that is in the standard library: then the line of the code that called it.
+    pub own_place: Option<Place>,
     /// The index of the line that it jumps to, in this function.
     pub jump: Option<usize>,
     /// Whether a jump of this function goes to it.
@@ -67,6 +69,14 @@ pub struct Instruction {
     pub callee: Option<Cell>,
     /// The index of the line that most likely caused its samples, if they skidded.
     pub culprit: Option<usize>,
+}
+
+impl Place {
+    /// Whether it is in one of the headers or crates that come with a C, C++ or Rust compiler.
+    pub(super) fn is_of_standard_library(&self) -> bool {
+        let places = ["/usr/include/", "/usr/lib/", "/include/c++/", "/rustc/", "/rustlib/src/rust/", "/rust/deps/"];
+        places.iter().any(|place| self.file.contains(place))
+    }
 }
 
 impl Line {

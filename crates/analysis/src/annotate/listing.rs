@@ -61,9 +61,8 @@ fn disassemble(
         (_, Some(why)) => Warning::File(why.clone()),
         (DsoKind::Jit | DsoKind::Generated, _) => Warning::Generated,
         (DsoKind::KernelCode, _) => Warning::KernelGenerated,
-        (DsoKind::File | DsoKind::Vdso | DsoKind::Module | DsoKind::Kernel, _) if !dso.name.starts_with('[') => {
-            Warning::NoBuildId(name())
-        }
+        (DsoKind::File, _) if dso.name.starts_with('[') => Warning::NoFile(name()),
+        (DsoKind::File | DsoKind::Vdso | DsoKind::Module | DsoKind::Kernel, _) => Warning::NoBuildId(name()),
         _ => Warning::NoFile(name()),
     })?;
     let start = function.start.ok_or_else(|| Warning::NoExtent(name()))?;
@@ -101,6 +100,7 @@ fn instructions(
         text: None,
         flow: Flow::Next,
         place: None,
+        own_place: None,
         jump: None,
         is_jump_target: false,
         callee: None,
@@ -168,6 +168,8 @@ fn interleave(
         let frames: Vec<Frame> = frames.collect();
         let depth = if options.without_source { 0 } else { frames.len().saturating_sub(1) };
         instruction.place = frames.last().and_then(|(_, place)| place.clone());
+        let own = frames.iter().filter_map(|(_, place)| place.as_ref()).rfind(|place| !place.is_of_standard_library());
+        instruction.own_place = own.or(instruction.place.as_ref()).cloned();
         // Padding has no line, and needs none.
         if let Some(binary) = binary.filter(|_| !options.without_source && !frames.is_empty()) {
             add_source(&mut lines, &before, &frames, |place| reader.line(binary, location, place));

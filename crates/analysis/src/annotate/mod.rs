@@ -116,11 +116,11 @@ impl Annotation {
         sampled.into_iter().map(|(_, index)| index).collect()
     }
 
-    /// The source lines that have samples, in order. Inlined code counts for its own line, not for the call's.
+    /// The source lines that have samples, in order, by [`Instruction::own_place`].
     pub fn source_lines(&self) -> Vec<(&Place, Weights)> {
         let mut sums = BTreeMap::<&Place, Weights>::new();
         for (_, instruction) in self.instructions().filter(|(_, instruction)| !instruction.weights.is_empty()) {
-            instruction.place.iter().for_each(|place| sums.entry(place).or_default().add_all(&instruction.weights));
+            instruction.own_place.iter().for_each(|place| sums.entry(place).or_default().add_all(&instruction.weights));
         }
         sums.into_iter().collect()
     }

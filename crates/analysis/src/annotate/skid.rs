@@ -64,8 +64,8 @@ pub(super) fn blame(code: &Disassembly, total: &Weights, skids: &[bool], all: &m
 /// The slow instruction that most likely ran just before one, and what is slow about it.
 fn culprit(code: &Disassembly, at: usize) -> Option<(usize, &'static str)> {
     let (function, all) = (&code.function, code.function.instructions());
-    // A string instruction is interrupted between its elements, so its samples are its own.
-    if all[at].memory.is_some_and(|access| access.is_repeated) {
+    // A string instruction is interrupted between its elements, and a division needs no other to explain its samples.
+    if all[at].memory.is_some_and(|access| access.is_repeated) || listed(code, at).is_some() {
         return None;
     }
     let slow = |last: usize| match all[last].flow {
@@ -82,15 +82,18 @@ fn culprit(code: &Disassembly, at: usize) -> Option<(usize, &'static str)> {
     }
 }
 
-fn slowness(code: &Disassembly, index: usize) -> Option<(usize, &'static str)> {
+fn listed(code: &Disassembly, index: usize) -> Option<&'static str> {
     let mnemonic = code.texts[index].mnemonic.rsplit(' ').next().unwrap_or_default();
-    let listed = SLOW.iter().find(|(starts, _)| starts.split(' ').any(|start| mnemonic.starts_with(start)));
+    SLOW.iter().find(|(starts, _)| starts.split(' ').any(|start| mnemonic.starts_with(start))).map(|(_, why)| *why)
+}
+
+fn slowness(code: &Disassembly, index: usize) -> Option<(usize, &'static str)> {
     let access = code.function.instructions()[index].memory.map(|access| match access {
         _ if access.is_locked => "is atomic",
         _ if access.reads => "reads memory",
         _ => "writes memory",
     });
-    Some((index, listed.map(|(_, why)| *why).or(access)?))
+    Some((index, listed(code, index).or(access)?))
 }
 
 fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {

@@ -1,5 +1,7 @@
 //! Which events of several recordings are the same.
 
+use tachy_format::Tags;
+
 use super::side::{Event, Side};
 
 /// Something that bears on the figures. It displays as a sentence, which may hold any character.
@@ -65,6 +67,15 @@ pub(super) fn matched(sides: &[Side]) -> (Vec<Vec<Option<&Event>>>, Vec<Note>) {
     }
     all.retain(|events| events.iter().flatten().count() > 1);
     (all, notes)
+}
+
+/// A configuration in which each matched event has the keys of the baseline's, so that their values are compared.
+pub(super) fn under_baselines_names<'a>(own: &Tags, pairs: impl Iterator<Item = (&'a Event, &'a Event)>) -> Tags {
+    let prefixes: Vec<_> = pairs.map(|(base, own)| [base, own].map(|event| format!("event.{}.", event.name))).collect();
+    let renamed = |key: &str| prefixes.iter().find_map(|[base, own]| Some(base.clone() + key.strip_prefix(own)?));
+    let mut all = Tags::default();
+    own.iter().for_each(|(key, value)| all.extend([(renamed(key).as_deref().unwrap_or(key), value)]));
+    all
 }
 
 fn definitions(first: (&Side, &Event), second: (&Side, &Event)) -> Vec<Note> {

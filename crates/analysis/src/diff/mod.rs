@@ -120,10 +120,13 @@ impl Diff {
             table.rows.retain(|row| row.is_wanted(&settings));
             table.rows.sort_by(|a, b| b.rank(a, &settings));
         }
-        let configuration = |side: &Side| differences(&sides[0].configuration, &side.configuration);
+        let configuration = |(index, side): (usize, &Side)| {
+            let pairs = matches.iter().filter_map(|events| events[0].zip(events[index]));
+            differences(&sides[0].configuration, &events::under_baselines_names(&side.configuration, pairs))
+        };
         Self {
             names: sides.iter().map(|side| side.name.clone()).collect(),
-            configurations: sides.iter().skip(1).map(configuration).collect(),
+            configurations: sides.iter().enumerate().skip(1).map(configuration).collect(),
             notes,
             tables,
         }

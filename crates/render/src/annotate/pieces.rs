@@ -105,6 +105,7 @@ fn of_instruction(annotation: &Annotation, instruction: &Instruction, style: Sty
     let at = |line: Option<usize>| annotation.lines.get(line?)?.instruction();
     let (target, comment) = match (reference, at(instruction.jump)) {
         (_, Some(target)) if style.offsets => (address(target, style), String::new()),
+        (_, Some(target)) => (format!("{:x} <+{:#x}>", target.address, target.offset), String::new()),
         (Some(reference), _) if reference.is_target => (reference_text(reference), String::new()),
         (Some(reference), _) => (String::new(), format!("  # {}", reference_text(reference))),
         (None, _) => Default::default(),

@@ -165,7 +165,7 @@ impl Printer<'_> {
                 text += &self.paint(&piece.text, code);
             }
             let hot = instruction.filter(|it| self.layout.summary && self.is_warm(&it.weights));
-            if let Some(place) = hot.and_then(|it| it.place.as_ref()) {
+            if let Some(place) = hot.and_then(|it| it.own_place.as_ref()) {
                 text += &format!("  // {}", printable(&place_text(place, style)));
             }
             writeln!(out, "{}", text.trim_end())?;
