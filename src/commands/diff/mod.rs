@@ -153,7 +153,8 @@ fn conclude(all: Vec<Read>) -> Exit {
     let mut exit = Exit::SUCCESS;
     for Read { input, summary, shortfalls } in all {
         // Most warnings do not name their recording.
-        if !input.quiet && !(summary.caveats.is_empty() && warnings(&input, &summary, &shortfalls).is_empty()) {
+        let is_whole = summary.caveats.is_empty() && warnings(&input, &summary, &shortfalls).is_empty();
+        if !is_whole && !input.quiet {
             notice(format_args!("about {}:", input.name()));
         }
         let own = input.conclude(&summary, shortfalls);

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use tachy_analysis::Session;
-use tachy_analysis::annotate::{Annotator, Function, Options};
+use tachy_analysis::annotate::{Annotator, Function, Options, Warning};
 use tachy_analysis::profile::{Cell, Key, Profile, Query};
 use tachy_analysis::shape::{GroupBy, Shape};
 use tachy_format::Recording;
@@ -38,7 +38,9 @@ fn rows_and_calls_lead_to_their_functions() {
     assert_eq!(found(&zoomed, row("sum")), ("sum".into(), 1));
     let shape = Shape { group_by: Some(GroupBy::Library), ..Shape::default() };
     let grouped = first.refine(Query { shape, ..by_function });
-    assert_eq!(found(&grouped, grouped.cell(grouped.tables()[0].rows[0], 0)).0, "sum");
+    let way_in = Function::find(&grouped, grouped.cell(grouped.tables()[0].rows[0], 0)).unwrap();
+    assert_eq!(function_name(&way_in.cell), "start");
+    assert!(annotator.annotate(&grouped, &way_in).warnings.contains(&Warning::Collapsed));
 
     // `start` is only a caller, and `main` is in no stack.
     let mut cell = row("start").clone();

@@ -9,9 +9,9 @@ use crate::support::recording::{Builder, event};
 
 fn of_events(events: &[(&str, u64)]) -> Builder {
     let mut builder = sampled(Builder::with_events(events.iter().map(|(name, config)| event(name, *config))), &[]);
-    for index in 0..events.len() {
+    for (index, (_, config)) in events.iter().enumerate() {
         builder.event = index;
-        builder.sample(10, 10, &[at(if events[index].1 == 2 { "alloc" } else { "parse" })]);
+        builder.sample(10, 10, &[at(if *config == 2 { "alloc" } else { "parse" })]);
     }
     builder
 }

@@ -93,6 +93,10 @@ impl Annotator {
         if annotation.total.events().any(is_estimate) {
             annotation.warnings.push(Warning::Estimate);
         }
+        let shape = &profile.query().shape;
+        annotation
+            .warnings
+            .extend((!shape.collapse.is_empty() || shape.group_by.is_some()).then_some(Warning::Collapsed));
         annotation
     }
 }

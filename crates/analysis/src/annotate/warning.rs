@@ -102,6 +102,9 @@ pub enum Warning {
     /// The samples were moved by the recorder.
     #[error("these are estimates: the recorder moved each sample of a timer back to the access before it")]
     Estimate,
+    /// The profile's shape gives callers the samples of what they called.
+    #[error("collapsed and grouped functions' samples are shown just after the call that led to them")]
+    Collapsed,
 }
 
 impl Warning {
