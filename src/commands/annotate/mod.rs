@@ -53,11 +53,11 @@ impl Request {
             &mut [
                 table(INPUT_FLAGS, input),
                 table(FLAGS, options),
+                table(REFUSED, &mut ()),
                 table(FILTER_FLAGS, filter),
                 table(SHAPE_FLAGS, shape),
                 table(ITRACE_FLAGS, itrace),
                 table(SYMBOL_FLAGS, symbols),
-                table(REFUSED, &mut ()),
             ],
         )?;
         let mut names = options.symbol.take().into_iter().chain(operands.iter().map(|it| it.to_string_lossy().into()));
@@ -66,11 +66,6 @@ impl Request {
             let message =
                 format!("unexpected argument `{next}`; name several functions with -S, and a recording with -i");
             return Err(UsageError(message).into());
-        }
-        if !shape.collapse.is_empty() || shape.group_by.is_some() {
-            let message =
-                "--collapse and --group-by take samples from their instructions; use them with `tachy report`";
-            return Err(UsageError(message.into()).into());
         }
         options.check()?;
         options.dsos.iter().try_for_each(|list| filter.add_dsos(list))?;

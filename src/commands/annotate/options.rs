@@ -83,6 +83,7 @@ pub(super) const REFUSED: &[Flag<()>] = &[
         "the kernel's files are found by build id; see --symfs, --kallsyms and --vmlinux",
     ),
     flag("data-type type-stat insn-stat", Refused, "`tachy mem report` shows types and their fields"),
+    flag("collapse group-by", Refused, "they take samples from their instructions; use them with `tachy report`"),
     flag("no-skip-empty", Refused, "an event without samples has no column"),
 ];
 
