@@ -71,7 +71,7 @@ export function tintsOf(page, event) {
   );
   const { indices } = chosen;
   /** @type {[string, Tint][]} */
-  const legend = indices.map((group, rank) => [page.names[group].replace(/^\[(.*)\]$/, "$1"), TINTS[rank]]);
+  const legend = indices.map((group, rank) => [page.names[group], TINTS[rank]]);
   if (event.flags.some((flags) => flags & IN_KERNEL)) legend.push(["kernel", KERNEL_TINT]);
   if (chosen.all > indices.length) legend.push(["other", OTHER_TINT]);
   return {

@@ -50,6 +50,7 @@ interface SampledEvent {
   name: string;
   unit: string;
   isEstimate: boolean;
+  hasWaits: boolean;
   definition: [label: string, text: string][];
   sides: Side[];
   threads: [process: Task, thread: Task][];

@@ -69,5 +69,8 @@ export function abbreviated(name) {
     before = bare;
     bare = bare.replace(/(\w|\})(::)?<(?!impl )[^<>]*>/g, "$1");
   }
-  return bare.replace(/^<([^<>]*?)( as [^<>]*)?>::/, "$1::").replace(/(\w)\(.*\)( const)?$/, "$1");
+  return bare
+    .replace(/^[\w:]*<impl (?:[^<>]* for )?([^<>]*)>::/, "$1::")
+    .replace(/^<([^<>]*?)( as [^<>]*)?>::/, "$1::")
+    .replace(/(\w)\(.*\)( const)?$/, "$1");
 }

@@ -157,7 +157,12 @@ export class Timeline {
     const figures = `${counted(samples, "sample")}, ${amountOf(amount, event.unit)}`;
     const hint = this.model.page.slices ? "Drag across a time or tick threads" : "No times were recorded. Tick threads";
     const part = `selected, ${percent(amount, event.sides[0].amount)} of all. Percentages below are of these.`;
-    refill(this.status, h("strong", {}, figures), hasSelection ? ` ${part}` : ` · ${hint} to filter the rest.`);
+    refill(
+      this.status,
+      h("strong", {}, figures),
+      hasSelection ? ` ${part}` : ` · ${hint} to filter the rest.`,
+      event.hasWaits && " A wait counts at one moment, however long it was.",
+    );
   }
 
   /**
@@ -178,7 +183,7 @@ export class Timeline {
         context.beginPath();
         amounts.forEach((amount, bar) => {
           if (amount === 0) return;
-          const tall = Math.max(1, Math.round(((height - 2) * amount) / highest));
+          const tall = Math.max(1, Math.round((height - 2) * Math.min(1, amount / highest)));
           const left = Math.round(bar * step);
           context.rect(left, height - tall, Math.max(1, Math.round((bar + 1) * step) - left - 1), tall);
         });
@@ -186,7 +191,11 @@ export class Timeline {
       });
     };
     const sums = channels(2, bars[0]?.[0].length ?? 0);
-    const highest = Math.max(...bars.map(([all]) => Math.max(...all)));
+    // A long wait is one sample, and would flatten every other bar.
+    const { hasWaits, threads } = this.model.event;
+    const full = hasWaits && this.slices.length > 0 ? slicesPerBar * this.slices.length : Infinity;
+    const rows = this.#rows(this.model.event, this.rowKind);
+    const highest = Math.max(...bars.map(([all], row) => Math.min(Math.max(...all), full * rows[row].tracks.length)));
     bars.forEach((layers, index) => {
       const { box, canvas } = this.tracks[index];
       // Ticking a box changes only the sum.
@@ -197,7 +206,7 @@ export class Timeline {
       for (const layer of [0, 1]) for (let bar = 0; bar < sums[0].length; bar++) sums[layer][bar] += layers[layer][bar];
     });
     this.painted = { bars, width, isDark };
-    paint(this.overview, OVERVIEW_HEIGHT, sums, Math.max(...sums[0]));
+    paint(this.overview, OVERVIEW_HEIGHT, sums, Math.min(Math.max(...sums[0]), full * threads.length));
     this.axis.replaceChildren(...ticks(this.slices.count * this.slices.length, width));
   }
 }

@@ -117,6 +117,7 @@ fn head(source: &Source<'_>, name: &str, index: usize) -> Value {
         "name": name,
         "unit": unit,
         "isEstimate": memory.mechanism == Mechanism::Estimate,
+        "hasWaits": is_of_waits,
         "definition": source.definition(index),
         "threads": [],
         "lines": [],

@@ -67,13 +67,16 @@ impl Function {
             };
         };
         let library = if dso.starts_with('[') { dso.to_string() } else { format!("[{dso}]") };
-        let shaped = |shape: Shape| shape.name(Some(name), None).unwrap_or(Cow::Borrowed(name));
+        // The dots in a symbol's version, as in `memcpy@GLIBC_2.2.5`, are no path.
+        let unversioned = name.split_once('@').map_or(&**name, |(name, _)| name);
         let group = |by| {
             let shape = Shape { group_by: Some(by), ..Shape::default() };
-            let group = Some(shaped(shape.clone())).filter(|group| Some(group) != shape.name(None, None).as_ref());
+            let group =
+                shape.name(Some(unversioned), None).filter(|group| Some(group) != shape.name(None, None).as_ref());
             printable(group.as_deref().unwrap_or(&library)).into_owned()
         };
-        let short = shaped(Shape { short_names: true, ..Shape::default() });
+        let short =
+            Shape { short_names: true, ..Shape::default() }.name(Some(name), None).unwrap_or(Cow::Borrowed(name));
         let short =
             Cell::Function { name: (*short).into(), dso: dso.clone(), start: *start, offset: None, mode: *mode };
         Self {
