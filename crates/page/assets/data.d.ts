@@ -86,6 +86,7 @@ interface Page {
   opensOnMemory?: boolean;
   memory?: MemoryView | null;
   sharing?: SharingView | null;
+  notes?: string[];
   differences?: Difference[];
 }
 

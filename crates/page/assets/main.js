@@ -123,7 +123,9 @@ function start(page) {
 
   const openTrust = () => tabs.open(all.findIndex((tab) => tab.id === "trust"));
   const bar = h("nav", "bar", tabs.element, trustLine(page, openTrust));
-  const banner = model.isDifference && h("div", "banner", differenceBanner(page));
+  const banner =
+    model.isDifference &&
+    h("div", "banner", differenceBanner(page), ...(page.notes ?? []).map((text) => note("warn", text)));
   document.body.replaceChildren(header.element, h("main", {}, banner, bar, panel), TOOLTIP);
   model.onChange = update;
   matchMedia("(prefers-color-scheme: dark)").onchange = ({ matches }) => model.choose({ isDark: matches });

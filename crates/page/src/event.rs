@@ -1,7 +1,7 @@
 //! One event of a page: its stacks, and what the page says of it.
 
-use hashbrown::HashMap;
 use serde_json::{Value, json};
+use tachy_analysis::diff::{Diff, Table};
 use tachy_analysis::memory::{Mechanism, MemoryEvent};
 use tachy_analysis::profile::{Cell, EventTotals, Key, Profile, Weight};
 use tachy_format::event_name::{BLOCKED_TIME, RUNNABLE_TIME, WALL_CLOCK};
@@ -64,23 +64,20 @@ impl Event {
         Self { head, functions: functions.all, stacks: merger.finish(samples), is_difference: false }
     }
 
-    /// Those that two recordings both have samples of. Modifiers, such as the precision, may differ.
-    pub fn pairs([old, new]: [&Source<'_>; 2]) -> Vec<Self> {
-        let plain = |name: &str| match name.rsplit_once(':') {
-            Some((plain, letters)) if letters.chars().all(|letter| "ukhpPGHISDWe".contains(letter)) => {
-                plain.to_string()
-            }
-            _ => name.to_string(),
+    /// Those that `diff` has matched.
+    pub fn pairs([old, new]: [&Source<'_>; 2], diff: &Diff) -> Vec<Self> {
+        let mut left = [old, new].map(|source| sampled(source.profile).collect::<Vec<_>>());
+        let pair = |table: &Table| {
+            let mut take = |side: usize| {
+                let (name, whole) = table.events[side].as_ref()?;
+                let at = left[side].iter().position(|(own, totals)| own == name && totals.all == *whole)?;
+                Some(left[side].remove(at))
+            };
+            let ((old_name, before), (name, after)) = (take(0)?, take(1)?);
+            let name = if old_name == name { name } else { format!("{old_name} → {name}") };
+            Some(Self::difference(head(new, &name, after.event), [(old.profile, before), (new.profile, after)]))
         };
-        let olds: Vec<_> = sampled(old.profile).collect();
-        let by_plain_name: HashMap<_, _> = olds.iter().rev().map(|old| (plain(&old.0), old)).collect();
-        let pair = |(name, totals): (String, &EventTotals)| {
-            let same = olds.iter().find(|old| old.0 == name);
-            let (old_name, old_totals) = same.or_else(|| by_plain_name.get(&plain(&name)).copied())?;
-            let name = if *old_name == name { name } else { format!("{old_name} → {name}") };
-            Some(Self::difference(head(new, &name, totals.event), [(old.profile, old_totals), (new.profile, totals)]))
-        };
-        sampled(new.profile).filter_map(pair).collect()
+        diff.tables.iter().filter_map(pair).collect()
     }
 
     fn difference(mut head: Value, sides: [(&Profile, &EventTotals); 2]) -> Self {

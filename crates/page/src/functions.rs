@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use hashbrown::HashMap;
 use tachy_analysis::profile::Cell;
 use tachy_analysis::shape::{GroupBy, Shape};
+use tachy_compare::source_name;
 use tachy_format::CpuMode;
 use tachy_render::printable;
 use tachy_render::report::frame_label;
@@ -38,18 +39,19 @@ impl Functions {
     }
 
     pub fn index(&mut self, code: &Cell) -> u32 {
-        let key = match code {
-            Cell::Function { name, start, mode, .. } if self.is_by_name => Cell::Function {
+        let (mut shown, mut key) = (code.clone(), code.clone());
+        if let (true, Cell::Function { name, start, mode, .. }) = (self.is_by_name, &mut shown) {
+            *name = source_name(name).into();
+            key = Cell::Function {
                 name: name.clone(),
                 dso: "".into(),
                 start: start.and(Some(0)),
                 offset: None,
                 mode: *mode,
-            },
-            _ => code.clone(),
-        };
+            };
+        }
         *self.known.entry(key).or_insert_with(|| {
-            self.all.push(Function::new(code));
+            self.all.push(Function::new(&shown));
             self.all.len() as u32 - 1
         })
     }

@@ -20,6 +20,7 @@ use event::Event;
 pub use memory::Memory;
 use pack::Fineness;
 use serde_json::{Value, json};
+use tachy_analysis::diff::{Diff, Settings, Side};
 use tachy_analysis::profile::Profile;
 
 /// What a page of one recording has besides its stacks, and how it is shown.
@@ -62,11 +63,13 @@ impl Page {
 
     /// The page of what changed from one recording to another. `None` if they have samples of no event in common.
     pub fn of_difference(old: &Source<'_>, new: &Source<'_>) -> Option<Self> {
-        let events = Event::pairs([old, new]);
-        let differences = tachy_format::configuration::differences(&old.configuration, &new.configuration);
+        let sides = [old, new].map(|source| Side::new(source.name.clone(), source.profile, source.summary, false));
+        let diff = Diff::new(&sides, Settings::default());
+        let events = Event::pairs([old, new], &diff);
         let head = json!({
             "sources": [old.json(), new.json()],
-            "differences": tachy_render::configuration::differences_json(&differences),
+            "differences": tachy_render::configuration::differences_json(&diff.configurations[0]),
+            "notes": diff.notes.iter().map(ToString::to_string).collect::<Value>(),
         });
         (!events.is_empty()).then(|| Self::new(&format!("{} → {}", old.name, new.name), head, &events, None))
     }

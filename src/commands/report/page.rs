@@ -41,7 +41,6 @@ pub(crate) fn write_profile(input: &mut Input, destination: Destination) -> Resu
 }
 
 /// Writes the page of what changed from `old` to `new`, warns of what either lacks, and gives the exit status.
-#[allow(dead_code)]
 pub(crate) fn write_difference(
     [mut old, mut new]: [Input; 2],
     symbols: &SymbolOptions,
@@ -62,7 +61,13 @@ pub(crate) fn write_difference(
         anyhow!("{} and {} have samples of no event in common; record both with the same -e", old.name(), new.name())
     })?;
     save(&page, destination, new.quiet)?;
-    let exits = [first.conclude(&old), second.conclude(&new)];
+    let exits = [(first, &old), (second, &new)].map(|(read, input)| {
+        // Most warnings do not name their recording.
+        if read.has_warnings(input) && !input.quiet {
+            notice(format_args!("about {}:", input.name()));
+        }
+        read.conclude(input)
+    });
     Ok(exits.into_iter().find(|exit| *exit != Exit::SUCCESS).unwrap_or(Exit::SUCCESS))
 }
 

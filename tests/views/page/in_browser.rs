@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::browser::Browser;
 use super::{HOSTILE, built, hostile_recording, page, recording};
-use crate::support::recording::Saved;
+use crate::support::program::{save, stack, start};
+use crate::support::recording::{Builder, Saved};
 
 const DETAILS: &str = ".details h2";
 
@@ -52,6 +53,7 @@ fn a_profile_can_be_explored() {
     assert!(browser.text("#panel").contains("no sample passes the filters"));
 
     names_stay_text(&mut browser);
+    a_difference_leads_with_the_configuration_and_marks_noise(&mut browser);
     assert_eq!(browser.complaints, [""; 0]);
 }
 
@@ -190,4 +192,40 @@ fn lines_and_memory_of_a_real_program_are_those_of_the_reports() {
     assert!(titles.len() == variables.len() && titles.iter().zip(variables).all(|(title, name)| title.ends_with(name)));
     assert!(browser.text("#panel").starts_with("ESTIMATE"));
     assert_eq!(browser.complaints, [""; 0]);
+}
+
+/// So many samples of `parse`, `eval`, `alloc` and `copy`, with this governor.
+fn side(counts: [usize; 4], governor: &str) -> Saved {
+    let mut builder = start(Builder::new());
+    builder.header.features.tags.extend([
+        ("recorder.settings", "yes"),
+        ("run.seconds", "1"),
+        ("cpu.governor", governor),
+    ]);
+    for (function, count) in ["parse", "eval", "alloc", "copy"].into_iter().zip(counts) {
+        (0..count).for_each(|_| _ = builder.sample(10, 10, &stack(&format!("main;{function}"))));
+    }
+    save(&builder)
+}
+
+fn a_difference_leads_with_the_configuration_and_marks_noise(browser: &mut Browser) {
+    let (old, new) = (side([300, 400, 200, 100], "powersave"), side([600, 820, 0, 580], "performance"));
+    std::fs::copy(&old.path, new.folder.path().join("perf.data.old")).unwrap();
+    new.tachy("diff --kallsyms kallsyms --html page.html").success();
+    browser.open(&new.folder.path().join("page.html"));
+    assert_eq!(browser.texts("main > :first-child tbody tr"), ["cpu.governor powersave performance"]);
+    assert_eq!(browser.texts(".details li"), ["−20.00% alloc", "+19.00% copy", "≈ +1.00% eval", "≈ 0.00% parse"]);
+    // What only the old recording has is drawn too.
+    assert_eq!(click_frame(browser, 2, 0.95), "alloc");
+    assert!(browser.text(".details .facts").starts_with("Own −20.00%, beyond noise"));
+    browser.value("document.querySelector('[name=compare]').focus()");
+    browser.press("ArrowDown");
+    browser.click("#tab-functions");
+    assert_eq!(
+        browser.texts("#panel tbody tr")[..2],
+        [
+            "+48.00% +48.00% 10.00% 29.00% copy [kernel.kallsyms]",
+            "+42.00% +42.00% 40.00% 41.00% eval [kernel.kallsyms]"
+        ]
+    );
 }

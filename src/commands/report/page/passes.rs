@@ -118,6 +118,10 @@ impl Read {
         }
     }
 
+    pub fn has_warnings(&self, input: &Input) -> bool {
+        !self.summary.caveats.is_empty() || !warnings(input, &self.summary, &self.shortfalls).is_empty()
+    }
+
     /// Warns of what is missing, and gives the exit status.
     pub fn conclude(self, input: &Input) -> Exit {
         // The process is about to end, and freeing a large profile takes time.
