@@ -8,7 +8,7 @@ const RISK = 0.05;
  * @param {SampledEvent} event
  */
 export function standardErrors({ counts }) {
-  // The normal quantile, by formula 26.2.22 of Abramowitz and Stegun, which is within 0.003.
+  // Hastings's approximation of the normal quantile, which is within 0.003.
   const t = Math.sqrt(-2 * Math.log(RISK / 2 / counts.functions));
   return t - (2.30753 + 0.27061 * t) / (1 + 0.99229 * t + 0.04481 * t * t);
 }

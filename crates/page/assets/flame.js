@@ -146,9 +146,10 @@ export class Flame {
   update() {
     const { page, event, choices, isDifference } = this.model;
     const { isDark } = choices;
+    const measure = choices.comparesAmounts ? "amount" : "share";
     const changes = /** @type {const} */ ([
-      ["grew", 10, false],
-      ["shrank", -10, false],
+      [`${measure} grew`, 10, false],
+      [`${measure} shrank`, -10, false],
       ["within sampling noise", 0, true],
     ]);
     const keys = isDifference

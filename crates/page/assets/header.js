@@ -49,7 +49,13 @@ export class Header {
     this.element = h(
       "header",
       {},
-      h("div", "titles", h("h1", { title }, title), h("p", "origin", origin.filter(Boolean).join(" · ")), flagList),
+      h(
+        "div",
+        "titles",
+        h("h1", { title }, title),
+        h("p", "origin", model.isDifference && `${name}: `, origin.filter(Boolean).join(" · ")),
+        flagList,
+      ),
       events.length > 1 && choice("Event", names, (event) => model.choose({ event })),
       this.stats,
       h(
