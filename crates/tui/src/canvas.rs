@@ -1,5 +1,6 @@
 //! Putting text on the screen. Nothing here fails for want of room, and no text can drive the terminal.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use ratatui_core::buffer::Buffer;
@@ -103,5 +104,40 @@ pub(crate) fn has_text(text: &str, wanted: &str) -> bool {
     match wanted.chars().any(char::is_uppercase) || !text.chars().any(char::is_uppercase) {
         true => text.contains(wanted),
         false => text.to_lowercase().contains(wanted),
+    }
+}
+
+/// A name without as many of its leading modules as it takes to fit, since the end says the most.
+pub(crate) fn fitting(label: &str, room: usize) -> &str {
+    let (mut depth, mut shortest) = (0usize, label);
+    for (index, byte) in label.bytes().enumerate() {
+        match byte {
+            _ if shortest.len() <= room => break,
+            b'<' | b'(' | b'{' => depth += 1,
+            b'>' | b')' | b'}' => depth = depth.saturating_sub(1),
+            b':' if depth == 0 && label[index..].starts_with("::") && !label[index + 2..].starts_with(['{', '<']) => {
+                shortest = &label[index + 2..];
+            }
+            _ => {}
+        }
+    }
+    shortest
+}
+
+/// The same, with a mark where modules were left out.
+pub(crate) fn fitting_within(label: &str, room: usize) -> Cow<'_, str> {
+    match fitting(label, room.saturating_sub(3)) {
+        end if label.len() > room && end.len() < label.len() => format!("…::{end}").into(),
+        _ => label.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_narrow_box_keeps_the_end_of_a_name() {
+        let fitted = [40, 17, 4].map(|room| super::fitting("app::io::read<std::File>", room));
+        assert_eq!(fitted, ["app::io::read<std::File>", "read<std::File>", "read<std::File>"]);
+        assert_eq!(super::fitting("app::run::{{closure}}", 4), "run::{{closure}}");
     }
 }

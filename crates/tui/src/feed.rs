@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
 use crossterm::event::KeyCode;
-use tachy_analysis::profile::{Profile, Query, SortBy};
+use tachy_analysis::profile::{Cell, Profile, Query, SortBy};
 use tachy_analysis::{Progress, Summary};
+use tachy_render::annotate::{self, Arrows, Figure};
 use tachy_render::report::Layout;
 
 /// The view that comes first, and that leaving ends the browser.
@@ -35,6 +36,24 @@ pub struct Settings {
     pub is_piped: bool,
     /// How cache lines are ranked and shown, if not as usual.
     pub sharing: Option<tachy_render::sharing::Layout>,
+    /// How functions are annotated.
+    pub annotation: AnnotationSettings,
+}
+
+/// How functions are annotated at first.
+#[derive(Clone, Debug)]
+pub struct AnnotationSettings {
+    /// Where the source is, and how instructions are spelled.
+    pub options: tachy_analysis::annotate::Options,
+    /// The figures and arrows.
+    pub layout: annotate::Layout,
+}
+
+impl Default for AnnotationSettings {
+    fn default() -> Self {
+        let (figures, lanes) = (vec![Figure::Percent], Arrows::USUAL_LANES);
+        Self { options: Default::default(), layout: annotate::Layout { figures, lanes, ..Default::default() } }
+    }
 }
 
 /// Reads the samples again for another query, and tells of its progress. The error is shown as it is.
@@ -56,6 +75,8 @@ pub struct Snapshot {
     /// For the views that need a query of their own. Without it, they refine the profile; see
     /// [`gathering_once`](crate::gathering_once).
     pub reread: Option<Reread>,
+    /// In the first snapshot, a function to annotate at once.
+    pub annotated: Option<Cell>,
 }
 
 impl Snapshot {
@@ -64,7 +85,17 @@ impl Snapshot {
     pub fn new(mut profile: Profile, order: Vec<SortBy>, layout: Layout) -> Self {
         profile.sort(&order);
         let (status, warnings, header, summary) = Default::default();
-        Self { profile: Arc::new(profile), order, layout, status, warnings, header, summary, reread: None }
+        Self {
+            profile: Arc::new(profile),
+            order,
+            layout,
+            status,
+            warnings,
+            header,
+            summary,
+            reread: None,
+            annotated: None,
+        }
     }
 }
 

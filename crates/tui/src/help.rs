@@ -81,6 +81,28 @@ pub(crate) const OUTLINE: Topic = (
     ],
 );
 
+pub(crate) const ANNOTATION: Topic = (
+    "Annotation",
+    &[
+        ("Up  Down", "move; so do Page Up, Page Down, Space, Home and End"),
+        ("H", "the hottest instruction"),
+        ("Tab  Shift-Tab", "the next and previous hottest"),
+        ("Enter  Right", "follow a jump, a call or a return"),
+        ("q  Esc  Left", "go back"),
+        ("<  >", "the next hotter and colder function"),
+        ("/  ?  n", "find some text below; above; again"),
+        ("s  k  l", "source; its line numbers; the whole path of this line"),
+        ("o  f", "as objdump would show it; addresses in place of offsets"),
+        ("O", "offsets at jumps' targets, at calls too, or everywhere"),
+        ("j  J", "arrows; how many jumps go to each target"),
+        ("t", "percentages, event counts or samples"),
+        ("p  b", "of this function or of all; by period or by sample"),
+        ("[  ]", "scroll sideways"),
+        ("P", "write it to FUNCTION.annotation"),
+        ("w  i  h", "warnings; the recording's header; these keys"),
+    ],
+);
+
 pub(crate) const LIVE: Topic =
     ("Live", &[("f", "freeze, or go on"), ("z", "start afresh at each update, or let old samples decay")]);
 

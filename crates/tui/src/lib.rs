@@ -24,6 +24,7 @@
 //! # }
 //! ```
 
+mod annotation;
 mod app;
 mod background;
 mod canvas;
@@ -39,7 +40,7 @@ mod table;
 mod terminal;
 mod theme;
 
-pub use feed::{Browser, Feed, Request, Reread, Settings, Snapshot, Start, browser};
+pub use feed::{AnnotationSettings, Browser, Feed, Request, Reread, Settings, Snapshot, Start, browser};
 pub use headless::Headless;
 pub use question::{gathering, gathering_once, has_accesses};
 pub use terminal::{Ending, TerminalError};

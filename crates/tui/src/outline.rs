@@ -30,6 +30,8 @@ pub(crate) struct Cursor {
     pub line: usize,
     pub top: usize,
     pub height: usize,
+    /// The line was jumped to, and goes to the middle unless it is well within the screen.
+    has_jumped: bool,
 }
 
 impl Cursor {
@@ -45,9 +47,18 @@ impl Cursor {
         step != 0
     }
 
+    pub fn jump(&mut self, line: usize) {
+        (self.line, self.has_jumped) = (line, true);
+    }
+
     /// The lines to draw.
     pub fn window(&mut self, count: usize, height: usize) -> std::ops::Range<usize> {
         (self.line, self.height) = (self.line.min(count.saturating_sub(1)), height);
+        if std::mem::take(&mut self.has_jumped)
+            && !(self.top + height / 6..self.top + height - height / 6).contains(&self.line)
+        {
+            self.top = self.line.saturating_sub(height / 2);
+        }
         self.top =
             self.top.min(count.saturating_sub(height)).max((self.line + 1).saturating_sub(height)).min(self.line);
         self.top..count.min(self.top + height)
@@ -149,7 +160,7 @@ impl OutlineView {
         let holders = foldable.filter(|(_, (index, line))| (index + 1..=index + line.details).contains(&found));
         self.open.extend(holders.map(|(place, _)| place).collect::<Vec<_>>());
         self.refold();
-        self.cursor.line = self.shown.partition_point(|(index, _)| *index < found);
+        self.cursor.jump(self.shown.partition_point(|(index, _)| *index < found));
         true
     }
 

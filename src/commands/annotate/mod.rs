@@ -1,5 +1,6 @@
 //! `tachy annotate`.
 
+mod interactive;
 mod options;
 mod print;
 
@@ -40,7 +41,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     if request.options.names_a_tool && !request.options.quiet {
         notice("--objdump and --addr2line change nothing: tachy decodes instructions and lines itself");
     }
-    print::show(request)
+    if interactive::is_wanted(&request)? { interactive::show(request) } else { print::show(request) }
 }
 
 impl Request {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::{Arc, mpsc};
 
 use anyhow::{Result, bail, ensure};
-use tachy_analysis::profile::{Profile, Query};
+use tachy_analysis::profile::{Cell, Key, Profile, Query};
 use tachy_analysis::{Progress, Shortfall, Summary};
 use tachy_render::inspect;
 use tachy_render::report::TreeStyle;
@@ -18,6 +18,9 @@ use super::plan::Plan;
 use crate::exit::Exit;
 use crate::flags::UsageError;
 use crate::input::{Input, file_facts};
+
+/// Chooses the function that is annotated first, from a profile of instructions.
+pub(crate) type Choose = Box<dyn FnOnce(&Profile) -> Result<Option<Cell>> + Send>;
 
 /// What is said once the terminal has been given back.
 struct Conclusion {
@@ -42,11 +45,11 @@ pub(super) fn show(mut request: Request) -> Result<Exit> {
 
 /// Browses a recording, from one of its views.
 pub(in crate::commands) fn show_from(request: Request, start: Start) -> Result<Exit> {
-    browse(request, Settings { start, ..Settings::default() })
+    browse(request, Settings { start, ..Settings::default() }, None)
 }
 
 /// The same with settings for that view. The title is filled in.
-pub(in crate::commands) fn browse(request: Request, settings: Settings) -> Result<Exit> {
+pub(in crate::commands) fn browse(request: Request, settings: Settings, choose: Option<Choose>) -> Result<Exit> {
     ensure!(io::stdout().is_terminal(), "--tui needs a terminal, and standard output is not one; use --stdio");
     let path = request.input.path();
     ensure!(path != "-" || !io::stdin().is_terminal(), "standard input is the terminal; pipe a recording into `-i -`");
@@ -55,7 +58,7 @@ pub(in crate::commands) fn browse(request: Request, settings: Settings) -> Resul
     let (feed, browser) = tachy_tui::browser(Settings { title, is_piped, ..settings });
     let (sender, outcome) = mpsc::channel();
     // Not waited for, so that quitting does not wait for a large file or a silent pipe.
-    std::thread::spawn(move || match load(request, &feed, needs_accesses) {
+    std::thread::spawn(move || match load(request, &feed, needs_accesses, choose) {
         Ok((snapshot, conclusion)) => {
             let _ = sender.send(Ok(conclusion));
             feed.show(snapshot);
@@ -77,7 +80,12 @@ fn version(path: &Path) -> Option<(u64, u64, i64, i64)> {
     Some((metadata.ino(), metadata.size(), metadata.mtime(), metadata.mtime_nsec()))
 }
 
-fn load(mut request: Request, feed: &Feed, needs_accesses: bool) -> Result<(Snapshot, Conclusion)> {
+fn load(
+    mut request: Request,
+    feed: &Feed,
+    needs_accesses: bool,
+    choose: Option<Choose>,
+) -> Result<(Snapshot, Conclusion)> {
     let session = request.options.prepare(request.input.session(&request.symbols)?)?;
     let (Request { input, filter, options, .. }, first_version) = (&request, version(request.input.path()));
     if tachy_counts::StatFile::has_counts(session.header()) {
@@ -100,15 +108,19 @@ fn load(mut request: Request, feed: &Feed, needs_accesses: bool) -> Result<(Snap
     layout.fields.splice(first_key..first_key, moved.iter().copied().filter(|field| !place(field)));
     layout.fields.extend(moved.into_iter().filter(place));
 
-    let wider = match first_version {
+    let mut wider = match first_version {
         Some(_) => tachy_tui::gathering(&query),
         None => tachy_tui::gathering_once(&query, session.header()),
     };
+    wider.keys.extend(choose.is_some().then_some(Key::Address));
+    let has_addresses = wider.keys.contains(&Key::Address) && !query.branches;
     let (gathered, summary) = input.gather(session, wider, filter)?;
     let profile = gathered.refine(query);
     let (shortfalls, mut trust) = (profile.shortfalls(&summary), profile.trust(&summary).lines().into_iter());
 
+    let annotated = choose.map(|choose| choose(&profile)).transpose()?.flatten();
     let mut snapshot = Snapshot::new(profile, order, layout);
+    snapshot.annotated = annotated;
     snapshot.status = trust.next().unwrap_or_default();
     let caveats = summary.caveats.iter().map(|caveat| format!("when this was recorded: {caveat}"));
     let findings = trust.map(|line| line.trim_start().to_string());
@@ -117,10 +129,13 @@ fn load(mut request: Request, feed: &Feed, needs_accesses: bool) -> Result<(Snap
     (snapshot.header, snapshot.summary) = (String::from_utf8_lossy(&header).into(), Some(summary.clone()));
     let request = Arc::new(request);
     if first_version.is_some() {
-        let request = request.clone();
-        snapshot.reread = Some(Arc::new(move |query, watch| match version(request.input.path()) == first_version {
-            true => reread(&request, query, watch).map_err(|error| format!("{error:#}")),
-            false => Err(format!("{} has changed since it was opened; open it again", request.input.name())),
+        let (request, gathered) = (request.clone(), has_addresses.then_some(gathered));
+        snapshot.reread = Some(Arc::new(move |query, watch| match &gathered {
+            Some(gathered) if query.accesses.is_none() => Ok(gathered.refine(query)),
+            _ if version(request.input.path()) == first_version => {
+                reread(&request, query, watch).map_err(|error| format!("{error:#}"))
+            }
+            _ => Err(format!("{} has changed since it was opened; open it again", request.input.name())),
         }));
     }
     Ok((snapshot, Conclusion { request, summary, shortfalls }))

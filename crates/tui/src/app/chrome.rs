@@ -9,7 +9,7 @@ use super::menus::Overlay;
 use super::{App, Page, View};
 use crate::canvas::{Canvas, counted, wrapped};
 use crate::feed::Snapshot;
-use crate::question::{has_accesses, has_stacks};
+use crate::question::{Zoom, has_accesses, has_stacks};
 use crate::table::listing::place_of;
 use crate::theme::{BOLD, DIM, PLAIN, REVERSED};
 
@@ -23,6 +23,13 @@ const BAR_WIDTH: usize = 40;
 fn event_name(profile: &Profile, event: usize) -> String {
     let events = profile.events();
     events.header().events().get(event).map_or_else(|| format!("event {event}"), |event| events.name(event))
+}
+
+/// Events' names, in a group with the numbers that their columns have.
+fn legend(profile: &Profile, events: &[EventTotals]) -> String {
+    let number = |number| if events.len() > 1 { format!("{number}: ") } else { String::new() };
+    let names = events.iter().enumerate().map(|(index, it)| number(index) + &event_name(profile, it.event));
+    names.collect::<Vec<_>>().join("  ")
 }
 
 impl App {
@@ -59,6 +66,10 @@ impl App {
         let mut body = canvas.part(first..last);
         match (&mut self.page, self.view) {
             (Some((_, page)), _) => page.draw(&mut body),
+            _ if self.annotating.is_open() => match self.annotating.instructions.progress() {
+                Some(progress) => self.draw_progress(&mut body, "Reading the addresses", Some(&progress)),
+                None => self.annotating.view.draw(&mut body),
+            },
             (_, View::Table) => {
                 self.table.draw(&mut body);
                 self.table.grow_trees(&self.waker);
@@ -112,6 +123,10 @@ impl App {
             (Some((Page::Keys, _)), _) => "Keys".into(),
             (Some((Page::Header, _)), _) => "Header".into(),
             (Some((Page::Warnings, _)), _) => "Trust and warnings".into(),
+            _ if self.annotating.is_open() => {
+                let names = self.annotating.view.sheet().map(|sheet| format!(" of {}", legend(profile, &sheet.events)));
+                format!("Annotation{}", names.unwrap_or_default())
+            }
             (_, View::Memory | View::Sharing) => {
                 let estimated = if crate::memory::is_estimate(profile.events().header()) { " (estimated)" } else { "" };
                 format!("{}{estimated}", if self.view == View::Memory { "Memory" } else { "Contended cache lines" })
@@ -144,14 +159,17 @@ impl App {
             count => format!(" {} (w)", counted(count as u64, "warning")),
         };
         let end = canvas.put_right(1, &warnings, canvas.theme.warning());
-        canvas.put_within(1..end, 1, &snapshot.status, PLAIN);
         let (mut lines, width) = (Vec::new(), canvas.width.saturating_sub(1));
-        if let Some(listing) = self.table.listing.as_ref().filter(|it| self.view == View::Table && it.totals.is_some())
-        {
+        // What does not fit beside the warnings goes on a second line, whole figures at a time.
+        let breaks = snapshot.status.match_indices("; ").map(|(at, _)| at + 2).chain([snapshot.status.len()]);
+        let (start, rest) =
+            snapshot.status.split_at(breaks.take_while(|at| *at < end).last().unwrap_or(snapshot.status.len()));
+        canvas.put_within(1..end, 1, start, PLAIN);
+        lines.push((rest.to_string(), PLAIN));
+        let is_table = self.view == View::Table && !self.annotating.is_open();
+        if let Some(listing) = self.table.listing.as_ref().filter(|listing| is_table && listing.totals.is_some()) {
             let events = &listing.table().events;
-            let name =
-                |(number, it): (usize, &EventTotals)| format!("{number}: {}", event_name(&listing.profile, it.event));
-            let legend = (events.len() > 1).then(|| events.iter().enumerate().map(name).collect::<Vec<_>>().join("  "));
+            let legend = (events.len() > 1).then(|| legend(&listing.profile, events));
             let notes = legend.iter().chain(&listing.notes).flat_map(|note| wrapped(note, width, ""));
             lines.extend(notes.take(MOST_NOTES).map(|note| (note, DIM)));
         }
@@ -165,6 +183,11 @@ impl App {
 
     /// All that has been done to the figures.
     fn steps(&self, snapshot: &Snapshot) -> Vec<String> {
+        if self.annotating.is_open() {
+            let filtered =
+                (!crate::annotation::sheet::query(&snapshot.profile).allows_all()).then(|| "filtered by flags".into());
+            return filtered.into_iter().chain(self.thread_zooms().map(Zoom::describe)).collect();
+        }
         let (mut steps, choice) = (self.question.describe(snapshot.profile.query()), &self.choice);
         let (is_table, has_search) = (self.view == View::Table, matches!(self.view, View::Table | View::Flame));
         steps.extend((has_search && choice.relative).then(|| "shares of these".into()));
@@ -176,6 +199,13 @@ impl App {
     }
 
     fn draw_keys(&mut self, canvas: &mut Canvas<'_>, y: usize, profile: &Profile) {
+        if self.annotating.is_open() && self.page.is_none() {
+            let quits = self.annotating.is_home && self.annotating.view.depth() == 1;
+            let leaving: &[_] = if quits { &[("q", "quit"), ("Esc", "functions")] } else { &[("q", "back")] };
+            let rest = [("Tab", "next hottest"), ("Enter", "follow"), ("s", "source"), ("/", "find")];
+            let keys = [("h", "keys")].into_iter().chain(leaving.iter().copied()).chain(rest);
+            return draw_hints(canvas, y, keys, &self.annotating.view.position());
+        }
         let (stacks, accesses) = (has_stacks(profile), has_accesses(profile.events().header()));
         let (is_page, is_zoomed) = (self.page.is_some(), !self.question.zooms.is_empty());
         let is = |view| !is_page && self.view == view;
@@ -206,12 +236,7 @@ impl App {
 }
 
 /// As many keys as fit whole beside the position.
-pub(crate) fn draw_hints<'a>(
-    canvas: &mut Canvas<'_>,
-    y: usize,
-    keys: impl Iterator<Item = (&'a str, &'a str)>,
-    position: &str,
-) {
+fn draw_hints<'a>(canvas: &mut Canvas<'_>, y: usize, keys: impl Iterator<Item = (&'a str, &'a str)>, position: &str) {
     let (end, mut x) = (canvas.put_right(y, position, DIM), 0);
     for (key, words) in keys {
         if x + key.len() + words.len() + 2 > end {

@@ -7,7 +7,7 @@ use tachy_analysis::profile::{Cell, Key, Profile};
 
 use super::menus::{Asked, Overlay};
 use super::{App, CONTROL_C, Page, View};
-use crate::feed::Request;
+use crate::feed::{Request, Snapshot};
 use crate::outline::OutlineView;
 use crate::overlay::Prompt;
 use crate::question::{Zoom, has_accesses, has_stacks};
@@ -15,6 +15,7 @@ use crate::table::listing::{file_of, place_of};
 
 const THREAD_KEYS: [Key; 3] = [Key::Thread, Key::Process, Key::Comm];
 const NO_STACKS: &str = "This needs call stacks; record with -g.";
+pub(super) const NO_SCRIPTS: &str = "There are no scripts to run; pipe `tachy script` into one.";
 const NO_FUNCTION: &str = "Select a function first.";
 
 /// Why a key did nothing.
@@ -27,6 +28,9 @@ impl App {
         let Some(snapshot) = self.snapshot.clone() else { return matches!(key, Char('q') | KeyCode::Esc | CONTROL_C) };
         if let Some(overlay) = self.overlay.take() {
             return self.press_in_overlay(overlay, key);
+        }
+        if self.annotating.is_open() && self.page.is_none() {
+            return self.press_in_annotation(key);
         }
         if self.press_in_view(key) {
             return false;
@@ -42,7 +46,7 @@ impl App {
             KeyCode::Esc => self.ask_to_quit(),
             KeyCode::Left | KeyCode::Backspace => {}
             _ => {
-                if let Err(refusal) = self.command(key, &snapshot.profile) {
+                if let Err(refusal) = self.command(key, &snapshot) {
                     self.message = refusal.into();
                 }
             }
@@ -58,13 +62,15 @@ impl App {
         }
     }
 
-    fn command(&mut self, key: KeyCode, profile: &Profile) -> Result<(), Refusal> {
-        let is_text = self.outline().is_some();
+    fn command(&mut self, key: KeyCode, snapshot: &Snapshot) -> Result<(), Refusal> {
+        let (profile, is_text) = (&*snapshot.profile, self.outline().is_some());
         match key {
             Char('?' | 'h') | KeyCode::F(1) => self.turn_to(Page::Keys),
             Char('i') => self.turn_to(Page::Header),
             Char('w') => self.turn_to(Page::Warnings),
-            Char('/') if is_text => self.overlay = Some(Overlay::Prompt(Prompt::new("Find:"), Asked::Text)),
+            Char('/') if is_text => {
+                self.overlay = Some(Overlay::Prompt(Prompt::new("Find:"), Asked::Text { goes_back: false }))
+            }
             Char('n') if is_text => self.find(),
             _ if self.page.is_some() => return Err("q goes back."),
             Char('/') => {
@@ -79,7 +85,8 @@ impl App {
             Char('M') => self.switch_to(View::Memory),
             Char('X') => self.switch_to(View::Sharing),
             KeyCode::Enter if is_text => return Err("Only a line with a + has details."),
-            KeyCode::Enter | Char('m') => self.open_menu(profile),
+            KeyCode::Enter | Char('m') => self.open_menu(snapshot),
+            Char('a') => self.annotating.view.open(self.annotated(snapshot)?),
             KeyCode::Tab | KeyCode::BackTab if is_text => return Err("This view shows every event."),
             KeyCode::Tab | KeyCode::BackTab => self.next_event(profile, key == KeyCode::BackTab)?,
             Char('z') if self.settings.is_live => {
@@ -95,7 +102,7 @@ impl App {
             Char('n' | 'p') if self.view == View::Flame => return Err("Nothing is marked; / searches."),
             Char(letter @ ('t' | 'd' | 'k' | 'Z')) => self.zoom(letter)?,
             Char(letter @ ('>' | '<' | 'R' | 'N' | 'G')) => self.reshape(letter, profile)?,
-            Char('r') => return Err("There are no scripts to run; pipe `tachy script` into one."),
+            Char('r') => return Err(NO_SCRIPTS),
             Char('s') => return Err("Another file cannot be opened from here; quit, and name it with -i."),
             Char('S') => return Err("Sockets cannot be zoomed into; choose their CPUs with --cpu."),
             Char(letter) if self.view == View::Table => self.table_command(letter, profile)?,
@@ -137,7 +144,7 @@ impl App {
         Ok(())
     }
 
-    fn turn_to(&mut self, page: Page) {
+    pub(super) fn turn_to(&mut self, page: Page) {
         let is_open = self.page.as_ref().is_some_and(|(open, _)| *open == page);
         self.page = (!is_open).then(|| (page, OutlineView::default()));
     }
@@ -148,7 +155,12 @@ impl App {
 
     pub(super) fn find(&mut self) {
         let wanted = self.wanted.clone();
-        if wanted.is_empty() || !self.outline().is_some_and(|outline| outline.find(&wanted)) {
+        let is_found = !wanted.is_empty()
+            && match self.outline() {
+                Some(outline) => outline.find(&wanted),
+                None => self.annotating.view.find(&wanted, self.finds_above),
+            };
+        if !is_found {
             self.message = if wanted.is_empty() { "/ finds text.".into() } else { format!("No line has `{wanted}`.") };
         }
     }
@@ -190,6 +202,12 @@ impl App {
         }
     }
 
+    /// Whether the selection is the box that the flame graph has for all of a file's unnamed code.
+    pub(super) fn is_on_file(&self) -> bool {
+        let (View::Flame, Some(Cell::Function { name, dso, .. })) = (self.view, self.code()) else { return false };
+        name.trim_matches(['[', ']']) == dso.trim_matches(['[', ']'])
+    }
+
     /// The step that a key takes, if the selection allows it.
     pub(super) fn zoom_of(&self, letter: char) -> Result<Zoom, Refusal> {
         let function = || match self.code() {
@@ -198,9 +216,6 @@ impl App {
             }
             other => other.cloned().ok_or(NO_FUNCTION),
         };
-        // The flame graph names such code for its file, and the table would have no row of that name.
-        let is_unnamed = self.view == View::Flame
-            && matches!(self.code(), Some(Cell::Function { name, dso, .. }) if name.trim_matches(['[', ']']) == dso.trim_matches(['[', ']']));
         let file = || self.file().cloned().ok_or("Select something that is in a file first.");
         match letter {
             't' => {
@@ -216,7 +231,7 @@ impl App {
                 Ok(Zoom::Only(Key::Dso, named.unwrap_or_else(|| Cell::Text("[kernel.kallsyms]".into()))))
             }
             '<' => Ok(Zoom::Collapse(file()?)),
-            _ if is_unnamed => Err("This box is a file rather than a function; d zooms into it."),
+            _ if self.is_on_file() => Err("This box is a file rather than a function; d zooms into it."),
             'Z' => Ok(Zoom::Only(Key::Symbol, function()?)),
             _ => match function()? {
                 Cell::Function { name, .. } => Ok(Zoom::Focus(name)),

@@ -1,10 +1,11 @@
 //! The menus and prompts, and what their answers do.
 
 use crossterm::event::KeyCode;
-use tachy_analysis::profile::Profile;
+use tachy_render::annotate::function_name;
 use tachy_render::report::Field;
 
 use super::{App, View};
+use crate::feed::Snapshot;
 use crate::overlay::{Menu, Outcome, Prompt};
 use crate::question::{Zoom, has_accesses, has_stacks};
 
@@ -28,7 +29,9 @@ pub(super) enum Asked {
         before: String,
     },
     /// A line of a text.
-    Text,
+    Text {
+        goes_back: bool,
+    },
     Limit,
 }
 
@@ -57,8 +60,8 @@ impl App {
                     self.overlay = Some(Overlay::Prompt(prompt, asked));
                 }
                 (Outcome::Cancelled, Asked::Search { before }) => self.choice.search = before,
-                (Outcome::Done(()), Asked::Text) => {
-                    self.wanted = prompt.text;
+                (Outcome::Done(()), Asked::Text { goes_back }) => {
+                    (self.wanted, self.finds_above) = (prompt.text, goes_back);
                     self.find();
                 }
                 (Outcome::Done(()), Asked::Limit) => self.set_limit(prompt.text.trim()),
@@ -81,7 +84,8 @@ impl App {
     }
 
     /// What can be done with the selection, in perf's order.
-    pub(super) fn open_menu(&mut self, profile: &Profile) {
+    pub(super) fn open_menu(&mut self, snapshot: &Snapshot) {
+        let profile = &*snapshot.profile;
         let step = |letter: char| {
             let zoom = self.zoom_of(letter).ok()?;
             let words = match (&zoom, self.question.zooms.contains(&zoom)) {
@@ -96,6 +100,7 @@ impl App {
         let (stacks, is_table) = (has_stacks(profile), self.view == View::Table);
         let accesses = has_accesses(profile.events().header());
         let items = [
+            self.annotated(snapshot).ok().map(|code| item('a', format!("Annotate {}", function_name(&code)))),
             step('t'),
             step('d'),
             step('Z'),

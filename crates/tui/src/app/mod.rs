@@ -1,5 +1,6 @@
 //! The state of the views, and keeping what they show in step with what was asked.
 
+mod annotating;
 mod chrome;
 mod commands;
 mod menus;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use std::sync::mpsc::Sender;
 use std::time::Instant;
 
+use annotating::Annotating;
 use crossterm::event::KeyCode;
 use menus::Overlay;
 use reading::Reading;
@@ -74,6 +76,7 @@ pub(crate) struct App {
     message: String,
     /// What is looked for in a text.
     wanted: String,
+    finds_above: bool,
     busy_since: Option<Instant>,
 
     question: Question,
@@ -88,6 +91,7 @@ pub(crate) struct App {
     accesses: Reading,
     memory: Outline,
     sharing: Outline,
+    annotating: Annotating,
     saving: Saving,
 }
 
@@ -99,6 +103,7 @@ impl App {
             Start::Sharing => View::Sharing,
         };
         Self {
+            annotating: Annotating::new(&settings),
             settings,
             waker,
             requests,
@@ -112,6 +117,7 @@ impl App {
             overlay: None,
             message: String::new(),
             wanted: String::new(),
+            finds_above: false,
             busy_since: None,
             question: Question::default(),
             choice: Choice::default(),
@@ -146,6 +152,8 @@ impl App {
             (self.choice.percent_limit, self.choice.relative) =
                 (snapshot.layout.percent_limit, snapshot.layout.relative);
             self.table.tree_layout = snapshot.layout.trees.filter(|_| has_stacks(&snapshot.profile));
+            snapshot.annotated.iter().for_each(|code| self.annotating.view.open(code.clone()));
+            self.annotating.is_home = self.annotating.is_open();
         }
         if self.is_frozen { discard(snapshot) } else { discard(self.snapshot.replace(Same(Arc::new(snapshot)))) }
     }
@@ -168,6 +176,7 @@ impl App {
     /// Whether what is on the screen is about to change.
     pub fn is_busy(&self) -> bool {
         let is_view_busy = match self.view {
+            _ if self.annotating.is_open() => self.annotating.is_busy(),
             View::Table => self.answer.is_busy() || self.listing.is_busy() || self.table.is_busy(),
             View::Flame => self.boxes.is_busy() || self.flame.is_busy(),
             View::Memory => self.accesses.is_busy() || self.memory.lines.is_busy(),
@@ -184,6 +193,7 @@ impl App {
         }
         let width = canvas.width.saturating_sub(MARGIN);
         match self.view {
+            _ if self.annotating.is_open() => self.update_annotation(&snapshot),
             View::Table => self.update_table(&snapshot),
             View::Flame => self.update_flame(&snapshot),
             View::Memory | View::Sharing => self.update_outline(&snapshot, width),
@@ -242,6 +252,7 @@ impl App {
     fn page_lines(&self, page: Page, snapshot: &Snapshot, width: usize) -> Vec<Line> {
         let paragraph = |text: &str| wrapped(text, width, "    ").into_iter().map(Line::plain);
         match page {
+            Page::Keys if self.annotating.is_open() => help::lines(&[help::ANNOTATION], width),
             Page::Keys => {
                 let own = match self.view {
                     View::Table => help::TABLE,
@@ -255,7 +266,9 @@ impl App {
             Page::Header => snapshot.header.lines().flat_map(|line| paragraph(line.trim_start_matches("# "))).collect(),
             Page::Warnings => {
                 let notes = self.table.listing.iter().flat_map(|listing| &listing.notes);
-                let all = std::iter::once(&snapshot.status).chain(&snapshot.warnings).chain(notes);
+                let sheets = self.annotating.view.sheet().into_iter();
+                let own: Vec<String> = sheets.flat_map(|it| &it.annotation.warnings).map(ToString::to_string).collect();
+                let all = own.iter().chain([&snapshot.status]).chain(&snapshot.warnings).chain(notes);
                 all.flat_map(|text| paragraph(text).chain([Line::default()])).collect()
             }
         }
@@ -265,6 +278,7 @@ impl App {
     fn outline(&mut self) -> Option<&mut OutlineView> {
         match (&mut self.page, self.view) {
             (Some((_, view)), _) => Some(view),
+            _ if self.annotating.is_open() => None,
             (_, View::Memory) => Some(&mut self.memory.view),
             (_, View::Sharing) => Some(&mut self.sharing.view),
             _ => None,

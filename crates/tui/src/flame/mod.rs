@@ -10,7 +10,7 @@ use tachy_analysis::profile::{Cell, Weight};
 use tachy_format::CpuMode;
 
 use crate::background::{Derived, Same, Waker};
-use crate::canvas::{Canvas, counted};
+use crate::canvas::{Canvas, counted, fitting, fitting_within};
 use crate::outline::step_of;
 use crate::table::listing::{file_of, identity, mode_of};
 use crate::theme::{BOLD, DIM, PLAIN};
@@ -202,7 +202,7 @@ impl FlameView {
 
     fn draw_details(&self, canvas: &mut Canvas<'_>, flame: &Flame, whole: Weight) {
         let (y, node) = (self.size.1, flame.node(self.selected));
-        let x = canvas.put(0, y, flame.label(self.selected), BOLD);
+        let x = canvas.put(0, y, &fitting_within(flame.label(self.selected), canvas.width), BOLD);
         canvas.put(x + 2, y, self.code().and_then(file_of).map_or("", |file| file), DIM);
         let mut text = format!("{:.2}% ({})", node.total.percent_of(whole), counted(node.total.samples, "sample"));
         if !flame.is_inverted() {
@@ -217,32 +217,5 @@ impl FlameView {
                 canvas.theme.warning(),
             );
         }
-    }
-}
-
-/// A name without as many of its leading modules as it takes to fit, since the end says the most.
-fn fitting(label: &str, room: usize) -> &str {
-    let (mut depth, mut shortest) = (0usize, label);
-    for (index, byte) in label.bytes().enumerate() {
-        match byte {
-            _ if shortest.len() <= room => break,
-            b'<' | b'(' | b'{' => depth += 1,
-            b'>' | b')' | b'}' => depth = depth.saturating_sub(1),
-            b':' if depth == 0 && label[index..].starts_with("::") && !label[index + 2..].starts_with(['{', '<']) => {
-                shortest = &label[index + 2..];
-            }
-            _ => {}
-        }
-    }
-    shortest
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_narrow_box_keeps_the_end_of_a_name() {
-        let fitted = [40, 17, 4].map(|room| super::fitting("app::io::read<std::File>", room));
-        assert_eq!(fitted, ["app::io::read<std::File>", "read<std::File>", "read<std::File>"]);
-        assert_eq!(super::fitting("app::run::{{closure}}", 4), "run::{{closure}}");
     }
 }

@@ -1,14 +1,16 @@
 //! Drawing the table.
 
-use tachy_analysis::profile::Row;
+use tachy_analysis::profile::{Key, Row};
 use unicode_width::UnicodeWidthStr;
 
 use super::TableView;
 use super::branches::Branch;
 use super::listing::{Column, Listing, file_of};
-use crate::canvas::{Canvas, scrolled};
+use crate::canvas::{Canvas, fitting_within, scrolled};
 use crate::theme::{DIM, HEADING, PLAIN, REVERSED};
 
+/// What a function's name comes after.
+const MODE: &str = "[.] ";
 const GAP: usize = 2;
 /// The columns that the mark of an open or closed row takes.
 const MARK: usize = 2;
@@ -58,7 +60,7 @@ impl TableView {
         }
         let skipped = self.scroll.min(listing.columns.len().saturating_sub(1));
         let (columns, offset) = (&listing.columns[skipped..], (self.scroll - skipped) * SCROLL_STEP);
-        let grid = Grid { columns, widths: widths(columns, canvas.width), offset };
+        let grid = Grid { columns, widths: widths(columns, canvas.width), offset, is_scrolled: self.scroll > 0 };
         if first > 0 {
             grid.draw_headings(canvas);
         }
@@ -97,7 +99,8 @@ impl TableView {
             Branch { figure: Some(_), .. } => DIM,
             _ => canvas.theme.accent(),
         };
-        x = canvas.put(x, y, scrolled(&branch.label, offset), style);
+        let room = if self.scroll == 0 { canvas.width.saturating_sub(x) } else { usize::MAX };
+        x = canvas.put(x, y, &fitting_within(scrolled(&branch.label, offset), room), style);
         if let Some(file) = branch.code.as_ref().and_then(file_of).filter(|_| self.shows_files) {
             canvas.put(x + GAP, y, file, DIM);
         }
@@ -109,6 +112,12 @@ struct Grid<'a> {
     widths: Vec<usize>,
     /// The characters of the last column that have scrolled off.
     offset: usize,
+    /// Names are then whole, since the rest of them can be scrolled to.
+    is_scrolled: bool,
+}
+
+fn is_code(column: &Column) -> bool {
+    matches!(column.field.key(), Some(Key::Symbol | Key::SymbolFrom | Key::Address | Key::AddressFrom))
 }
 
 impl Grid<'_> {
@@ -127,13 +136,19 @@ impl Grid<'_> {
     }
 
     fn draw_row(&self, canvas: &mut Canvas<'_>, y: usize, listing: &Listing, row: Row) {
-        for (column, x, width) in self.places().take_while(|(_, x, _)| *x < u16::MAX.into()) {
+        for (column, x, width) in self.places() {
             match listing.text(row, column) {
                 (text, percent) if column.totals.is_some() => {
                     let style = percent.map_or(PLAIN, |percent| canvas.theme.share(percent));
                     canvas.put(x, y, &format!("{text:>width$}"), style)
                 }
-                (text, _) => canvas.put_within(x..x + width, y, scrolled(&text, self.offset), PLAIN),
+                (text, _) => match text.split_at_checked(MODE.len()).filter(|_| !self.is_scrolled && is_code(column)) {
+                    Some((mode, name)) => {
+                        let room = width.min(canvas.width.saturating_sub(x)).saturating_sub(MODE.len());
+                        canvas.put_within(x..x + width, y, &format!("{mode}{}", fitting_within(name, room)), PLAIN)
+                    }
+                    None => canvas.put_within(x..x + width, y, scrolled(&text, self.offset), PLAIN),
+                },
             };
         }
     }
