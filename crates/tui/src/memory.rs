@@ -45,6 +45,7 @@ pub(crate) fn costs(profile: &Profile, kinds: tachy_format::Operation, width: us
     let mut lines = Vec::new();
     for overview in Overview::all(profile, kinds, MOST_ROWS) {
         let text = overview_text(profile, &overview, Limits { rows: MOST_ROWS, percent: 0.0, width });
+        let text = text.replace("--layout shows the structures.", "Enter shows a field's structure.");
         let text: Vec<&str> = text.lines().collect();
         lines.extend((!lines.is_empty()).then(Line::default));
         for run in text.chunk_by(|a, b| is_row(a) == is_row(b)) {
@@ -108,8 +109,8 @@ fn usual_layout(header: &Header, width: usize) -> Layout {
 pub(crate) fn contention(profile: &Profile, asked: Option<Layout>, width: usize) -> Vec<Line> {
     let mut layout = asked.map_or_else(|| usual_layout(profile.events().header(), width), |it| Layout { width, ..it });
     let sharing = Sharing::new(profile, layout.question);
-    // What is folded away takes no room, so every line that was found is explained in full.
-    layout.question.wants_all = true;
+    // What is folded away takes no room, and what is too wide scrolls, so every line is explained in full.
+    (layout.question.wants_all, layout.full_names) = (true, true);
     let text = sharing_text(profile, &sharing, &layout);
     let (verdicts, counts) = text.split_at(text.find("\n====").unwrap_or(text.len()));
     let (mut lines, mut contended) = (Vec::new(), sharing.lines.iter());

@@ -11,6 +11,8 @@ use crate::theme::{BOLD, DIM, PLAIN, REVERSED};
 
 /// The columns that the mark of an open or closed line takes.
 pub(crate) const MARGIN: usize = 2;
+/// The selection starts on a line with details if there is one among this many.
+const INTRODUCTION: usize = 12;
 const SCROLL_STEP: usize = 20;
 
 /// How many lines a key moves, on a page of this many.
@@ -98,6 +100,8 @@ pub(crate) struct OutlineView {
 
 impl OutlineView {
     pub fn adopt(&mut self, lines: Same<Vec<Line>>) {
+        let first = lines.iter().take(INTRODUCTION).position(|line| line.details > 0).filter(|_| self.lines.is_none());
+        self.cursor.line = first.unwrap_or(self.cursor.line);
         self.lines = Some(lines);
         self.refold();
     }

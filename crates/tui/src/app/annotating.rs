@@ -63,6 +63,7 @@ impl App {
                 Ok(Cell::Function { name: name.clone(), dso: dso.clone(), start: *start, offset: None, mode: *mode })
             }
             Some(code @ Cell::Address { .. }) => Ok(code.clone()),
+            _ if base.keys.contains(&Key::Symbol) => Err("Select a function first."),
             _ => Err("Select a function first; a table needs `symbol` in --sort."),
         }
     }
