@@ -94,6 +94,9 @@ fn functions_are_annotated_and_calls_followed() {
     assert!(tmux.file("thirty.annotation").contains("Disassembly of prog"));
     tmux.press("q q").shows("forty prog").press("q").shows("Children");
 
+    let inlined = Tmux::run(saved.folder.path(), "tachy report --inline");
+    inlined.shows("churn (inlined)").press("/ churn Enter").lacks("main").press("a").shows("sixty prog");
+
     // Another recording's addresses would be those of other code.
     let stale = Tmux::run(saved.folder.path(), "tachy report");
     stale.shows("[.] forty");

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tachy_analysis::annotate::{Annotation, Annotator, Function, Options};
-use tachy_analysis::profile::{Cell, EventTotals, Key, Profile, Query};
+use tachy_analysis::profile::{Cell, EventTotals, FrameKey, Key, Profile, Query};
 use tachy_analysis::shape::Shape;
 use tachy_analysis::{Filter, Summary};
 use tachy_render::annotate::{Arrows, function_name};
@@ -23,7 +23,8 @@ pub(crate) fn query(table: &Profile) -> Query {
         filter: Filter { dsos: Vec::new(), symbols: Vec::new(), symbol_part: None, ..base.filter.clone() },
         shape: Shape { focus: base.shape.focus.clone(), ..Shape::default() },
         children: false,
-        trees: None,
+        // An inlined function is found by its frames.
+        trees: base.inline.then_some(FrameKey::Function),
         branches: false,
         ..base.clone()
     }

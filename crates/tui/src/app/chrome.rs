@@ -112,11 +112,15 @@ impl App {
 
     /// The event and its samples, or the name of what is shown.
     fn subject(&self, profile: &Profile) -> String {
+        let count = |count: u64| match profile.query().branches {
+            true => format!("{count} branch{}", if count == 1 { "" } else { "es" }),
+            false => counted(count, "sample"),
+        };
         let samples = |totals: Option<EventTotals>| match totals {
             Some(EventTotals { all, matched, .. }) if all != matched => {
-                format!(": {} of {}", matched.samples, counted(all.samples, "sample"))
+                format!(": {} of {}", matched.samples, count(all.samples))
             }
-            Some(totals) => format!(": {}", counted(totals.all.samples, "sample")),
+            Some(totals) => format!(": {}", count(totals.all.samples)),
             None => String::new(),
         };
         match (&self.page, self.view) {

@@ -16,6 +16,8 @@ const GAP: usize = 2;
 const MARK: usize = 2;
 /// Names are not cut to less than this to make room for the last column.
 const LEAST_WIDTH: usize = 10;
+/// Room for a mode and an address.
+const LEAST_CODE_WIDTH: usize = 22;
 /// How far the last column scrolls at a time.
 const SCROLL_STEP: usize = 20;
 
@@ -31,8 +33,15 @@ pub(super) fn mark(has_branches: bool, is_open: bool) -> &'static str {
 fn widths(columns: &[Column], screen: usize) -> Vec<usize> {
     let Some((last, others)) = columns.split_last() else { return Vec::new() };
     let room = screen.saturating_sub(MARK + last.width.min(screen / 2));
-    let cut =
-        |most: usize| others.iter().map(move |it| if it.totals.is_some() { it.width } else { it.width.min(most) });
+    let cut = |most: usize| {
+        others.iter().map(move |it| {
+            if it.totals.is_some() {
+                it.width
+            } else {
+                it.width.min(most.max(if is_code(it) { LEAST_CODE_WIDTH } else { 0 }))
+            }
+        })
+    };
     let fits = |most: &usize| cut(*most).map(|width| width + GAP).sum::<usize>() <= room;
     // If they cannot all fit, the table scrolls, and there is no point in cutting much.
     let most =
