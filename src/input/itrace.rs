@@ -1,6 +1,7 @@
 //! `--itrace`: which events an Arm SPE trace gives samples of.
 
 use anyhow::{Result, bail, ensure};
+use tachy_analysis::Session;
 use tachy_format::Header;
 use tachy_format::hardware::Derivation;
 use tachy_format::hardware::spe::Kinds;
@@ -12,7 +13,7 @@ use crate::flags::{Flag, flag, number};
 const USUAL: Kinds = Kinds::all().difference(Kinds::INSTRUCTIONS);
 
 /// What [`ITRACE_FLAGS`] said.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Itrace(Option<Derivation>);
 
 pub(crate) const ITRACE_FLAGS: &[Flag<Itrace>] = &[
@@ -66,6 +67,15 @@ fn period(text: &str) -> Result<(u64, &str)> {
 impl Itrace {
     pub fn is_given(&self) -> bool {
         self.0.is_some()
+    }
+
+    /// Chooses the events that hardware trace gives: each access once for a view of memory, and otherwise as perf does.
+    pub fn prepare(&self, session: Session, is_about_memory: bool) -> Result<Session> {
+        if is_about_memory && !self.is_given() {
+            return Ok(session);
+        }
+        let derivation = self.derivation(session.header())?;
+        Ok(session.with_derivation(derivation))
     }
 
     /// What to work out from a recording. Fails if events were asked of a trace that cannot be decoded.

@@ -3,6 +3,7 @@
 mod facts;
 mod filter;
 mod itrace;
+mod several;
 mod shape;
 mod symbols;
 
@@ -13,19 +14,19 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 pub(crate) use facts::file_facts;
 pub(crate) use filter::{FILTER_FLAGS, FilterOptions};
 pub(crate) use itrace::{ITRACE_FLAGS, Itrace};
+use several::Merging;
 pub(crate) use shape::SHAPE_FLAGS;
 pub(crate) use symbols::{SYMBOL_FLAGS, SymbolOptions};
-use tachy_analysis::profile::{Profile, Query};
 use tachy_analysis::{RunError, Session, Shortfall, Summary};
 use tachy_format::{Damage, OpenError, Recording};
 
 use crate::exit::Exit;
 use crate::flags::Action::{Path as PathValue, Switch, Value};
-use crate::flags::{Flag, flag, number};
+use crate::flags::{Flag, UsageError, flag, number};
 use crate::notice::{notice, warning};
 
 /// More workers than this wait on the serial stages and only use memory.
@@ -47,10 +48,16 @@ pub(crate) struct Input {
     /// Read on past damage.
     pub salvages: bool,
     jobs: Option<NonZeroUsize>,
+    /// The recordings that later `-i` flags named.
+    more: Vec<PathBuf>,
+    /// `None` unless the command can read those.
+    merging: Option<Merging>,
+    /// Its warnings must say which recording they are about.
+    is_one_of_several: bool,
 }
 
 pub(crate) const INPUT_FLAGS: &[Flag<Input>] = &[
-    flag("i input", PathValue("FILE", |o, path| o.path = Some(path)), "The recording; - is standard input [perf.data]"),
+    flag("i input", PathValue("FILE", Input::add_path), "The recording; - is standard input [perf.data]"),
     flag("f force", Switch(|_| ()), "Read a file that another user owns, which is always done"),
     flag("jobs", Value("N", set_jobs), "Worker threads; the output is the same for any number [one a CPU]"),
 ];
@@ -86,7 +93,14 @@ impl Input {
         if self.path() == "-" { "standard input".into() } else { self.path().display().to_string() }
     }
 
+    /// Opens the first recording. Fails if there are more, unless they are to be [merged](Self::allow_several).
     pub fn open(&mut self) -> Result<Recording> {
+        if !self.more.is_empty() && self.merging.is_none() {
+            bail!(UsageError(
+                "-i is given twice, but this reads one recording; only `export` and `report`'s profile merge several"
+                    .into()
+            ));
+        }
         let opened = match self.path() {
             path if path == "-" => standard_input().map_err(OpenError::from).and_then(Recording::from_file),
             path if self.salvages => Recording::salvage(path),
@@ -124,11 +138,6 @@ impl Input {
         Session::new(recording, settings, self.jobs.unwrap_or_else(cpus))
     }
 
-    /// Answers a query about the recording that [`session`](Self::session) gave.
-    pub fn gather(&self, first: Session, query: Query, _filter: &FilterOptions) -> Result<(Profile, Summary)> {
-        Profile::build(first, query).map_err(|error| self.failure(error))
-    }
-
     /// The error for a pass that ended early.
     pub fn failure(&self, error: RunError) -> anyhow::Error {
         match error {
@@ -151,7 +160,12 @@ impl Input {
         if self.quiet || self.is_fresh {
             return;
         }
-        caveats.iter().take(MAX_CAVEATS).for_each(|caveat| notice(format_args!("when this was recorded: {caveat}")));
+        let subject = match () {
+            _ if self.is_one_of_several => format!("when {} was", self.name()),
+            _ if self.are_several() => "when these were".into(),
+            _ => "when this was".into(),
+        };
+        caveats.iter().take(MAX_CAVEATS).for_each(|caveat| notice(format_args!("{subject} recorded: {caveat}")));
         if let more @ 1.. = caveats.len().saturating_sub(MAX_CAVEATS) {
             notice(format_args!("the recorder noted {more} more; `tachy env -i` lists them all"));
         }
@@ -159,19 +173,21 @@ impl Input {
 
     /// Warns of what every view lacks and of `more` that this one does, and gives the exit status.
     pub fn conclude(&self, summary: &Summary, more: impl IntoIterator<Item = Shortfall>) -> Exit {
-        if !self.quiet {
-            let files = summary.symbol_shortfalls();
-            let named = if self.verbose { files.len() } else { files.len().min(MAX_FILES_NAMED) };
-            files[..named].iter().for_each(warning);
-            if named < files.len() {
-                warning(format_args!("symbols are missing for {} more files; -v lists them all", files.len() - named));
-            }
-            more.into_iter().for_each(warning);
+        let warn = |shortfall: &Shortfall| match self.is_one_of_several {
+            true => warning(format_args!("{}: {shortfall}", self.name())),
+            false => warning(shortfall),
+        };
+        let is_damage = |it: &Shortfall| matches!(it.cause(), Shortfall::Malformed(_) | Shortfall::Damaged(_));
+        let all = summary.symbol_shortfalls().into_iter().chain(more).filter(|it| !self.quiet || is_damage(it));
+        let (files, more): (Vec<_>, Vec<_>) = all.partition(|it| matches!(it.cause(), Shortfall::Symbols(_)));
+        let named = if self.verbose { files.len() } else { files.len().min(MAX_FILES_NAMED) };
+        files[..named].iter().for_each(warn);
+        if named < files.len() {
+            warning(format_args!("symbols are missing for {} more files; -v lists them all", files.len() - named));
         }
+        more.iter().for_each(warn);
         self.recall(&summary.caveats);
-        let is_shown =
-            |shortfall: &Shortfall| !(self.quiet || self.is_fresh) || matches!(shortfall, Shortfall::Malformed(_));
-        summary.record_shortfalls().into_iter().filter(is_shown).for_each(warning);
+        summary.record_shortfalls().iter().filter(|it| !(self.quiet || self.is_fresh) || is_damage(it)).for_each(warn);
         self.conclude_damage(&summary.damage);
         if summary.is_incomplete() { Exit::INCOMPLETE } else { Exit::SUCCESS }
     }

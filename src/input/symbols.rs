@@ -14,7 +14,7 @@ pub(crate) struct SymbolOptions {
     kallsyms: Option<PathBuf>,
     vmlinux: Option<PathBuf>,
     keep_mangled: bool,
-    omit_parameters: bool,
+    omit_parameters: Option<bool>,
 }
 
 pub(crate) const SYMBOL_FLAGS: &[Flag<SymbolOptions>] = &[
@@ -26,13 +26,13 @@ pub(crate) const SYMBOL_FLAGS: &[Flag<SymbolOptions>] = &[
     ),
     flag("k vmlinux", Path("FILE", |o, path| o.vmlinux = Some(path)), "The recorded kernel's ELF image"),
     flag("no-demangle", Toggle(|o, on| o.keep_mangled = on), "Show C++ and Rust names as the linker has them"),
-    flag("no-parameters", Toggle(|o, on| o.omit_parameters = on), "Show C++ names without their parameters"),
+    flag("no-parameters", Toggle(|o, on| o.omit_parameters = Some(on)), "Show C++ names without their parameters"),
 ];
 
 impl SymbolOptions {
-    /// For views with little room.
+    /// For views with little room, unless `--parameters` was given.
     pub fn shortened(self) -> Self {
-        Self { omit_parameters: true, ..self }
+        Self { omit_parameters: self.omit_parameters.or(Some(true)), ..self }
     }
 
     pub fn settings(&self) -> Result<Settings> {
@@ -48,7 +48,7 @@ impl SymbolOptions {
             kallsyms: self.kallsyms.clone(),
             vmlinux: self.vmlinux.clone(),
             demangle: !self.keep_mangled,
-            parameters: !self.omit_parameters,
+            parameters: self.omit_parameters != Some(true),
             ..Settings::from_environment()
         })
     }

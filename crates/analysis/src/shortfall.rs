@@ -10,7 +10,13 @@ use crate::pipeline::Tally;
 use crate::session::Events;
 use crate::symbols::Symbols;
 
-/// What a pass saw besides its results.
+/// The key of the number of recordings that were merged.
+pub(crate) const MERGED: &str = "run.merged_recordings";
+/// The key that is there if part of any of those could not be read.
+pub(crate) const PART_IS_MISSING: &str = "run.merged_incomplete";
+
+/// What a pass saw besides its results. For merged recordings it has only sums, and what each of them lacks is among
+/// their [profile's shortfalls](crate::profile::Profile::shortfalls).
 pub struct Summary {
     /// Counts of the records.
     pub tally: Tally,
@@ -113,16 +119,40 @@ pub enum Shortfall {
     /// Names or lines are missing. The text has the file, the cause and the fix.
     #[error("{0}")]
     Symbols(String),
+    /// A recording that was merged is damaged. The text names it.
+    #[error("{0}")]
+    Damaged(String),
+    /// A recording is unlike those that it was merged with. The text says how.
+    #[error("{0}")]
+    Unlike(String),
+    /// These of the recordings that were merged have this shortfall.
+    #[error("{0}: {1}")]
+    In(String, Box<Shortfall>),
+}
+
+impl Shortfall {
+    /// What is wrong, in whichever recordings.
+    pub fn cause(&self) -> &Self {
+        if let Self::In(_, cause) = self { cause } else { self }
+    }
 }
 
 impl Summary {
     /// Whether part of the recording could not be read.
     pub fn is_incomplete(&self) -> bool {
-        self.damage.iter().any(Damage::is_loss) || self.tally.malformed > 0
+        self.damage.iter().any(Damage::is_loss) || self.tally.malformed > 0 || self.tags.get(PART_IS_MISSING).is_some()
+    }
+
+    /// Whether it is of several recordings.
+    pub fn is_merged(&self) -> bool {
+        self.tags.get(MERGED).is_some()
     }
 
     /// What was lost or skipped.
     pub fn record_shortfalls(&self) -> Vec<Shortfall> {
+        if self.is_merged() {
+            return Vec::new();
+        }
         let (tally, is_decoded) = (&self.tally, self.events.header().has_traced_events());
         let unknown = tally.records.iter().filter(|(kind, _)| kind.name().is_none()).map(|(_, count)| count).sum();
         let when = |count: u64, shortfall: &dyn Fn(u64) -> Shortfall| (count > 0).then(|| shortfall(count));

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use tachy_format::Header;
 
-use super::collect::Collected;
 use super::column::Columns;
 use super::entries::{Entries, LEFT_OUT, Source};
 use super::gathered::{Gathered, Shares};
@@ -16,11 +15,11 @@ use crate::{Events, Symbols};
 pub(super) fn profile(
     query: Query,
     events: Arc<Events>,
-    shares: Vec<Collected>,
+    shares: Shares,
     symbols: Arc<Symbols>,
     data: DataTable,
 ) -> Profile {
-    let (shares, line_size) = (Shares::join(shares), line_size(events.header()));
+    let line_size = line_size(events.header());
     let (sites, contexts, data) = (reshape::renamed(&query, &shares.sites), shares.contexts.clone(), Arc::new(data));
     let mut gathered = None;
     let columns = std::thread::scope(|scope| {
@@ -39,8 +38,8 @@ pub(super) fn refined(query: Query, gathered: Arc<Gathered>) -> Profile {
 fn tabulate(query: Query, gathered: Arc<Gathered>, sites: Arc<Sites>, mut columns: Columns) -> Profile {
     // Branches were filtered by their sample's address, as perf does.
     if !query.branches && !query.filter.allows_all() {
-        let fails = |site| !query.filter.allows_code(sites.dso_of(site), site.function().map(|name| &**name));
-        let failing = columns.site_classes.iter_mut().zip(&sites.all).filter(|(_, site)| fails(site));
+        let classes = columns.site_classes.iter_mut().zip(&sites.all);
+        let failing = classes.filter(|(_, site)| !sites.passes(site, &query.filter));
         failing.for_each(|(class, _)| *class = LEFT_OUT);
     }
     let placed = reshape::restructured(&query.shape, &gathered, &sites);

@@ -12,6 +12,7 @@ use tachy_tasks::Thread;
 
 use super::accesses::{AccessList, Counted, leap};
 use super::context::{Context, branch_flag_mask, cpu_and_time, trace_text};
+use super::files::Layout;
 use super::sites::{Names, Role, SiteCache, Sites, Wanted};
 use super::stack_tree::Kept;
 use super::stacks::Stacks;
@@ -32,6 +33,7 @@ pub(super) struct Collected {
     pub whole: tachy_trust::Stacks,
     pub accesses: Vec<Counted>,
     pub moments: Vec<Kept>,
+    pub layout: Layout,
 }
 
 /// A thread's previous sample. The next usually shares most of its callers, which then need no looking up.
@@ -82,12 +84,14 @@ pub(super) struct Collector<'a> {
     listed_accesses: Vec<Access>,
     accesses: AccessList,
     moments: Vec<Kept>,
+    layout: Layout,
 }
 
 impl Worker for Collector<'_> {
     fn process(&mut self, batch: &Batch) {
         self.resolver.follow(batch.header());
         self.locator.iter_mut().for_each(|locator| locator.follow(batch.header()));
+        self.layout.follow(batch);
         let events = batch.header().events();
         self.totals.resize(events.len(), Weight::default());
         let mut wanted = Vec::with_capacity(self.found.len());
@@ -131,6 +135,7 @@ impl<'a> Collector<'a> {
             listed_accesses: Vec::new(),
             accesses: AccessList::default(),
             moments: Vec::new(),
+            layout: Layout::default(),
             query,
             events,
             resolver,
@@ -156,6 +161,7 @@ impl<'a> Collector<'a> {
             whole: self.reader.counts,
             accesses: self.accesses.all,
             moments: self.moments,
+            layout: self.layout,
         }
     }
 

@@ -88,11 +88,11 @@ struct Namer<'a> {
     query: &'a Query,
     sites: &'a Sites,
     dso_names: HashMap<DsoId, Arc<str>>,
-    process_names: HashMap<i32, Arc<str>>,
+    process_names: HashMap<(Option<&'a str>, i32), Arc<str>>,
 }
 
 impl<'a> Namer<'a> {
-    fn new(query: &'a Query, sites: &'a Sites, contexts: &[Context]) -> Self {
+    fn new(query: &'a Query, sites: &'a Sites, contexts: &'a [Context]) -> Self {
         let dsos =
             sites.dsos.iter().map(|(id, dso)| (*id, if query.full_dso_paths { &dso.name } else { &dso.short_name }));
         let dso_names = dsos.map(|(id, name)| (id, name.as_str().into())).collect();
@@ -100,11 +100,13 @@ impl<'a> Namer<'a> {
         let threads = contexts
             .iter()
             .filter(|_| query.has(Key::Process) || query.only.iter().any(|(key, _)| *key == Key::Process))
-            .filter_map(|context| Some((context.pid, &context.thread.as_ref()?.0)));
-        let mut threads: Vec<_> =
-            threads.map(|(pid, thread)| (thread.tid != pid, thread.tid, thread.latest_name(), pid)).collect();
+            .filter_map(|context| {
+                let (thread, process) = (&context.thread.as_ref()?.0, (context.machine.as_deref(), context.pid));
+                Some((thread.tid != context.pid, thread.tid, context.task_name(thread.latest_name()), process))
+            });
+        let mut threads: Vec<_> = threads.collect();
         threads.sort_unstable();
-        let process_names = threads.into_iter().rev().map(|(.., name, pid)| (pid, name)).collect();
+        let process_names = threads.into_iter().rev().map(|(.., name, process)| (process, name)).collect();
         Self { query, sites, dso_names, process_names }
     }
 
@@ -113,9 +115,12 @@ impl<'a> Namer<'a> {
         let flags = context.branch.map(|(_, flags)| flags);
         let cell = match key {
             Key::Comm => context.name.clone().or_else(|| Some(thread?.first_name())).map(Cell::Text),
-            Key::Thread => thread.map(|thread| Cell::Task { id: thread.tid, name: thread.latest_name() }),
+            Key::Thread => {
+                thread.map(|thread| Cell::Task { id: thread.tid, name: context.task_name(thread.latest_name()) })
+            }
             Key::Process => {
-                self.process_names.get(&context.pid).map(|name| Cell::Task { id: context.pid, name: name.clone() })
+                let name = self.process_names.get(&(context.machine.as_deref(), context.pid));
+                name.map(|name| Cell::Task { id: context.pid, name: name.clone() })
             }
             Key::Cpu => context.cpu.map(|cpu| Cell::Number(cpu.into())),
             Key::Time => context.time.map(Cell::Time),

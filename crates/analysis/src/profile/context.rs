@@ -37,6 +37,8 @@ pub(super) struct Context {
     pub name: Option<Arc<str>>,
     pub thread: Option<SameThread>,
     pub pid: i32,
+    /// Whose thread it is, if the recordings of several machines are merged.
+    pub machine: Option<Arc<str>>,
     pub cpu: Option<u32>,
     pub time: Option<u64>,
     pub trace: Option<Arc<str>>,
@@ -46,6 +48,11 @@ pub(super) struct Context {
 }
 
 impl Context {
+    /// A thread's name, which with its id tells it from other machines' threads.
+    pub fn task_name(&self, name: Arc<str>) -> Arc<str> {
+        self.machine.as_ref().map(|machine| format!("{name}@{machine}").into()).unwrap_or(name)
+    }
+
     /// Without the tracepoint's text, the branch and the access.
     pub fn new(query: &Query, sample: &Sample<'_>, event: usize, thread: &Thread) -> Self {
         let (cpu, time) = cpu_and_time(query, sample);
@@ -57,6 +64,7 @@ impl Context {
             name: (query.has(Key::Comm) && thread.is_named).then(|| thread.name.clone()),
             thread: needs_thread.then(|| SameThread(thread.identity.clone())),
             pid: if query.has(Key::Process) { thread.pid } else { 0 },
+            machine: None,
             cpu,
             time,
             trace: None,

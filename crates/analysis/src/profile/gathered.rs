@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use super::collect::Collected;
 use super::context::Context;
+use super::files::Layout;
 use super::forest::Forest;
 use super::sites::Sites;
 use super::stack_tree::Kept;
 use super::stacks::Stacks;
 use super::{Counted, Key, Query, Weight, roots, unnamed};
 use crate::memory::DataTable;
-use crate::{Events, Symbols};
+use crate::{Events, Shortfall, Symbols};
 
 /// One worker's stacks and what refers to their nodes.
 #[derive(Default)]
@@ -53,16 +54,19 @@ impl Placed {
 pub(super) struct Shares {
     pub contexts: Arc<Vec<Context>>,
     pub sites: Arc<Sites>,
-    totals: Vec<Weight>,
-    whole: tachy_trust::Stacks,
-    each: Vec<Share>,
+    pub totals: Vec<Weight>,
+    pub whole: tachy_trust::Stacks,
+    pub layout: Layout,
+    pub each: Vec<Share>,
 }
 
 impl Shares {
     pub fn join(collected: Vec<Collected>) -> Self {
         let (mut contexts, mut sites, mut totals, mut whole, mut each) =
             <(Vec<Context>, Sites, Vec<Weight>, tachy_trust::Stacks, Vec<Share>)>::default();
+        let mut layout = Layout::default();
         for share in collected {
+            layout.add(share.layout);
             whole.add(&share.whole);
             let (first_context, first_site) = (contexts.len() as u32, sites.all.len() as u32);
             if each.is_empty() {
@@ -80,7 +84,37 @@ impl Shares {
             let Collected { stacks, accesses, moments, .. } = share;
             each.push(Share { stacks, accesses, moments, first_context, first_site });
         }
-        Self { contexts: Arc::new(contexts), sites: Arc::new(sites), totals, whole, each }
+        Self { contexts: Arc::new(contexts), sites: Arc::new(sites), totals, whole, layout, each }
+    }
+}
+
+/// How many frames have names and how many stacks are whole, where the query lets that be known.
+#[derive(Default)]
+pub(super) struct Quality {
+    pub names: Option<tachy_trust::Names>,
+    pub whole: Option<tachy_trust::Stacks>,
+    /// The most broken stacks that any one recording has.
+    most_broken: u64,
+}
+
+impl Quality {
+    /// Takes in one recording, whose shares have been placed in `forest`.
+    pub fn add(&mut self, query: &Query, forest: &Forest, shares: &Shares, events: &Events, symbols: &Symbols) {
+        let symbols = query.needs_symbols().then_some(symbols);
+        if symbols.is_some() || query.has(Key::Dso) {
+            let counts = unnamed::by_site(forest, &shares.sites);
+            unnamed::add(self.names.get_or_insert_default(), &shares.sites, &counts, symbols);
+        }
+        // Whether a chain of frame pointers is whole is told by the names in it.
+        if symbols.is_some() && query.needs_stacks() {
+            let (broken, broken_in) = roots::rootless(forest, &shares.sites, &shares.contexts, events);
+            let whole = self.whole.get_or_insert_default();
+            whole.add(&shares.whole);
+            whole.broken += broken;
+            if broken > self.most_broken {
+                (self.most_broken, whole.broken_in) = (broken, broken_in);
+            }
+        }
     }
 }
 
@@ -93,8 +127,10 @@ pub(super) struct Gathered {
     pub placed: Arc<Placed>,
     /// Each event's samples, before the filters on threads and code.
     pub totals: Vec<Weight>,
-    pub names: Option<tachy_trust::Names>,
-    pub whole: Option<tachy_trust::Stacks>,
+    pub quality: Quality,
+    pub layout: Layout,
+    /// What each recording lacks, if several were merged.
+    pub of_each: Option<Vec<Shortfall>>,
     /// The events in which every sample weighs one.
     pub unweighed: Vec<usize>,
 }
@@ -102,34 +138,39 @@ pub(super) struct Gathered {
 impl Gathered {
     pub fn new(
         query: &Query,
-        shares: Shares,
+        mut shares: Shares,
         events: Arc<Events>,
         symbols: Arc<Symbols>,
         data: Arc<DataTable>,
     ) -> Self {
-        let Shares { contexts, sites, mut totals, mut whole, each } = shares;
-        let mut placed = Placed::new(each);
-        let (forest, used_symbols) = (&mut placed.forest, query.needs_symbols().then_some(&*symbols));
-        let names =
-            (used_symbols.is_some() || query.has(Key::Dso)).then(|| unnamed::count(forest, &sites, used_symbols));
-        // Whether a chain of frame pointers is whole is told by the names in it.
-        let whole = (query.needs_symbols() && query.needs_stacks()).then(|| {
-            (whole.broken, whole.broken_in) = roots::rootless(forest, &sites, &contexts, &events);
-            whole
-        });
-        let unweighed =
-            if query.memory.is_some() { count_unweighed(forest, &contexts, &mut totals) } else { Vec::new() };
-        Self { events, symbols, data, contexts, sites, placed: Arc::new(placed), totals, names, whole, unweighed }
+        let (mut placed, mut quality) = (Placed::new(std::mem::take(&mut shares.each)), Quality::default());
+        quality.add(query, &placed.forest, &shares, &events, &symbols);
+        let Shares { contexts, sites, mut totals, layout, .. } = shares;
+        let (unweighed, placed) = (count_unweighed(query, &mut placed, &contexts, &mut totals), Arc::new(placed));
+        Self { events, symbols, data, contexts, sites, placed, totals, quality, layout, of_each: None, unweighed }
     }
 }
 
 /// Gives each sample a weight of one in the events that measured no latency at all, and returns those.
-fn count_unweighed(forest: &mut Forest, contexts: &[Context], totals: &mut [Weight]) -> Vec<usize> {
+pub(super) fn count_unweighed(
+    query: &Query,
+    placed: &mut Placed,
+    contexts: &[Context],
+    totals: &mut [Weight],
+) -> Vec<usize> {
+    if query.memory.is_none() {
+        return Vec::new();
+    }
+    let Placed { forest, moments, .. } = placed;
     let events: Vec<usize> =
         (0..totals.len()).filter(|&event| totals[event].period == 0 && !totals[event].is_empty()).collect();
     events.iter().for_each(|&event| totals[event].period = totals[event].samples);
     let is_unweighed = |root: &u32| events.contains(&(contexts[forest.node(*root).site as usize].event as usize));
     let roots: Vec<u32> = forest.roots().filter(is_unweighed).collect();
-    roots.into_iter().for_each(|root| forest.weigh_by_count(root));
+    roots.iter().for_each(|&root| forest.weigh_by_count(root));
+    for moment in moments {
+        let root = roots[..roots.partition_point(|&root| root <= moment.node)].last();
+        moment.period += u64::from(root.is_some_and(|&root| forest.subtree(root).contains(&moment.node)));
+    }
     events
 }

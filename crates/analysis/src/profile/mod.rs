@@ -12,14 +12,17 @@ mod column;
 mod context;
 mod data_keys;
 mod entries;
+mod files;
 mod forest;
 mod gathered;
 pub(crate) mod instructions;
+mod merge;
 mod paths;
 mod query;
 mod ranked;
 mod reshape;
 mod roots;
+mod samples;
 mod sites;
 mod span_cache;
 mod stack_tree;
@@ -29,7 +32,7 @@ mod tree;
 mod unnamed;
 mod weight;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 pub use accesses::{Counted, Detail};
 pub use cell::Cell;
@@ -37,9 +40,12 @@ use collect::Collector;
 use column::Columns;
 pub use data_keys::DataKey;
 use entries::Entries;
-use gathered::{Gathered, Placed};
+pub use files::CodeFile;
+use gathered::{Gathered, Placed, Shares};
+pub use merge::Merger;
 pub use paths::CallPath;
 pub use query::{FrameKey, Grouping, Key, Query};
+pub use samples::{NamedFrame, NamedSample, SampleReader, SampleTables};
 use sites::Sites;
 pub use stack_tree::{Moment, StackFrame, StackNode, StackSamples, StackTree};
 pub use table::{EventTotals, Measure, MeasureKind, Row, SortBy, Table};
@@ -48,6 +54,7 @@ use tachy_trust::Trust;
 pub use tree::{CallTree, Direction, Threshold, TreeNode};
 pub use weight::Weight;
 
+use crate::memory::DataTable;
 use crate::pipeline::lock;
 use crate::{Delivery, Events, RunError, Session, Shortfall, Summary};
 
@@ -63,14 +70,19 @@ pub struct Profile {
     tables: Vec<Table>,
 }
 
+/// One pass over a recording.
+fn read(session: Session, query: &Query, data: &Mutex<DataTable>) -> Result<(Shares, Summary), RunError> {
+    let (events, symbols, names) = (session.events().clone(), session.symbols().clone(), Default::default());
+    let (collectors, summary) =
+        session.run(Delivery::default(), || Collector::new(query, &events, &symbols, &names, data))?;
+    Ok((Shares::join(collectors.into_iter().map(Collector::finish).collect()), summary))
+}
+
 impl Profile {
     /// Reads the whole recording. Rows are in the order of their cells until [`sort`](Self::sort) is called.
     pub fn build(session: Session, query: Query) -> Result<(Self, Summary), RunError> {
-        let (events, symbols) = (session.events().clone(), session.symbols().clone());
-        let (names, data) = Default::default();
-        let (collectors, summary) =
-            session.run(Delivery::default(), || Collector::new(&query, &events, &symbols, &names, &data))?;
-        let shares = collectors.into_iter().map(Collector::finish).collect();
+        let (events, symbols, data) = (session.events().clone(), session.symbols().clone(), Mutex::default());
+        let (shares, summary) = read(session, &query, &data)?;
         let data = std::mem::take(&mut *lock(&data));
         Ok((assemble::profile(query, events, shares, symbols, data), summary))
     }
@@ -105,19 +117,14 @@ impl Profile {
 
     /// How far these tables can be trusted.
     pub fn trust(&self, summary: &Summary) -> Trust {
-        let names = self.gathered.names.clone().filter(|_| self.query.needs_symbols());
-        Trust { stacks: self.gathered.whole.clone(), names, ..summary.trust() }
+        let names = self.gathered.quality.names.clone().filter(|_| self.query.needs_symbols());
+        Trust { stacks: self.gathered.quality.whole.clone(), names, ..summary.trust() }
     }
 
     /// What these tables lack, beyond the [`Summary`]'s lost records and missing files.
     pub fn shortfalls(&self, summary: &Summary) -> Vec<Shortfall> {
-        let mut all = self.gathered.names.as_ref().map(unnamed::shortfalls).unwrap_or_default();
-        if self.query.needs_stacks() {
-            all.extend(summary.stack_shortfalls());
-        }
-        if self.query.has(Key::Trace) {
-            all.extend(summary.tracepoint_shortfalls());
-        }
+        let mut all = self.gathered.quality.names.as_ref().map(unnamed::shortfalls).unwrap_or_default();
+        all.extend(self.gathered.of_each.clone().unwrap_or_else(|| self.query.shortfalls(summary)));
         let attrs = || self.events().header().events().iter().map(|event| &event.attr);
         let has = |field| attrs().any(|attr| attr.sample_type.contains(field));
         for (key, is_recorded, what, flag) in [

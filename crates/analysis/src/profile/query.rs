@@ -5,8 +5,8 @@ use std::num::NonZeroU64;
 use tachy_format::Operation;
 
 use super::{Cell, DataKey, Detail};
-use crate::Filter;
 use crate::shape::Shape;
+use crate::{Filter, Shortfall, Summary};
 
 /// Something that tells rows apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -168,6 +168,12 @@ impl Query {
     /// Whether every sample and row counts.
     pub fn allows_all(&self) -> bool {
         self.filter.allows_all() && self.only.is_empty() && self.shape.focus.is_empty()
+    }
+
+    /// What one recording lacks of the stacks and the tracepoints' text that are asked for.
+    pub fn shortfalls(&self, summary: &Summary) -> Vec<Shortfall> {
+        let stacks = self.needs_stacks().then(|| summary.stack_shortfalls());
+        stacks.into_iter().chain(self.has(Key::Trace).then(|| summary.tracepoint_shortfalls())).flatten().collect()
     }
 
     pub(super) fn has(&self, key: Key) -> bool {

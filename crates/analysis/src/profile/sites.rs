@@ -11,14 +11,14 @@ use super::Query;
 use super::address_index::{Address, AddressIndex};
 use super::span_cache::SpanCache;
 use crate::pipeline::lock;
-use crate::{Resolver, Symbol};
+use crate::{Filter, Resolver, Symbol};
 
 /// Set in a looked-up number that is not a site, but the index of a list of sites.
 const IS_LIST: u32 = 1 << 31;
 const NOT_FOUND: u32 = u32::MAX;
 
 /// A place in code. Each worker has its own, so several can be equal, and nothing may be ordered by their numbers.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Site {
     pub dso: Option<DsoId>,
     pub mode: CpuMode,
@@ -53,6 +53,8 @@ impl Site {
 pub(super) struct Sites {
     pub all: Vec<Site>,
     pub dsos: HashMap<DsoId, Arc<Dso>>,
+    /// What merged recordings called each file, where that is not its name here.
+    pub aliases: HashMap<DsoId, Vec<Arc<Dso>>>,
 }
 
 impl Sites {
@@ -61,7 +63,7 @@ impl Sites {
     }
 
     pub fn without_sites(&self) -> Self {
-        Self { all: Vec::new(), dsos: self.dsos.clone() }
+        Self { all: Vec::new(), dsos: self.dsos.clone(), aliases: self.aliases.clone() }
     }
 
     /// Whether a stack, leaf first, ends in the function of a sample's own site or in what was inlined into that.
@@ -81,6 +83,17 @@ impl Sites {
 
     pub fn dso_of(&self, site: &Site) -> Option<&Dso> {
         site.dso.map(|id| &*self.dsos[&id])
+    }
+
+    /// A site's file, by each name that chooses it.
+    pub fn names_of(&self, site: &Site) -> impl Iterator<Item = Option<&Dso>> {
+        let aliases = site.dso.and_then(|id| self.aliases.get(&id)).into_iter().flatten();
+        std::iter::once(self.dso_of(site)).chain(aliases.map(|dso| Some(&**dso)))
+    }
+
+    /// Whether a filter wants a site's file and function.
+    pub fn passes(&self, site: &Site, filter: &Filter) -> bool {
+        self.names_of(site).any(|dso| filter.allows_code(dso, site.function().map(|name| &**name)))
     }
 }
 

@@ -9,9 +9,8 @@ use super::sites::Sites;
 use super::stacks::NO_NODE;
 use crate::{Shortfall, Symbols};
 
-/// Counts the frames of stacks, or the sampled addresses where there are none. Without `symbols`, as when names
-/// were not looked for, only those in no mapping count as unnamed.
-pub(super) fn count(forest: &Forest, sites: &Sites, symbols: Option<&Symbols>) -> Names {
+/// How often each site is a frame, and how often it is the sampled address. That is a frame where there is no stack.
+pub(super) fn by_site(forest: &Forest, sites: &Sites) -> Vec<(u64, u64)> {
     let mut by_site = vec![(0, 0); sites.all.len()];
     for node in forest.nodes.iter().filter(|node| node.parent != NO_NODE) {
         by_site[node.site as usize].0 += node.total.samples;
@@ -21,23 +20,28 @@ pub(super) fn count(forest: &Forest, sites: &Sites, symbols: Option<&Symbols>) -
         *leaves += leaf.weight.samples;
         *frames += if forest.is_root(leaf.node) { leaf.weight.samples } else { 0 };
     }
-    let (mut names, mut by_file) = (Names::default(), HashMap::<Option<DsoId>, (u64, u64)>::new());
-    for (site, (frames, leaves)) in sites.all.iter().zip(by_site) {
+    by_site
+}
+
+/// Adds such counts. Without `symbols`, as when names were not looked for, only those in no mapping count as unnamed.
+pub(super) fn add(names: &mut Names, sites: &Sites, by_site: &[(u64, u64)], symbols: Option<&Symbols>) {
+    let (mut has_python, mut by_file) = (false, HashMap::<Option<DsoId>, (u64, u64)>::new());
+    for (site, &(frames, leaves)) in sites.all.iter().zip(by_site) {
         (names.frames, names.leaves) = (names.frames + frames, names.leaves + leaves);
         match site.function() {
-            Some(name) => names.has_bare_python |= &**name == Names::PYTHON_LOOP,
+            Some(name) => has_python |= &**name == Names::PYTHON_LOOP,
             None => {
                 let counts = by_file.entry(site.dso).or_default();
                 *counts = (counts.0 + frames, counts.1 + leaves);
             }
         }
     }
-    names.has_bare_python &= !sites.dsos.values().any(|dso| matches!(dso.kind, DsoKind::Jit | DsoKind::Generated));
+    names.has_bare_python |=
+        has_python && !sites.dsos.values().any(|dso| matches!(dso.kind, DsoKind::Jit | DsoKind::Generated));
     for (dso, (frames, leaves)) in by_file {
         let why = dso.map_or(Some(Unnamed::Unmapped), |dso| Some(symbols?.why_unnamed(&sites.dsos[&dso])));
         why.into_iter().for_each(|why| names.add_unnamed(why, frames, leaves));
     }
-    names
 }
 
 /// Each cause that leaves 1% of samples or more without a name although no file is missing, the largest first.
