@@ -50,7 +50,7 @@ fn meta(export: &Export<'_>, start: u64) -> Value {
     ];
     let facts = facts.into_iter().filter_map(|(label, text)| Some(entry(label, text?)));
     let entries: Vec<Value> = facts.chain(export.notes.iter().map(|note| entry("Note", note))).collect();
-    json!({
+    let mut meta = json!({
         "version": 24,
         "preprocessedProfileVersion": VERSION,
         "product": format!("{}: {}", export.title, export.event),
@@ -67,7 +67,11 @@ fn meta(export: &Export<'_>, start: u64) -> Value {
         "usesOnlyOneStackType": true,
         "sourceCodeIsNotOnSearchfox": true,
         "extra": [{ "label": "Recording", "entries": entries }],
-    })
+    });
+    if export.is_cpu_time {
+        meta["sampleUnits"] = json!({ "time": "ms", "eventDelay": "ms", "threadCPUDelta": "µs" });
+    }
+    meta
 }
 
 /// The usual nanoseconds between a thread's samples, which is how wide the timeline draws each.
@@ -180,6 +184,11 @@ fn write_thread(out: &mut impl Write, export: &Export<'_>, moments: &[Moment], s
     );
     write!(out, ",")?;
     let periods = || moments.iter().map(|moment| moment.period);
+    // The profiler sorts threads by this, and draws their activity from it.
+    if export.is_cpu_time {
+        members!(out, "threadCPUDelta": Each(|| periods().map(|period| period / 1000)));
+        write!(out, ",")?;
+    }
     match export.weigh_by {
         WeighBy::Samples => members!(out, "weight": ()),
         WeighBy::Period if export.is_time => members!(out, "weight": Each(|| periods().map(milliseconds))),

@@ -47,14 +47,16 @@ pub struct Export<'a> {
     pub(crate) profile: &'a Profile,
     pub(crate) tree: StackTree<'a>,
     pub(crate) weigh_by: WeighBy,
-    /// Safe to show, as these next two are.
+    /// Safe to show, as the title and the notes are.
     pub(crate) event: String,
     pub(crate) title: String,
     /// What a reader must know, a line each.
     pub(crate) notes: Vec<String>,
     /// Periods are nanoseconds.
     pub(crate) is_clock: bool,
-    /// Weights are.
+    /// They are nanoseconds on a CPU.
+    pub(crate) is_cpu_time: bool,
+    /// Weights are nanoseconds.
     pub(crate) is_time: bool,
     /// What weights count otherwise.
     pub(crate) unit: &'static str,
@@ -85,8 +87,8 @@ impl<'a> Export<'a> {
         let name = described.map_or_else(|| format!("event {event}"), |event| events.name(event));
         let memory = described.map(|event| MemoryEvent::of(events.header(), event));
         let is_latency = query.memory.is_some() && memory.is_some_and(|kind| kind.has_weights);
-        let is_clock = described.is_some_and(|event| event.attr.is_clock())
-            || [WALL_CLOCK, BLOCKED_TIME, RUNNABLE_TIME].contains(&name.as_str());
+        let has_waits = [WALL_CLOCK, BLOCKED_TIME, RUNNABLE_TIME].contains(&name.as_str());
+        let is_clock = !is_latency && (has_waits || described.is_some_and(|event| event.attr.is_clock()));
         let weigh_by = if profile.is_unweighed(event) { WeighBy::Samples } else { weigh_by };
         let unit = match weigh_by {
             WeighBy::Samples => "samples",
@@ -107,8 +109,9 @@ impl<'a> Export<'a> {
             event: printable(&name).into(),
             title: printable(title).into(),
             notes: notes.map(|note| printable(note.trim()).into()).collect(),
-            is_clock: is_clock && !is_latency,
-            is_time: weigh_by == WeighBy::Period && is_clock && !is_latency,
+            is_clock,
+            is_cpu_time: is_clock && !has_waits,
+            is_time: weigh_by == WeighBy::Period && is_clock,
             unit,
         }
     }
