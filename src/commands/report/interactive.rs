@@ -9,7 +9,7 @@ use anyhow::{Result, bail, ensure};
 use tachy_analysis::profile::{Cell, Key, Profile, Query};
 use tachy_analysis::{Progress, Shortfall, Summary};
 use tachy_render::inspect;
-use tachy_render::report::TreeStyle;
+use tachy_render::report::{Field, TreeStyle};
 pub(crate) use tachy_tui::Start;
 use tachy_tui::{Ending, Feed, Settings, Snapshot};
 
@@ -53,7 +53,8 @@ pub(in crate::commands) fn browse(request: Request, settings: Settings, choose: 
     ensure!(io::stdout().is_terminal(), "--tui needs a terminal, and standard output is not one; use --stdio");
     let path = request.input.path();
     ensure!(path != "-" || !io::stdin().is_terminal(), "standard input is the terminal; pipe a recording into `-i -`");
-    let (title, is_piped) = (request.input.name(), path == "-" || path.exists() && version(path).is_none());
+    let is_piped = request.input.paths().any(|path| path == "-" || path.exists() && version(path).is_none());
+    let title = request.input.title();
     let needs_accesses = matches!(settings.start, Start::Memory | Start::Sharing);
     let (feed, browser) = tachy_tui::browser(Settings { title, is_piped, ..settings });
     let (sender, outcome) = mpsc::channel();
@@ -73,8 +74,15 @@ pub(in crate::commands) fn browse(request: Request, settings: Settings, choose: 
     }
 }
 
-/// What tells a file from another of its name; `None` for what cannot be read twice.
-fn version(path: &Path) -> Option<(u64, u64, i64, i64)> {
+/// What tells a file from another of its name.
+type Version = (u64, u64, i64, i64);
+
+fn versions(input: &Input) -> Option<Vec<Version>> {
+    input.paths().map(version).collect()
+}
+
+/// `None` for what cannot be read twice.
+fn version(path: &Path) -> Option<Version> {
     let file = if path.is_dir() { path.join("data") } else { path.into() };
     let metadata = file.metadata().ok().filter(|metadata| path != "-" && metadata.is_file())?;
     Some((metadata.ino(), metadata.size(), metadata.mtime(), metadata.mtime_nsec()))
@@ -86,8 +94,11 @@ fn load(
     needs_accesses: bool,
     choose: Option<Choose>,
 ) -> Result<(Snapshot, Conclusion)> {
+    if choose.is_none() && !needs_accesses {
+        request.input.allow_several(&request.symbols, request.options.itrace, request.options.is_about_memory())?;
+    }
     let session = request.options.prepare(request.input.session(&request.symbols)?)?;
-    let (Request { input, filter, options, .. }, first_version) = (&request, version(request.input.path()));
+    let (Request { input, filter, options, .. }, opened) = (&request, versions(&request.input));
     if tachy_counts::StatFile::has_counts(session.header()) {
         bail!("{} has counts, not samples; read it with `tachy stat report`", input.name());
     }
@@ -96,23 +107,23 @@ fn load(
         "{} has no data addresses; record with `tachy mem record`",
         input.name()
     );
-    feed.watch(session.progress());
+    // Of several, only the first could be watched.
+    if !input.are_several() {
+        feed.watch(session.progress());
+    }
     let mut header = Vec::new();
     inspect::write_header(&mut header, session.events(), &file_facts(input, session.recording()), true)?;
 
     let Plan { query, order, mut layout, keys, .. } = Plan::new(options, filter, &session)?;
-    // Text moves a column with one value above the table. Here it stays, since zooming goes by columns.
-    let moved: Vec<_> = keys.into_iter().filter(|key| !layout.fields.contains(key)).collect();
-    let first_key = layout.fields.iter().position(|field| field.key().is_some()).unwrap_or(layout.fields.len());
-    let place = |field: &tachy_render::report::Field| field.name == "symbol";
-    layout.fields.splice(first_key..first_key, moved.iter().copied().filter(|field| !place(field)));
-    layout.fields.extend(moved.into_iter().filter(place));
+    restore_columns(&mut layout.fields, keys);
 
-    let mut wider = match first_version {
+    let mut wider = match opened {
         Some(_) => tachy_tui::gathering(&query),
         None => tachy_tui::gathering_once(&query, session.header()),
     };
     wider.keys.extend(choose.is_some().then_some(Key::Address));
+    wider.accesses.take_if(|_| input.are_several());
+    let has_accesses = wider.accesses.is_some();
     let has_addresses = wider.keys.contains(&Key::Address) && !query.branches;
     let (gathered, summary) = input.gather(session, wider, filter)?;
     let profile = gathered.refine(query);
@@ -128,16 +139,13 @@ fn load(
     let summary = Arc::new(summary);
     (snapshot.header, snapshot.summary) = (String::from_utf8_lossy(&header).into(), Some(summary.clone()));
     let request = Arc::new(request);
-    if first_version.is_some() {
-        let (request, gathered) = (request.clone(), has_addresses.then_some(gathered));
-        snapshot.reread = Some(Arc::new(move |query, watch| match &gathered {
-            Some(gathered) if query.accesses.is_none() => Ok(gathered.refine(query)),
-            _ if version(request.input.path()) == first_version => {
-                reread(&request, query, watch).map_err(|error| format!("{error:#}"))
-            }
-            _ => Err(format!("{} has changed since it was opened; open it again", request.input.name())),
-        }));
-    }
+    let (again, gathered) = (request.clone(), has_addresses.then_some(gathered));
+    snapshot.reread = Some(Arc::new(move |query, watch| match (&gathered, &opened) {
+        (Some(gathered), _) if has_accesses || query.accesses.is_none() => Ok(gathered.refine(query)),
+        (_, None) => Err("This view must read the samples again, which a pipe cannot be; save it to a file.".into()),
+        _ if versions(&again.input) == opened => reread(&again, query, watch).map_err(|error| format!("{error:#}")),
+        _ => Err(format!("{} has changed since it was opened; open it again.", again.input.title())),
+    }));
     Ok((snapshot, Conclusion { request, summary, shortfalls }))
 }
 
@@ -148,4 +156,13 @@ fn reread(request: &Request, query: Query, watch: &dyn Fn(Progress)) -> Result<P
     let session = if query.accesses.is_some() { session } else { options.prepare(session)? };
     watch(session.progress());
     Ok(input.gather(session, query, filter)?.0)
+}
+
+/// Text moves a column that has one value above the table. Here it stays, since zooming goes by columns.
+fn restore_columns(fields: &mut Vec<Field>, keys: Vec<Field>) {
+    let moved = keys.into_iter().filter(|key| !fields.contains(key));
+    let (last, first): (Vec<_>, Vec<_>) = moved.partition(|field| field.key() == Some(Key::Symbol));
+    let first_key = fields.iter().position(|field| field.key().is_some()).unwrap_or(fields.len());
+    fields.splice(first_key..first_key, first);
+    fields.extend(last);
 }

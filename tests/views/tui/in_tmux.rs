@@ -27,13 +27,23 @@ fn the_table_and_the_flame_graph() {
     tmux.press("Down +").shows("- calls\n 40.00% alloc\n - called by");
     tmux.press("P").shows("Wrote perf.hist.0").press("P").shows("Wrote perf.hist.1");
     assert!(tmux.file("perf.hist.0").contains("40.00% alloc"));
-    tmux.press("C / lock Enter").lacks("main").press("t").shows("2 of 10 samples");
+    tmux.press("C / lock Enter").shows("search `lock`").lacks("main").press("t").shows("2 of 10 samples");
     tmux.press("Escape").shows(": 10 samples").press("Escape").shows("main");
     tmux.press("Tab").shows("page-faults: 1 sample").press("BTab").shows("cpu-clock");
     tmux.press("g").shows("▏main ▏copy").press("Down Right Enter").lacks("main").press("Escape").shows("main");
     tmux.press("/ alloc Enter").shows("found in 50.00%");
     tmux.press("?").shows("zoom into the selected box").press("q i").shows("hostname : host");
     tmux.press("q q q").ends_with(0);
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn several_recordings_are_browsed_as_one() {
+    let saved = usual();
+    std::fs::copy(&saved.path, saved.folder.path().join("other")).unwrap();
+    let tmux = Tmux::run(saved.folder.path(), &format!("{REPORT} -i perf.data -i other"));
+    tmux.shows("perf.data and other cpu-clock: 20 samples").press("Down Down a").shows("50.00% (10 samples)");
+    tmux.press("q g").shows("▏main ▏copy").press("q q").ends_with(0);
 }
 
 #[test]
@@ -87,7 +97,12 @@ fn names_cannot_drive_the_terminal() {
 fn functions_are_annotated_and_calls_followed() {
     let saved = recorded("split.c", "record -o perf.data -e cpu-clock:u -g ./prog 30000");
     let tmux = Tmux::run(saved.folder.path(), "tachy report");
-    tmux.shows("[.] forty").press("/ forty Enter").lacks("main").press("a").shows("thirty(unit);");
+    tmux.shows("[.] forty")
+        .press("/ forty Enter")
+        .shows("search `forty`")
+        .lacks("main")
+        .press("a")
+        .shows("thirty(unit);");
     tmux.press("/ <thirty> Enter Enter").shows("thirty prog").shows("┌").shows("split.c:14");
     tmux.press("l").shows("split.c:1").press("s").lacks("split.c").press("t t").shows("Samples");
     tmux.press("P").shows("Wrote thirty.annotation").press("h").shows("the hottest instruction");
@@ -95,7 +110,13 @@ fn functions_are_annotated_and_calls_followed() {
     tmux.press("q q").shows("forty prog").press("q").shows("Children");
 
     let inlined = Tmux::run(saved.folder.path(), "tachy report --inline");
-    inlined.shows("churn (inlined)").press("/ churn Enter").lacks("main").press("a").shows("sixty prog");
+    inlined
+        .shows("churn (inlined)")
+        .press("/ churn Enter")
+        .shows("search `churn`")
+        .lacks("main")
+        .press("a")
+        .shows("sixty prog");
 
     // Another recording's addresses would be those of other code.
     let stale = Tmux::run(saved.folder.path(), "tachy report");

@@ -17,13 +17,14 @@ use crate::feed::{Settings, Snapshot};
 use crate::overlay::Prompt;
 use crate::question::Zoom;
 
+/// The instructions' profile, the threads that are zoomed into, and whether names are short.
+type Narrowing = (Read, Vec<(Key, Cell)>, bool);
 type Narrowed = Result<Arc<Profile>, String>;
 
 pub(super) struct Annotating {
     pub view: AnnotationView,
     pub instructions: Reading,
-    /// Their profile, for the threads that are zoomed into, and with short names or not.
-    narrowed: Derived<(Read, Vec<(Key, Cell)>, bool), Narrowed>,
+    narrowed: Derived<Narrowing, Narrowed>,
     sheet: Derived<(Same<Narrowed>, Target), Made>,
     /// The browser started here, so `q` quits.
     pub is_home: bool,
@@ -56,7 +57,7 @@ impl App {
         let base = snapshot.profile.query();
         match self.code() {
             _ if snapshot.summary.is_none() => Err("This profile cannot be annotated."),
-            _ if base.branches && snapshot.reread.is_none() => Err("To annotate a pipe, add --no-branch-stack."),
+            _ if base.branches && snapshot.reread.is_none() => Err("Annotation is of samples, not of branches."),
             _ if self.question.shape(base).group_by.is_some() => Err("A group has no code; G goes back to functions."),
             Some(_) if self.is_on_file() => Err("This box is a file's unnamed code; annotate its rows in the table."),
             Some(Cell::Function { name, dso, start, mode, .. }) => {

@@ -174,8 +174,13 @@ impl App {
         if let Some(listing) = self.table.listing.as_ref().filter(|listing| is_table && listing.totals.is_some()) {
             let events = &listing.table().events;
             let legend = (events.len() > 1).then(|| legend(&listing.profile, events));
-            let notes = legend.iter().chain(&listing.notes).flat_map(|note| wrapped(note, width, ""));
-            lines.extend(notes.take(MOST_NOTES).map(|note| (note, DIM)));
+            let mut notes = legend.iter().chain(&listing.notes).map(|note| wrapped(note, width, "")).peekable();
+            let mut shown = notes.next().unwrap_or_default();
+            while let Some(note) = notes.next_if(|note| shown.len() + note.len() < MOST_NOTES) {
+                shown.extend(note);
+            }
+            shown.extend(notes.next().map(|_| "w has more on these figures.".into()));
+            lines.extend(shown.into_iter().map(|note| (note, DIM)));
         }
         let steps = self.steps(snapshot).join(" > ");
         lines.extend(wrapped(&steps, width, "").into_iter().take(2).map(|line| (line, canvas.theme.accent())));
