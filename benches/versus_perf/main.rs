@@ -5,6 +5,7 @@
 
 mod agreement;
 mod catalogue;
+mod export;
 mod memory;
 mod slowdown;
 mod stacks;
@@ -56,7 +57,7 @@ fn main() -> Result<()> {
         output(&mut bench.command(&bench.perf, "version")).context("the benchmark needs perf; set TACHY_PERF_6_12")?;
     println!("{}, {} CPUs\n", version.trim(), std::thread::available_parallelism()?);
     println!("| Work | perf | tachy | Result | Agreement |\n|---|---|---|---|---|");
-    let all: [(&str, Part); 11] = [
+    let all: [(&str, Part); 12] = [
         ("catalogue", catalogue::run),
         ("stat", stat),
         ("record", record),
@@ -68,6 +69,7 @@ fn main() -> Result<()> {
         ("mem-report", memory::report),
         ("estimates", memory::estimates),
         ("estimate-cost", memory::slowdown),
+        ("flame-graph", export::flame_graph),
     ];
     let mut chosen = all.iter().filter(|(name, _)| parts.is_empty() || parts.iter().any(|part| part == name));
     chosen.try_for_each(|(_, run)| run(&bench))

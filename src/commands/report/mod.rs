@@ -78,8 +78,11 @@ impl Request {
         Ok(Self { input, symbols, filter, options })
     }
 
-    pub fn show(self) -> Result<Exit> {
+    pub fn show(mut self) -> Result<Exit> {
         self.options.check(&self.filter)?;
+        if self.options.view == View::Profile && !self.options.header {
+            self.input.allow_several(&self.symbols, self.options.itrace, self.options.is_about_memory())?;
+        }
         if self.options.html.is_some() {
             return page::show(self);
         }

@@ -215,11 +215,7 @@ impl Options {
 
     /// Chooses the events that hardware trace gives: each access once for a report of memory, and otherwise as perf does.
     pub fn prepare(&self, session: Session) -> Result<Session> {
-        if self.is_about_memory() && !self.itrace.is_given() {
-            return Ok(session);
-        }
-        let derivation = self.itrace.derivation(session.header())?;
-        Ok(session.with_derivation(derivation))
+        self.itrace.prepare(session, self.is_about_memory())
     }
 
     /// The keys and columns that were asked for.

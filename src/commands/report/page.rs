@@ -100,7 +100,12 @@ fn page_of(passes: &mut Passes<'_>, read: &passes::Read, options: &Options) -> R
 
     let fields = SampleType::ADDR | SampleType::DATA_SRC;
     let has_addresses = header.events().iter().any(|event| event.attr.sample_type.intersects(fields));
-    let accesses = has_addresses.then(|| passes.of_accesses(queries::accesses(query, header))).transpose()?;
+    let is_merged = read.summary.is_merged();
+    if has_addresses && is_merged && !options.quiet {
+        warning("the page has no views of memory, which need a single -i");
+    }
+    let accesses =
+        (has_addresses && !is_merged).then(|| passes.of_accesses(queries::accesses(query, header))).transpose()?;
     let kinds = options.memory.unwrap_or_default();
     let extras = Extras {
         lines: Some(&lines),

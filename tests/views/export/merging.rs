@@ -137,3 +137,24 @@ fn what_cannot_merge_refuses_a_second_recording() {
     assert!(saved.tachy("export -o a.svg -i perf.data -i ./perf.data").stderr.contains("would count twice"));
     assert!(saved.tachy("export -o a.svg -i perf.data -i c.data").stderr.contains("c.data does not exist"));
 }
+
+#[test]
+fn report_adds_up_its_recordings() {
+    let saved = pair(&samples(84), &samples(42));
+    let [first, second, both] =
+        ["-i perf.data", "-i b.data", BOTH].map(|it| super::report(&saved, &format!("-s sym {it}")));
+    assert_eq!(list(&both["rows"]).len(), 6);
+    for row in list(&both["rows"]) {
+        let apart =
+            [&first, &second].map(|it| list(&it["rows"]).iter().find(|it| it["symbol"] == row["symbol"]).unwrap());
+        for key in ["samples", "period", "children_period"] {
+            assert_eq!(row[key], apart.iter().map(|row| row[key].as_u64().unwrap()).sum::<u64>(), "{row}");
+        }
+    }
+    saved.tachy(&format!("report --kallsyms kallsyms --html page.html {BOTH}")).success();
+    assert!(super::read(&saved, "page.html").contains("perf.data and b.data"));
+
+    let saved = pair(&in_library("a", "/opt/libz.so", Some(1)), &in_library("b", "/opt/libz.so", Some(2)));
+    let rows = crate::support::program::rows(&saved, &format!("--no-children -g none -s tid,dso {BOTH}"));
+    assert_eq!(rows, ["50.00% 10:app@a libz.so@01010101", "50.00% 10:app@b libz.so@02020202"]);
+}

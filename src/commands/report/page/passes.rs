@@ -73,6 +73,7 @@ impl<'a> Passes<'a> {
         let session = self.options.prepare(self.session()?)?;
         let query = queries::stacks(Plan::new(self.options, self.filter, &session)?.query);
         let (profile, summary) = self.input.gather(session, query, self.filter)?;
+        let configuration = if summary.is_merged() { profile.events().header().configuration() } else { configuration };
         Ok(Read { shortfalls: profile.shortfalls(&summary), profile, summary, configuration })
     }
 
@@ -107,9 +108,9 @@ fn copy_of_pipe(input: &Input) -> io::Result<Option<File>> {
 
 impl Read {
     pub fn source(&self, input: &Input) -> Source<'_> {
-        let file_name = input.path().file_name().filter(|_| input.path() != "-");
+        let file_name = input.path().file_name().filter(|_| input.path() != "-" && !input.are_several());
         Source {
-            name: file_name.map_or_else(|| input.name(), |name| name.to_string_lossy().into()),
+            name: file_name.map_or_else(|| input.title(), |name| name.to_string_lossy().into()),
             profile: &self.profile,
             summary: &self.summary,
             warnings: warnings(input, &self.summary, &self.shortfalls),
