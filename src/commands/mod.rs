@@ -18,6 +18,7 @@ mod repair;
 mod report;
 mod script;
 mod stat;
+mod top;
 
 use std::ffi::OsString;
 
@@ -33,6 +34,7 @@ const COMMANDS: &[Command] = &[
     (&stat::USAGE, stat::run),
     (&record::USAGE, record::run),
     (&report::USAGE, report::run),
+    (&top::USAGE, top::run),
     (&annotate::USAGE, annotate::run),
     (&diff::USAGE, diff::run),
     (&export::USAGE, export::run),

@@ -11,4 +11,5 @@ mod diff;
 mod export;
 mod page;
 mod shape;
+mod top;
 mod tui;

@@ -169,7 +169,7 @@ impl Options {
     }
 
     /// Checks the flags against each other. `warn` hears of any that gives way to another, as it does in perf.
-    pub(super) fn into_settings(mut self, warn: &dyn Fn(&str)) -> Result<Settings> {
+    pub fn into_settings(mut self, warn: &dyn Fn(&str)) -> Result<Settings> {
         self.sampling().rate = match (self.frequency, self.period) {
             (Some(_), Some(_)) => bail!("-F and -c both set the rate; give one"),
             (frequency, period) => frequency.or(period.map(Rate::Period)).unwrap_or_default(),

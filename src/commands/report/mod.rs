@@ -12,7 +12,7 @@ use std::io::{self, BufWriter, Write};
 use anyhow::Result;
 pub(super) use options::separator;
 use options::{FLAGS, Options, REFUSED, View};
-use plan::Plan;
+pub(super) use plan::Plan;
 use tachy_analysis::{Batch, Delivery, Session, Shortfall, Summary, Worker};
 use tachy_render::{inspect, printable, report};
 

@@ -13,7 +13,7 @@ use crate::input::FilterOptions;
 /// The percentage under which a branch of a call tree is left out.
 const DEFAULT_THRESHOLD: f64 = 0.5;
 
-pub(super) struct Plan {
+pub(crate) struct Plan {
     pub query: Query,
     pub order: Vec<SortBy>,
     /// The fields that tell rows apart.
@@ -67,6 +67,16 @@ fn distinct(fields: impl IntoIterator<Item = Field>) -> Vec<Field> {
 
 impl Plan {
     pub fn new(options: &Options, filter: &FilterOptions, session: &Session) -> Result<Self> {
+        Self::with_keys("comm,dso,symbol", options, filter, session)
+    }
+
+    /// As in perf, threads are not told apart.
+    pub fn for_top(options: &Options, filter: &FilterOptions, session: &Session) -> Result<Self> {
+        ensure!(!options.is_about_memory(), "top does not sample memory; use `tachy mem record`");
+        Self::with_keys("dso,symbol", options, filter, session)
+    }
+
+    fn with_keys(usual: &'static str, options: &Options, filter: &FilterOptions, session: &Session) -> Result<Self> {
         let recorded = Recorded::new(session.header());
         let memory = accesses_counted(options, &recorded)?;
         let branches = memory.is_none() && uses_branches(options, &recorded)?;
@@ -78,7 +88,7 @@ impl Plan {
         let graph = call_graph(options, &recorded, branches)?;
 
         let (sort, mut columns) =
-            sort_and_columns(options, default_keys(&recorded, branches, memory.is_some()), children);
+            sort_and_columns(options, default_keys(usual, &recorded, branches, memory.is_some()), children);
         let keys: Vec<Field> = sort.iter().filter(|field| field.key().is_some()).copied().collect();
         let mut query = Query {
             keys: Vec::new(),
@@ -165,14 +175,14 @@ fn call_graph(options: &Options, recorded: &Recorded, branches: bool) -> Result<
     Ok(graph)
 }
 
-fn default_keys(recorded: &Recorded, branches: bool, memory: bool) -> &'static str {
+fn default_keys(usual: &'static str, recorded: &Recorded, branches: bool, memory: bool) -> &'static str {
     match () {
         _ if memory => {
             "local_weight,mem,symbol,dso,symbol_daddr,dso_daddr,snoop,tlb,locked,blocked,local_ins_lat,local_p_stage_cyc"
         }
         _ if branches => "comm,dso_from,symbol_from,symbol_to,cycles",
         _ if recorded.only_tracepoints => "trace",
-        _ => "comm,dso,symbol",
+        _ => usual,
     }
 }
 

@@ -72,7 +72,7 @@ impl Tally {
     }
 
     #[inline]
-    pub(super) fn event(&mut self, index: u32) -> &mut EventTally {
+    pub(crate) fn event(&mut self, index: u32) -> &mut EventTally {
         let index = index as usize;
         if index >= self.events.len() {
             self.events.resize(index + 1, EventTally::default());
@@ -95,7 +95,7 @@ impl Tally {
         }
     }
 
-    pub(super) fn note(&mut self, raw: RawRecord<'_>, record: &Record<'_>, event: u32) {
+    pub(crate) fn note(&mut self, raw: RawRecord<'_>, record: &Record<'_>, event: u32) {
         let (total, amount) = match record {
             Record::Lost { count, .. } => (&mut self.lost_records, *count),
             Record::LostSamples(count) if raw.misc() & misc::DROPPED_BY_FILTER != 0 => {

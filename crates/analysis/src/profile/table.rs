@@ -146,6 +146,11 @@ impl Profile {
         self.tables = tables;
     }
 
+    /// Drops all but the first rows of each table.
+    pub fn keep_first(&mut self, rows: usize) {
+        self.tables.iter_mut().for_each(|table| table.rows.truncate(rows));
+    }
+
     fn criteria(&self, steps: &[SortBy], events: &[EventTotals]) -> Vec<Criterion> {
         let mut criteria = Vec::new();
         for step in steps {

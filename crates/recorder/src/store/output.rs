@@ -31,6 +31,11 @@ impl Output {
         Self::new("standard output".into(), stdout().and_then(stream))
     }
 
+    /// The end of a pipe that this process reads.
+    pub fn pipe(writer: File) -> Self {
+        Self { name: "the pipe".into(), place: Place::Stream(writer) }
+    }
+
     /// A path. FIFOs and character devices are opened now, which may wait for a reader, and get the pipe form.
     ///
     /// Anything else is left alone until recording starts, and then moved to `PATH.old`. A symbolic link is moved,

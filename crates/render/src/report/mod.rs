@@ -17,7 +17,7 @@ pub use fields::{Field, FieldError, FieldKind};
 pub use json::write_json;
 pub use pieces::{heading_text, key_text, table_notes};
 pub(crate) use table::separated;
-pub use table::write_text;
+pub use table::{write_tables, write_text};
 use tachy_analysis::profile::{Direction, EventTotals, MeasureKind, Profile, Row, Table, Threshold, Weight};
 
 /// How a profile is shown.

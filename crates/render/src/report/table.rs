@@ -40,6 +40,11 @@ pub fn write_text(out: &mut dyn Write, profile: &Profile, tally: &Tally, layout:
     if !layout.quiet {
         write!(out, "#\n# Total Lost Samples: {}\n#\n", tally.lost_samples())?;
     }
+    write_tables(out, profile, tally, layout)
+}
+
+/// The same without the count of lost samples.
+pub fn write_tables(out: &mut dyn Write, profile: &Profile, tally: &Tally, layout: &Layout) -> io::Result<()> {
     for table in profile.tables() {
         let rows = layout.shown_rows(profile, table, &table.events);
         let columns = columns(profile, table, &rows, layout);
