@@ -6,18 +6,17 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use crate::timing::{Cost, measure};
-use crate::{Bench, LIBRARY_BUILD, RUNS, output};
+use crate::{Bench, RUNS, output};
 
 const PIPELINE: &str = "set -o pipefail; \"$0\" script | \"$1\" | \"$2\" > theirs.svg";
 const OTHER_FORMATS: [&str; 5] = ["a.folded", "a.pb.gz", "a.json", "a.speedscope.json", "a.parquet"];
 
 /// An optimised inferno is on the `PATH`, or in `TACHY_INFERNO`.
-pub fn flame_graph(bench: &Bench) -> Result<()> {
+pub fn flame_graph(bench: &Bench, samples: u64) -> Result<()> {
     let folder = std::env::var_os("TACHY_INFERNO").map(PathBuf::from).unwrap_or_default();
     let inferno = ["inferno-collapse-perf", "inferno-flamegraph"].map(|name| folder.join(name));
     output(Command::new(&inferno[1]).arg("--help"))
         .context("this part needs `cargo install inferno`, on the PATH or with its bin folder in TACHY_INFERNO")?;
-    let samples = bench.record_samples("-g", 12_000, LIBRARY_BUILD, 1_000_000)?;
 
     let export = |name: &str| measure(&mut bench.command(&bench.tachy, &format!("export -o {name}")));
     let mut costs = [Vec::new(), Vec::new()];

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::Bench;
 use crate::timing::median;
-use crate::{Bench, LIBRARY_BUILD};
 
 /// The busy mark moves ten times a second, so a screen that has been still for this long is finished.
 const STILL: Duration = Duration::from_millis(400);
@@ -19,11 +19,6 @@ const SIZE: libc::winsize = libc::winsize { ws_col: 160, ws_row: 50, ws_xpixel: 
 /// Keys that each change the screen: moving, opening rows, searching, sorting, zooming, reshaping, and the flame graph.
 const KEYS: &str = "\x1b[B \x1b[B + \x1b[B \x1b[6~ \x1b[F \x1b[H E \x1b[6~ \x1b[6~ \x1b[F C \x1b[H / a l \r \x1b o 2 o 0 d d \
                     t t R R g \x1b[B \x1b[B \r \x1b / a l \r n u u q ? q";
-
-pub fn run(bench: &Bench) -> Result<()> {
-    let samples = bench.record_samples("-g", 12_000, LIBRARY_BUILD, 1_000_000)?;
-    report(bench, samples)
-}
 
 /// Prints the row for the `perf.data` in the benchmark's folder.
 pub fn report(bench: &Bench, samples: u64) -> Result<()> {

@@ -6,7 +6,9 @@
 mod agreement;
 mod catalogue;
 mod export;
+mod keys;
 mod memory;
+mod page;
 mod slowdown;
 mod stacks;
 mod timing;
@@ -69,7 +71,7 @@ fn main() -> Result<()> {
         ("mem-report", memory::report),
         ("estimates", memory::estimates),
         ("estimate-cost", memory::slowdown),
-        ("flame-graph", export::flame_graph),
+        ("views", views),
     ];
     let mut chosen = all.iter().filter(|(name, _)| parts.is_empty() || parts.iter().any(|part| part == name));
     chosen.try_for_each(|(_, run)| run(&bench))
@@ -143,6 +145,13 @@ impl Bench {
         }
         Ok(costs.map(|costs| Cost::median(&costs)))
     }
+}
+
+fn views(bench: &Bench) -> Result<()> {
+    let samples = bench.record_samples("-g", 12_000, LIBRARY_BUILD, 1_000_000)?;
+    keys::report(bench, samples)?;
+    page::run(bench, Path::new("perf.data"), samples)?;
+    export::flame_graph(bench, samples)
 }
 
 fn analysis(bench: &Bench) -> Result<()> {

@@ -36,7 +36,9 @@ pub fn run(bench: &Bench, recording: &Path, samples: u64) -> Result<()> {
     for _ in 0..RUNS {
         browser.open(&page);
         let mut time = |action: &str, start: &str| {
-            let script = format!("(async () => {{ {HELPERS} const start = {start}; {action}; {PAINTED}; return performance.now() - start }})()");
+            let script = format!(
+                "(async () => {{ {HELPERS} const start = {start}; {action}; {PAINTED}; return performance.now() - start }})()"
+            );
             browser.value(&script).as_f64().context("the page gave no time")
         };
         drawn.push(time("", "0")? / 1e3);

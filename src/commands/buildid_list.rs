@@ -49,7 +49,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         build_id_text(&id) + "\n"
     } else if options.kernel_maps {
         kernel_maps()?
-    } else if let Some(id) = elf_build_id(input.path()) {
+    } else if let Some(id) = elf_build_id(input.path()).filter(|_| input.paths().count() == 1) {
         let id = id.with_context(|| format!("{} has no build id; link it with -Wl,--build-id", input.name()))?;
         build_id_text(&id) + "\n"
     } else {

@@ -10,6 +10,7 @@ use tachy_format::{Header, Operation, SampleType};
 use tachy_render::memory::{DumpOptions, Limits, layout_text, overview_json, overview_text, write_dump};
 use tachy_render::trust::trust_text;
 
+use crate::commands::report::interactive::{Start, show_from};
 use crate::commands::report::{Request, separator, warnings};
 use crate::exit::Exit;
 use crate::flags::Action::{Optional, Switch, Value};
@@ -71,6 +72,10 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
     if request.options.percent_limit.is_some() && (own.dumps || own.layout.is_some()) {
         return refuse("-D and --layout leave nothing out; leave out --percent-limit");
     }
+    let is_drawn = request.options.html.is_some() || request.options.interactive == Some(true);
+    if is_drawn && (own.dumps || own.layout.is_some()) {
+        return refuse("-D and --layout are for text; leave out them, or --html and --tui");
+    }
     match (own.dumps, own.layout.is_some()) {
         (true, with_layout) if with_layout || shapes_table || request.options.json || is_shaped => {
             refuse("-D lists samples; leave out --json, --layout and the flags that shape a table")
@@ -84,6 +89,11 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
             let keys: Vec<&str> = keys.into_iter().filter_map(|(is_asked, key)| is_asked.then_some(key)).collect();
             request.options.use_for_memory(own.kinds, &keys, own.separator)?;
             request.show()
+        }
+        _ if is_drawn => {
+            request.options.memory = Some(own.kinds);
+            request.options.check(&request.filter)?;
+            if request.options.html.is_some() { request.show() } else { show_from(request, Start::Memory) }
         }
         _ => overview(request, &own),
     }

@@ -6,15 +6,16 @@ use anyhow::{Result, bail, ensure};
 use tachy_analysis::memory::line_size;
 use tachy_analysis::profile::{Detail, FrameKey, Profile, Query};
 use tachy_analysis::sharing::{Apart, Count, KEYS, Question, Sharing};
-use tachy_format::SampleType;
+use tachy_format::{Header, SampleType};
 use tachy_render::sharing::{Layout, sharing_json, sharing_text};
 use tachy_render::trust::trust_text;
 
 use super::report::check_recorded;
-use crate::commands::report::warnings;
+use crate::commands::report::interactive::{Start, browse};
+use crate::commands::report::{Request, warnings};
 use crate::exit::Exit;
 use crate::flags::Action::{Optional, Refused, Switch, Toggle, Value};
-use crate::flags::{self, Flag, Usage, flag, table};
+use crate::flags::{self, Flag, Usage, UsageError, flag, table};
 use crate::input::{FILTER_FLAGS, FilterOptions, INPUT_FLAGS, Input, SHAPE_FLAGS, SYMBOL_FLAGS, SymbolOptions};
 use crate::terminal;
 
@@ -36,6 +37,7 @@ const RANKS: [Rank; 4] = [
 #[derive(Default)]
 struct Options {
     json: bool,
+    is_interactive: bool,
     rank: Option<Rank>,
     apart: Option<Apart>,
     wants_all: bool,
@@ -51,7 +53,8 @@ struct Options {
 
 #[rustfmt::skip]
 const FLAGS: &[Flag<Options>] = &[
-    flag("stdio", Switch(|_| ()), "Print text, which is the default"),
+    flag("stdio", Switch(|o| o.is_interactive = false), "Print text, which is the default"),
+    flag("tui", Switch(|o| o.is_interactive = true), "Browse the lines"),
     flag("json", Switch(|o| o.json = true), "Print JSON"),
     flag("d display", Value("tot|lcl|rmt|peer", set_rank), "Rank lines by loads of changed lines, all, local or remote, or by loads from peers [tot; on Arm, peer]"),
     flag("c coalesce", Value("pid,tid,iaddr,dso", set_apart), "What tells a line's accesses apart, besides their offsets [iaddr; in an estimate, the source line]"),
@@ -109,7 +112,15 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
         ],
     )?;
     (input.quiet, input.verbose) = (options.quiet, options.verbose);
-    let session = input.session(&if options.json || options.full_names { symbols } else { symbols.shortened() })?;
+    if options.is_interactive
+        && (options.json || options.only_totals || options.stacks.is_some() || input.path() == "-")
+    {
+        return Err(
+            UsageError("--tui reads a file, and takes none of --json, --stats and -g; use --stdio".into()).into()
+        );
+    }
+    let symbols = if options.json || options.full_names { symbols } else { symbols.shortened() };
+    let session = input.session(&symbols)?;
     let header = session.header().clone();
     check_recorded(&header, &input.name(), "c2c")?;
     let has_stacks = header.events().iter().any(|event| event.attr.sample_type.contains(SampleType::CALLCHAIN));
@@ -124,6 +135,13 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
         "-d and -N are about what hardware measures, and {} is an estimate; leave them out",
         input.name()
     );
+    let layout = options.layout(&header, is_estimate);
+    if options.is_interactive {
+        let mut request = Request::parse(&USAGE, Vec::new(), None)?;
+        (request.options.shape, request.options.verbose) = (shape, options.verbose);
+        let settings = tachy_tui::Settings { start: Start::Sharing, sharing: Some(layout), ..Default::default() };
+        return browse(Request { input, symbols, filter, ..request }, settings, None);
+    }
     let query = Query {
         keys: KEYS.into(),
         filter: filter.for_recording(&header)?,
@@ -137,17 +155,7 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
     };
     let (profile, summary) = Profile::build(session, query).map_err(|error| input.failure(error))?;
 
-    let is_arm = matches!(header.features.arch.as_deref(), Some("aarch64" | "arm64"));
-    let (word, rank_name, rank) = options.rank.unwrap_or(if is_arm { PEERS } else { MODIFIED });
-    let question = Question {
-        line_size: line_size(&header) << u8::from(options.doubles_lines),
-        rank,
-        wants_all: options.wants_all,
-        apart: options.apart.unwrap_or(Apart { instruction: !is_estimate, line: is_estimate, ..Apart::default() }),
-    };
-    let Options { only_totals, omits_source, full_names, node_detail, .. } = options;
-    let (by_peers, width) = (word == PEERS.0, terminal::width());
-    let layout = Layout { question, rank_name, by_peers, only_totals, omits_source, full_names, node_detail, width };
+    let (question, width) = (layout.question, layout.width);
     let (sharing, shortfalls) = (Sharing::new(&profile, question), profile.shortfalls(&summary));
     terminal::print(&if options.json {
         sharing_json(&profile, &summary, &warnings(&input, &summary, &shortfalls), &sharing, &layout)
@@ -156,4 +164,20 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
         sharing_text(&profile, &sharing, &layout) + &trust.unwrap_or_default()
     })?;
     Ok(input.conclude(&summary, shortfalls))
+}
+
+impl Options {
+    fn layout(&self, header: &Header, is_estimate: bool) -> Layout {
+        let is_arm = matches!(header.features.arch.as_deref(), Some("aarch64" | "arm64"));
+        let (word, rank_name, rank) = self.rank.unwrap_or(if is_arm { PEERS } else { MODIFIED });
+        let question = Question {
+            line_size: line_size(header) << u8::from(self.doubles_lines),
+            rank,
+            wants_all: self.wants_all,
+            apart: self.apart.unwrap_or(Apart { instruction: !is_estimate, line: is_estimate, ..Apart::default() }),
+        };
+        let Self { only_totals, omits_source, full_names, node_detail, .. } = *self;
+        let (by_peers, width) = (word == PEERS.0, terminal::width());
+        Layout { question, rank_name, by_peers, only_totals, omits_source, full_names, node_detail, width }
+    }
 }

@@ -178,7 +178,7 @@ pub(super) const REFUSED: &[Flag<()>] = &[
     flag(
         "source asm-raw M disassembler-style prefix prefix-strip percent-type objdump",
         Refused,
-        "reports have no disassembly",
+        "use `tachy annotate`",
     ),
     flag(
         "addr2line m modules ignore-vmlinux demangle-kernel",

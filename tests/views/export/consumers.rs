@@ -77,7 +77,7 @@ fn folded_stacks_are_those_of_perf_script_and_inferno() {
 fn pprof_has_reports_own_and_total_for_every_function() {
     let pprof = |saved: &Saved, flags: &str| {
         export(saved, "-o a.pb.gz");
-        let outcome = run(saved, Command::new(within("TACHY_RUNTIMES", "go")), &format!("tool pprof {flags} a.pb.gz"));
+        let outcome = run(saved, Command::new(installed("bin/pprof")), &format!("{flags} a.pb.gz"));
         assert_eq!(outcome.stderr, "");
         outcome.success()
     };

@@ -11,7 +11,7 @@ use super::files::build_id;
 use super::reshape::{Marker, Renamer, own_site};
 use super::sites::{Names, Role, SiteCache, Sites};
 use super::{Key, Query, unnamed};
-use crate::memory::{Access, DataTable, Field, Locator, Region};
+use crate::memory::{Access, DataTable, Field, Locator, Needs, Region};
 use crate::pipeline::lock;
 use crate::shape::{Marks, Move};
 use crate::{Batch, Events, Frame, Item, Resolver, Session, StackReader, Summary, Symbols};
@@ -154,7 +154,7 @@ impl<'a, F> SampleReader<'a, F> {
     pub fn new(tables: &'a SampleTables, make: fn(NamedFrame<'_>) -> F) -> Self {
         let (header, (frames, recorded, kept)) = (tables.events.header(), Default::default());
         let (resolver, reader) = (Resolver::new(tables.symbols.clone()), StackReader::new(header));
-        let locator = Locator::new(&tables.data, header, true, true);
+        let locator = Locator::new(&tables.data, header, Needs::Fields);
         Self { tables, make, resolver, reader, locator, shown: Shown::new(tables), frames, recorded, kept }
     }
 

@@ -44,7 +44,8 @@ pub(super) fn without_arguments(name: &str) -> Cow<'_, str> {
 
 /// The path before a function's own name, or only its first part. A method of a trait belongs to its type.
 pub(super) fn path(name: &str, only_first: bool) -> Option<String> {
-    let name = without_arguments(name);
+    // The dots in a symbol's version, as in `memcpy@GLIBC_2.2.5`, are no path.
+    let name = without_arguments(name.split_once('@').map_or(name, |(name, _)| name));
     if let Some((inside, _)) = name.strip_prefix('<').and_then(|rest| rest.rsplit_once(">::")) {
         let paths = inside.split(|it: char| !(it.is_alphanumeric() || "_:".contains(it)));
         let path = paths.into_iter().find(|path| path.contains("::"))?;
@@ -115,6 +116,6 @@ mod tests {
         ] {
             assert_eq!([path(name, true).unwrap(), path(name, false).unwrap()], [first, whole]);
         }
-        assert_eq!([path("memcpy", true), path("parse.part.0.cold", false)], [None, None]);
+        assert_eq!([path("memcpy@GLIBC_2.2.5", true), path("parse.part.0.cold", false)], [None, None]);
     }
 }
