@@ -1,6 +1,5 @@
 // @ts-check
 // Zoom, search and keys for a flame graph. Names are only ever read and written as text.
-"use strict";
 
 /**
  * @typedef {object} Bar
@@ -55,7 +54,7 @@ function control(name) {
 /** @param {string} name @param {number} pixels @returns {string} */
 function fitted(name, pixels) {
   const room = Math.floor((pixels - 6) / CHARACTER_WIDTH);
-  return room < 3 ? "" : name.length <= room ? name : name.slice(0, room - 1) + "…";
+  return room < 3 ? "" : name.length <= room ? name : `${name.slice(0, room - 1)}…`;
 }
 
 /** @param {Bar} outer @param {Bar} inner @returns {boolean} Whether one's samples include the other's. */
@@ -162,7 +161,7 @@ function barAt(event) {
 /** @returns {void} */
 function addControls() {
   const [holder, form] = [document.createElementNS(page.namespaceURI, "foreignObject"), control("form")];
-  Object.entries({ x: "44%", y: "10", width: "55%", height: "34" }).forEach(([key, to]) => holder.setAttribute(key, to));
+  for (const [key, to] of Object.entries({ x: "44%", y: "10", width: "55%", height: "34" })) holder.setAttribute(key, to);
   Object.assign(query, { type: "search", placeholder: "Search: text or pattern", ariaLabel: "Search", oninput: search });
   Object.assign(reset, { type: "button", textContent: "Reset zoom", onclick: () => zoom(bars[0]) });
   form.addEventListener("submit", (event) => event.preventDefault());
