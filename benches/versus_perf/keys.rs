@@ -17,7 +17,7 @@ const STILL: Duration = Duration::from_millis(400);
 const SIZE: libc::winsize = libc::winsize { ws_col: 160, ws_row: 50, ws_xpixel: 0, ws_ypixel: 0 };
 
 /// Keys that each change the screen: moving, opening rows, searching, sorting, zooming, reshaping, and the flame graph.
-const KEYS: &str = "\x1b[B \x1b[B + \x1b[B \x1b[6~ \x1b[F \x1b[H E \x1b[6~ \x1b[6~ \x1b[F C \x1b[H / a l \r \x1b o 2 o 0 d d \
+const KEYS: &str = "\x1b[B \x1b[B + \x1b[B \x1b[6~ \x1b[F \x1b[H E \x1b[6~ \x1b[6~ \x1b[F C \x1b[H / a l \r d d \x1b o \x1b[B \r \
                     t t R R g \x1b[B \x1b[B \r \x1b / a l \r n u u q ? q";
 
 /// Prints the row for the `perf.data` in the benchmark's folder.

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use tachy_analysis::Shortfall;
 use tachy_analysis::profile::{FrameKey, Grouping, Key, MeasureKind, Profile, Query, SortBy};
+use tachy_analysis::shape::Shape;
 use tachy_render::printable;
 use tachy_render::screen::screen;
 use tachy_render::trust::trust_text;
@@ -15,7 +16,7 @@ use super::report::page::{Destination, write_profile};
 use crate::exit::Exit;
 use crate::flags::Action::Path;
 use crate::flags::{Flag, Usage, UsageError, flag, table};
-use crate::input::{Input, SymbolOptions};
+use crate::input::{Input, SHAPE_FLAGS, SymbolOptions};
 use crate::terminal;
 
 pub(crate) const USAGE: Usage =
@@ -25,8 +26,9 @@ const FLAGS: &[Flag<Option<PathBuf>>] =
     &[flag("html", Path("FILE", |html, path| *html = Some(path)), "also write a page that works offline")];
 
 pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
-    let mut html = None;
-    let own = record::OwnFlags { table: table(FLAGS, &mut html), respellings: &[] };
+    let (mut html, mut shape) = Default::default();
+    let tables = Box::new([table(FLAGS, &mut html), table(SHAPE_FLAGS, &mut shape)]);
+    let own = record::OwnFlags { table: tables, respellings: &[] };
     let mut options = record::Options::parse_beside(&USAGE, args, Some(own))?;
     if options.command.is_empty() && !options.has_target() {
         return Err(
@@ -52,11 +54,11 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         Ok(outcome) => outcome,
         Err(error) => return record::exit_if_not_started(error),
     };
-    let shown = show(outcome.output, page, quiet, verbose).unwrap_or_else(crate::explain);
+    let shown = show(outcome.output, page, shape, quiet, verbose).unwrap_or_else(crate::explain);
     Ok(if outcome.exit == Exit::SUCCESS { shown } else { outcome.exit })
 }
 
-fn show(path: PathBuf, page: Option<Destination>, quiet: bool, verbose: bool) -> Result<Exit> {
+fn show(path: PathBuf, page: Option<Destination>, shape: Shape, quiet: bool, verbose: bool) -> Result<Exit> {
     let mut input = Input::at(path);
     (input.quiet, input.verbose, input.is_fresh) = (quiet, verbose, true);
     let query = Query {
@@ -64,6 +66,7 @@ fn show(path: PathBuf, page: Option<Destination>, quiet: bool, verbose: bool) ->
         children: true,
         trees: Some(FrameKey::Function),
         grouping: Grouping::Apart,
+        shape: shape.clone(),
         ..Query::default()
     };
     let (mut profile, summary) = Profile::build(input.session(&SymbolOptions::default().shortened())?, query)
@@ -83,6 +86,6 @@ fn show(path: PathBuf, page: Option<Destination>, quiet: bool, verbose: bool) ->
     };
     let shortfalls = profile.shortfalls(&summary).into_iter().filter(|shortfall| !is_in_summary(shortfall));
     let exit = input.conclude(&summary, shortfalls);
-    page.map(|page| write_profile(&mut input, page)).transpose()?;
+    page.map(|page| write_profile(&mut input, shape, page)).transpose()?;
     Ok(exit)
 }

@@ -138,6 +138,20 @@ impl<O> Table for (&'static [Flag<O>], &mut O) {
     }
 }
 
+/// Two tables as one.
+impl Table for [Box<dyn Table + '_>; 2] {
+    fn describe(&self) -> Vec<Description> {
+        self.iter().flat_map(|table| table.describe()).collect()
+    }
+
+    fn apply(&mut self, index: usize, enabled: bool, value: Option<OsString>) -> Result<()> {
+        match index.checked_sub(self[0].describe().len()) {
+            Some(in_second) => self[1].apply(in_second, enabled, value),
+            None => self[0].apply(index, enabled, value),
+        }
+    }
+}
+
 /// A flag's value as a number.
 pub(crate) fn number<T: FromStr>(text: &str) -> Result<T> {
     text.trim().parse().ok().with_context(|| format!("`{text}` is not a number that fits here"))

@@ -64,4 +64,6 @@ fn instances_and_groups_of_functions_become_one() {
         ["2 [k] std", "2 app;std", "1 [k] [kernel.kallsyms]", "1 app;[kernel.kallsyms]"]
     );
     assert_eq!(folded(&saved, "--group-by namespace")[1], "2 app;app::io;std");
+    rename(&saved, ["main", "parse", "eval", "alloc", "copy", "std::new"]);
+    assert_eq!(folded(&saved, "--short-names")[0], "3 [k] std::new");
 }

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use tachy_format::Sample;
 use tachy_tasks::{Dso, Place, Thread};
 
+use crate::shape::bare;
 use crate::symbols::Resolver;
 
 /// Which samples count. An empty list allows everything; a sample must pass every list that is not empty.
@@ -57,11 +58,9 @@ impl Filter {
 
     /// Whether code in this file and function is wanted.
     pub fn allows_code(&self, dso: Option<&Dso>, function: Option<&str>) -> bool {
-        // A C++ function can be named with or without its parameters.
+        // A C++ function can be named with or without its return type and parameters, whichever a view shows.
         let is_named = |name: &String| {
-            function
-                .and_then(|function| function.strip_prefix(name))
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('('))
+            function.is_some_and(|function| function == name || bare(function) == name || function == bare(name))
         };
         allows(&self.dsos, |name| dso.map_or(name == "[unknown]", |dso| *name == dso.short_name || *name == dso.name))
             && allows(&self.symbols, is_named)

@@ -3,7 +3,7 @@
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 
-use tachy_format::{Attr, AttrFlags as Flag, RawRecord, RecordKind, SampleType};
+use tachy_format::{Attr, AttrFlags as Flag, RawRecord, ReadFormat, RecordKind, SampleType};
 
 use crate::error::errno;
 use crate::opening::dummy;
@@ -41,8 +41,10 @@ pub fn attr_like(other: &Attr) -> Attr {
 /// One thread's watchpoints, and the ring that their hits go to.
 pub struct Watchpoints {
     tid: i32,
-    /// An event that only holds the ring, so that it outlasts each set of watchpoints.
+    /// An event that holds the ring, so that it outlasts each set of watchpoints, and that times the thread.
     owner: OwnedFd,
+    /// How long the thread had run when it was last aimed.
+    aimed_at: u64,
     ring: Ring,
     slots: Vec<OwnedFd>,
 }
@@ -50,8 +52,8 @@ pub struct Watchpoints {
 impl Watchpoints {
     /// Makes a ring for samples of `attr`, and watches nothing yet. `None` if the thread has ended.
     pub fn open(host: &Host<'_>, attr: &Attr, tid: i32) -> Result<Option<Self>, Error> {
-        let mut holder = Attr { clockid: attr.clockid, ..dummy() };
-        holder.flags |= attr.flags & Flag::USE_CLOCKID | Flag::DISABLED;
+        let mut holder = Attr { clockid: attr.clockid, read_format: ReadFormat::TOTAL_TIME_RUNNING, ..dummy() };
+        holder.flags = (holder.flags - Flag::DISABLED) | attr.flags & Flag::USE_CLOCKID;
         let Some(owner) = unless_ended(host.open(&holder, place(tid)))? else { return Ok(None) };
         let wanted = match attr.sample_type {
             fields if fields.contains(SampleType::STACK_USER) => 128 << 10,
@@ -61,7 +63,7 @@ impl Watchpoints {
         let mut size = page_size().max(wanted);
         loop {
             match Ring::map(&owner, size) {
-                Ok(ring) => return Ok(Some(Self { tid, owner, ring, slots: Vec::new() })),
+                Ok(ring) => return Ok(Some(Self { tid, owner, aimed_at: 0, ring, slots: Vec::new() })),
                 Err(_) if size > page_size() => size /= 2,
                 Err(_) => return Err(refused("their buffers do not fit in locked memory", "raise `ulimit -l`")),
             }
@@ -87,7 +89,20 @@ impl Watchpoints {
             });
             self.slots.extend(unless_ended(started)?);
         }
+        self.aimed_at = self.time_run();
         Ok(())
+    }
+
+    /// The nanoseconds that the thread has been on a CPU since it was aimed.
+    pub fn time_watched(&self) -> u64 {
+        self.time_run().saturating_sub(self.aimed_at)
+    }
+
+    fn time_run(&self) -> u64 {
+        let mut count_and_time = [[0; 8]; 2];
+        // An event that cannot be read seems not to have run, and is released at its next turn.
+        _ = rustix::io::read(&self.owner, count_and_time.as_flattened_mut());
+        u64::from_ne_bytes(count_and_time[1])
     }
 
     /// How many words are watched.

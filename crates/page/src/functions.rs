@@ -69,12 +69,9 @@ impl Function {
             };
         };
         let library = if dso.starts_with('[') { dso.to_string() } else { format!("[{dso}]") };
-        // The dots in a symbol's version, as in `memcpy@GLIBC_2.2.5`, are no path.
-        let unversioned = name.split_once('@').map_or(&**name, |(name, _)| name);
         let group = |by| {
             let shape = Shape { group_by: Some(by), ..Shape::default() };
-            let group =
-                shape.name(Some(unversioned), None).filter(|group| Some(group) != shape.name(None, None).as_ref());
+            let group = shape.name(Some(name), None).filter(|group| Some(group) != shape.name(None, None).as_ref());
             printable(group.as_deref().unwrap_or(&library)).into_owned()
         };
         let short =

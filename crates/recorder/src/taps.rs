@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::Error;
 use crate::allocations::{self, Calls};
-use crate::watching::{TURN, Watcher};
+use crate::watching::Watcher;
 
 pub(crate) struct Taps<'a> {
     pub watcher: Option<Watcher<'a>>,
@@ -14,7 +14,7 @@ pub(crate) struct Taps<'a> {
 impl Taps<'_> {
     /// How long they can be left alone.
     pub fn longest_wait(&self) -> Option<Duration> {
-        self.calls.as_ref().map(|_| allocations::LONGEST_WAIT).or(self.watcher.as_ref().map(|_| TURN))
+        self.calls.as_ref().map(|_| allocations::LONGEST_WAIT).or(self.watcher.as_ref().map(Watcher::longest_wait))
     }
 
     pub fn stop(&mut self) -> Result<(), Error> {

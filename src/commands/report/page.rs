@@ -31,9 +31,9 @@ pub(super) fn show(Request { mut input, symbols, filter, mut options }: Request)
 }
 
 /// Writes the page of a recording whose warnings have been given already.
-pub(crate) fn write_profile(input: &mut Input, destination: Destination) -> Result<()> {
+pub(crate) fn write_profile(input: &mut Input, shape: Shape, destination: Destination) -> Result<()> {
     let (symbols, filter, mut options) = <(SymbolOptions, FilterOptions, Options)>::default();
-    options.branches = Some(false);
+    (options.shape, options.branches) = (shape, Some(false));
     let mut passes = Passes::new(input, &symbols, &filter, &options)?;
     let read = passes.read_stacks()?;
     let page = page_of(&mut passes, &read, &options)?;

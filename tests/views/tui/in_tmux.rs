@@ -153,4 +153,21 @@ fn a_contended_line_opens_into_its_fix_from_a_file_or_a_pipe() {
             .shows("#0 false-sharing: counters.");
         tmux.press("Enter").shows("Fix: These threads want different bytes");
     }
+    Tmux::run(saved.folder.path(), "tachy c2c report --tui")
+        .shows("#0 false-sharing: counters.")
+        .press("q")
+        .ends_with(0);
+    Tmux::run(saved.folder.path(), "tachy mem report --tui").shows("Memory (estimated)").press("q").ends_with(0);
+    saved.tachy("mem report --html page.html").success();
+    assert!(std::fs::read_to_string(saved.folder.path().join("page.html")).unwrap().contains("<script"));
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn top_is_the_same_view_and_ends_with_its_target() {
+    let saved = recorded("split.c", "--version");
+    let tmux = Tmux::run(saved.folder.path(), "./prog 1000000000 & echo $! > pid; tachy top -d 0.2 -p $!");
+    tmux.shows("live").shows("Hz").shows("[.] sixty").press("/ sixty Enter a").shows("sixty prog");
+    Outcome::of(Command::new("sh").args(["-c", "kill $(cat pid)"]).current_dir(saved.folder.path())).success();
+    tmux.shows("what was watched has ended").ends_with(0).assert_given_back();
 }

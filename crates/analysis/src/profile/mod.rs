@@ -137,6 +137,12 @@ impl Profile {
         ] {
             all.extend((self.query.has(key) && !is_recorded).then_some(Shortfall::NotRecorded(what, flag)));
         }
+        let shape = &self.query.shape;
+        if (shape.fold_recursion || !shape.focus.is_empty() || !shape.collapse.is_empty())
+            && !has(SampleType::CALLCHAIN)
+        {
+            all.push(Shortfall::NotRecorded("call stacks to fold, focus or collapse", "-g or --call-graph dwarf"));
+        }
         for key in self.query.data_keys() {
             let (field, what, flag) = key.needs();
             let shortfall = Shortfall::NotRecorded(what, flag);

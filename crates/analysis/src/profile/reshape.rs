@@ -35,7 +35,9 @@ impl Renamer {
         let old = site.function();
         let name = || shape.name(old.map(|name| &**name), sites.dso_of(site)).map(|name| Arc::<str>::from(&*name));
         let function = self.0.entry((old.cloned(), site.dso)).or_insert_with(name).clone();
-        if function.as_ref() == old {
+        // Rust's older mangling gives a function's instances one name already.
+        let may_be_instance = shape.short_names && old.is_some_and(|name| name.contains("::"));
+        if function.as_ref() == old && !may_be_instance {
             return site.clone();
         }
         // Functions that now have one name are one, wherever they start, so an offset into them means nothing.

@@ -4,6 +4,7 @@ mod names;
 
 use std::borrow::Cow;
 
+pub(crate) use names::bare;
 use tachy_tasks::Dso;
 use wildmatch::WildMatch;
 
@@ -20,9 +21,14 @@ impl Pattern {
         Self(WildMatch::new(text))
     }
 
-    /// A C++ function can be named with or without its parameters.
+    /// A function can be named without its return type, parameters and arguments, and a trait's method by its type.
     fn matches(&self, name: &str) -> bool {
-        self.0.matches(name) || name.rsplit_once('(').is_some_and(|(bare, _)| self.0.matches(bare))
+        let (plain, own) = (bare(name), name.trim_start_matches(['<', '&']).trim_start_matches("mut "));
+        let is_named_in_full = plain == name && name == bare(&self.0.to_string());
+        // A return type is not the function's own.
+        let is_whole =
+            if plain == name { self.0.matches(own) } else { self.0.to_string().contains('(') && self.0.matches(name) };
+        is_named_in_full || is_whole || self.0.matches(plain) || self.0.matches(&names::short(plain))
     }
 }
 
@@ -101,7 +107,7 @@ impl Shape {
         Some(match self.group_by {
             Some(GroupBy::Library) => file(),
             Some(by) => names::path(function, by == GroupBy::Crate).map_or_else(file, Cow::Owned),
-            None if self.short_names => names::without_arguments(function),
+            None if self.short_names => names::short(function),
             None => function.into(),
         })
     }
@@ -157,6 +163,15 @@ mod tests {
         for (stack, folded) in [("maaab", "mab"), ("mababac", "mabac"), ("abcabcabcd", "abcd"), ("abac", "abac")] {
             assert_eq!(reshaped(&shape, stack), folded);
         }
+    }
+
+    #[test]
+    fn a_pattern_finds_a_function_however_a_view_spells_it() {
+        for pattern in ["ns::*", "ns::rec<int>", "ns::rec", "void ns::rec<int>(int)"] {
+            assert!(["void ns::rec<int>(int)", "ns::rec<int>"].iter().all(|name| Pattern::new(pattern).matches(name)));
+        }
+        assert!(Pattern::new("std::*").matches("<&mut std::fs::File as io::Read>::read"));
+        assert!(!Pattern::new("std::*").matches("std::vector<int> app::make<int>(int)"));
     }
 
     #[test]

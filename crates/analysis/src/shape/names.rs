@@ -16,6 +16,39 @@ fn tokens(name: &str) -> impl Iterator<Item = (usize, char, bool)> {
     })
 }
 
+/// A C++ name's part between its return type and its parameters, and the rest. Other names are all the first.
+fn around_parameters(name: &str) -> (&str, &str) {
+    let (mut depth, mut start, mut parameters, mut is_operator) = (0usize, 0, None, false);
+    for (at, character, is_syntax) in tokens(name) {
+        is_operator |=
+            depth == 0 && name[..at].ends_with("operator") && !character.is_alphanumeric() && character != '_';
+        match character {
+            '(' if is_syntax && depth == 0 && at > start && !name[..at].ends_with([':', '.']) => {
+                (parameters, depth) = (Some(at), 1);
+            }
+            '<' | '(' | '[' | '{' if is_syntax => depth += 1,
+            '>' | ')' | ']' | '}' if is_syntax => depth = depth.saturating_sub(1),
+            ' ' if depth == 0 && !is_operator && parameters.is_none() => start = at + 1,
+            // They were those of the function around a lambda, or of `decltype`.
+            ':' | '.' if depth == 0 => parameters = None,
+            ' ' if depth == 0 && name[start..].starts_with("decltype") => (start, parameters) = (at + 1, None),
+            _ => {}
+        }
+    }
+    parameters.map_or((name, ""), |at| (&name[start..at], &name[at..]))
+}
+
+/// A C++ name without its return type and parameters, as views with little room show it.
+pub(crate) fn bare(name: &str) -> &str {
+    around_parameters(name).0
+}
+
+/// A name without its return type, and without template or generic arguments.
+pub(super) fn short(name: &str) -> Cow<'_, str> {
+    let (bare, rest) = around_parameters(name);
+    without_arguments(&name[name.len() - bare.len() - rest.len()..])
+}
+
 /// A name without template or generic arguments. Rust's `<Type as Trait>::method` keeps its outer brackets.
 pub(super) fn without_arguments(name: &str) -> Cow<'_, str> {
     if !name.contains('<') {
@@ -27,8 +60,9 @@ pub(super) fn without_arguments(name: &str) -> Cow<'_, str> {
         if is_syntax && character == '<' {
             let follows_name = short.ends_with(|last: char| last.is_alphanumeric() || "_}])<>".contains(last));
             let is_turbofish = short.ends_with("::") && !name[at..].starts_with("<impl ") && !name.starts_with("py::");
-            if hidden_from.is_none() && (follows_name && !short.ends_with('<') || is_turbofish) {
-                short.truncate(short.len() - if is_turbofish { 2 } else { 0 });
+            let follows_operator = ["operator< ", "operator<< "].iter().any(|operator| short.ends_with(operator));
+            if hidden_from.is_none() && (follows_name && !short.ends_with('<') || is_turbofish || follows_operator) {
+                short.truncate(short.len() - if is_turbofish { 2 } else { usize::from(follows_operator) });
                 hidden_from = Some(depth);
             }
             depth += 1;
@@ -45,7 +79,7 @@ pub(super) fn without_arguments(name: &str) -> Cow<'_, str> {
 /// The path before a function's own name, or only its first part. A method of a trait belongs to its type.
 pub(super) fn path(name: &str, only_first: bool) -> Option<String> {
     // The dots in a symbol's version, as in `memcpy@GLIBC_2.2.5`, are no path.
-    let name = without_arguments(name.split_once('@').map_or(name, |(name, _)| name));
+    let name = without_arguments(bare(name.split_once('@').map_or(name, |(name, _)| name)));
     if let Some((inside, _)) = name.strip_prefix('<').and_then(|rest| rest.rsplit_once(">::")) {
         let paths = inside.split(|it: char| !(it.is_alphanumeric() || "_:".contains(it)));
         let path = paths.into_iter().find(|path| path.contains("::"))?;
@@ -97,10 +131,30 @@ mod tests {
             ("core::ptr::drop_in_place::<fn(u8) -> u8>", "core::ptr::drop_in_place"),
             ("core::slice::<impl [T]>::sort_by<F>", "core::slice::<impl [T]>::sort_by"),
             ("py::<module>:main.py", "py::<module>:main.py"),
+            ("a::operator< <int*>(b<int>)", "a::operator<(b)"),
             ("never<closed", "never<closed"),
         ] {
             assert_eq!(without_arguments(name), short);
         }
+    }
+
+    #[test]
+    fn return_types_and_parameters_go() {
+        for (name, expected) in [
+            ("unsigned long app::sum<int, long>(int const*, void (*)(int))", "app::sum<int, long>"),
+            ("std::pair<int, int> const& (anonymous namespace)::get<0>(T) const", "(anonymous namespace)::get<0>"),
+            ("decltype(auto) app::call<F>(F&&) [clone .cold]", "app::call<F>"),
+            ("main(int)::{lambda(int)#1}::operator()(int) const", "main(int)::{lambda(int)#1}::operator()"),
+            ("bool a::operator< <int>(int, int)", "a::operator< <int>"),
+            ("operator new(unsigned long)", "operator new"),
+            ("Flag::operator bool() const", "Flag::operator bool"),
+        ] {
+            assert_eq!([bare(name), bare(expected)], [expected; 2]);
+        }
+        for name in ["<A as b::C<fn(u8)>>::run", "scan.(*Lexer).Next", "JS:*main /app/a b.js:1:2"] {
+            assert_eq!(bare(name), name);
+        }
+        assert_eq!(short("void ns::rec<int>(std::vector<int>)"), "ns::rec(std::vector)");
     }
 
     #[test]
@@ -112,6 +166,7 @@ mod tests {
             ("<&alloc::vec::Vec<T> as core::fmt::Debug>::fmt", "alloc", "alloc::vec::Vec"),
             ("<u8 as core::fmt::Debug>::fmt", "core", "core::fmt::Debug"),
             ("example.org/tool/scan.(*Lexer).Next", "example.org/tool/scan", "example.org/tool/scan.(*Lexer)"),
+            ("std::vector<int> app::io::make<int>(unsigned long)", "app", "app::io"),
             ("runtime.mallocgc", "runtime", "runtime"),
         ] {
             assert_eq!([path(name, true).unwrap(), path(name, false).unwrap()], [first, whole]);

@@ -14,12 +14,16 @@ use tachy_kernel::watchpoints::{self, SLOTS, WORD, Watchpoints};
 use tachy_kernel::{Host, Task};
 
 /// How often the watchpoints may move.
-pub(crate) const TURN: Duration = Duration::from_millis(12);
+const TURN: Duration = Duration::from_millis(12);
+/// How long a thread runs with them.
+const STAY: Duration = Duration::from_millis(1);
+/// The share of that time that may be lost: on Zen 4, any watchpoint halves the speed of a loop of stores.
+const STAY_COST: f64 = 0.5;
 /// The hits that each word gets in each thread and turn: enough for a load and a store of two fields.
 const HITS: u16 = 4;
 /// The share of the target's CPU time that watching may cost, and in nanoseconds what it starts with and may save up.
-const BUDGET: f64 = 0.015;
-const ALLOWANCE: f64 = 4e6;
+const BUDGET: f64 = 0.01;
+const ALLOWANCE: f64 = 5e6;
 /// What a hit costs its thread in a virtual machine, in nanoseconds.
 const HIT_COST: f64 = 15e3;
 /// The threads that are aimed at a line at once, and that have a ring at all.
@@ -108,23 +112,44 @@ impl<'a> Watcher<'a> {
             self.suspects.add(&sighting);
         }
         let now = time_on(self.attr.clockid).unwrap_or(0);
-        if self.credit <= 0.0 || now.saturating_sub(self.moved) < TURN.as_nanos() as u64 * 3 / 4 {
-            return;
-        }
         let own_time = || time_on(libc::CLOCK_THREAD_CPUTIME_ID).unwrap_or(0);
         let before = own_time();
-        self.moved = now;
-        self.take_turn(now);
+        let is_due = self.credit > 0.0 && now.saturating_sub(self.moved) >= TURN.as_nanos() as u64 * 3 / 4;
+        if !is_due && self.watched.values().all(|watched| watched.points.armed() == 0) {
+            return;
+        }
+        self.release_those_that_ran();
+        if is_due {
+            self.moved = now;
+            self.take_turn(now);
+        }
         // For some of that, the target's CPUs were interrupted too.
         self.credit -= 1.5 * own_time().saturating_sub(before) as f64;
     }
 
+    /// How long the watchpoints can be left alone.
+    pub fn longest_wait(&self) -> Duration {
+        let since_turn = time_on(self.attr.clockid).unwrap_or(0).saturating_sub(self.moved);
+        let is_armed = self.watched.values().any(|watched| watched.points.armed() > 0);
+        if is_armed && since_turn < TURN.as_nanos() as u64 { STAY } else { TURN }
+    }
+
+    /// Debug registers that are in use slow a thread even if nothing hits them.
+    fn release_those_that_ran(&mut self) {
+        let mut has_user_run = false;
+        for watched in self.watched.values_mut().filter(|watched| watched.points.armed() > 0) {
+            let time = watched.points.time_watched();
+            if time >= STAY.as_nanos() as u64 * 3 / 4 {
+                watched.points.release();
+                self.credit -= STAY_COST * time as f64;
+                has_user_run |= watched.is_user;
+            }
+        }
+        self.turns += u64::from(has_user_run);
+    }
+
     fn take_turn(&mut self, now: u64) {
         self.watched.retain(|task, _| self.suspects.last_seen(*task).is_some());
-        let ran_on = |(task, it): (&Task, &Watched)| {
-            it.is_user && it.points.armed() > 0 && self.suspects.last_seen(*task) > Some(it.aimed)
-        };
-        self.turns += u64::from(self.watched.iter().any(ran_on));
         if let Some((suspect, mut words)) = self.visit.take().or_else(|| self.suspects.next(now).map(with_words)) {
             let mut covered = SLOTS;
             for (task, is_user) in self.choose_threads(&suspect) {
@@ -136,7 +161,6 @@ impl<'a> Watcher<'a> {
             words.drain(..covered.min(words.len()));
             self.visit = (!words.is_empty()).then_some((suspect, words));
         }
-        // Debug registers that are in use slow a thread even if nothing hits them.
         let is_done = |(task, watched): (&Task, &Watched)| watched.aimed != now && !self.is_waiting(*task, watched);
         let done = Vec::from_iter(self.watched.iter().filter(|it| is_done(*it)).map(|(task, _)| *task));
         for task in done {

@@ -175,12 +175,14 @@ impl Units<'_> {
         Some(Die { unit: number, offset: offset.to_unit_offset(&slots[number].header)? })
     }
 
-    /// The function that has the code at an address.
+    /// The function that has the code at an address, unless its unit has lines but no variables.
     pub fn function_at(&mut self, address: u64) -> Option<Die> {
         if self.sources.code.is_none() {
             self.sources.code = Some(self.sources.list_code());
         }
         let unit = self.open(covering(self.sources.code.as_ref()?, address)?)?;
+        let mut tags = (1..).map_while(|code| unit.unit.abbreviations.get(code)).map(gimli::Abbreviation::tag);
+        tags.find(|tag| matches!(*tag, gimli::DW_TAG_formal_parameter | gimli::DW_TAG_variable))?;
         Some(Die { unit: unit.number, offset: covering(&unit.outline().functions, address)? })
     }
 

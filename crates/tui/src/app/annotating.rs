@@ -57,6 +57,7 @@ impl App {
         let base = snapshot.profile.query();
         match self.code() {
             _ if snapshot.summary.is_none() => Err("This profile cannot be annotated."),
+            _ if snapshot.summary.as_ref().is_some_and(|it| it.is_merged()) => Err("Annotation needs a single -i."),
             _ if base.branches && snapshot.reread.is_none() => Err("Annotation is of samples, not of branches."),
             _ if self.question.shape(base).group_by.is_some() => Err("A group has no code; G goes back to functions."),
             Some(_) if self.is_on_file() => Err("This box is a file's unnamed code; annotate its rows in the table."),

@@ -97,7 +97,7 @@ impl App {
         let state = match () {
             _ if is_busy => format!(" working {} ", self.spinner()),
             _ if self.is_frozen => " frozen ".into(),
-            _ if self.settings.is_live && self.settings.zeroes => " live, no decay ".into(),
+            _ if self.settings.is_live && self.settings.zeroes => " live, afresh ".into(),
             _ if self.settings.is_live => " live ".into(),
             _ => String::new(),
         };
