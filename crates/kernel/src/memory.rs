@@ -13,6 +13,7 @@ use crate::{Error, Host, Plan, Request, Sampling, Target};
 const USUAL_MIN_LATENCY: u32 = 30;
 /// IBS takes a threshold of 1 to 16 steps of this many cycles.
 const IBS_LATENCY_STEP: u32 = 128;
+const SMALL_CORES_LOADS: u64 = 0x5d0;
 const BOTH: Operation = Operation::LOAD.union(Operation::STORE);
 
 /// Hardware that says where an access went and how long it took.
@@ -115,7 +116,7 @@ impl<'a> MemorySampling<'a> {
         };
         for pmu in self.pmus.iter().filter(is_watched) {
             match self.mechanism {
-                Mechanism::Pebs => events.extend(pebs_events(pmu, operations, request)?),
+                Mechanism::Pebs => events.extend(pebs_events(host, pmu, operations, request)?),
                 Mechanism::Ibs => events.push(ibs_event(pmu, operations, request)?),
                 Mechanism::Spe => events.push(spe_event(pmu, operations, request)?),
             }
@@ -171,10 +172,20 @@ fn threshold(request: MemoryRequest, most: u32) -> Result<u32, Error> {
     }
 }
 
-fn pebs_events(pmu: &Pmu, operations: Operation, request: MemoryRequest) -> Result<Vec<String>, Error> {
+fn pebs_events(
+    host: &Host<'_>,
+    pmu: &Pmu,
+    operations: Operation,
+    request: MemoryRequest,
+) -> Result<Vec<String>, Error> {
     let (name, mut events) = (&pmu.name, Vec::new());
     if operations.contains(Operation::LOAD) {
-        let loads = format!("{name}/mem-loads,ldlat={}/P", threshold(request, u16::MAX.into())?);
+        // On small cores the best precision needs the first counter, which the stores take.
+        let groups = host.catalogue.resolve(&format!("{name}/mem-loads/"))?;
+        let is_small =
+            groups.iter().flat_map(|group| &group.events).any(|event| event.attr.config == SMALL_CORES_LOADS);
+        let precision = if is_small && operations == BOTH { "pp" } else { "P" };
+        let loads = format!("{name}/mem-loads,ldlat={}/{precision}", threshold(request, u16::MAX.into())?);
         events.push(if has_event(pmu, "mem-loads-aux") { format!("{{{name}/mem-loads-aux/,{loads}}}") } else { loads });
     }
     if operations.contains(Operation::STORE) && has_event(pmu, "mem-stores") {

@@ -54,6 +54,10 @@ pub struct Kernel {
 
 fn fit(seats: &[Seat], used: u64) -> bool {
     let Some((first, rest)) = seats.split_first() else { return true };
+    // Without this, finding that one too many do not fit tries every order of the rest.
+    if (seats.iter().fold(0, |all, seat| all | seat.counters) & !used).count_ones() < seats.len() as u32 {
+        return false;
+    }
     (0..64)
         .map(|counter| 1 << counter)
         .any(|counter| first.counters & !used & counter != 0 && fit(rest, used | counter))

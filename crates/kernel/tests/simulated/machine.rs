@@ -17,7 +17,12 @@ use crate::rules::{ATOM, IBS, Linux, MSR, Model, SPE};
 pub const SYSTEM: Subject = Subject::Cpus(None);
 const LOADS: (&str, &str) = ("mem-loads", "event=0xcd,umask=0x1,ldlat=3");
 const STORES: (&str, &str) = ("mem-stores", "event=0xcd,umask=0x2");
-const HASWELL_STORES: (&str, &str) = ("mem-stores", "event=0xd0,umask=0x82");
+const SKYLAKE_EVENTS: [(&str, &str); 4] = [
+    ("cache-misses", "event=0x2e,umask=0x41"),
+    ("branch-instructions", "event=0xc4"),
+    LOADS,
+    ("mem-stores", "event=0xd0,umask=0x82"),
+];
 const ATOM_ACCESSES: [(&str, &str); 2] =
     [("mem-loads", "event=0xd0,umask=0x5,ldlat=3"), ("mem-stores", "event=0xd0,umask=0x6")];
 const SPE_FORMATS: [(&str, &str); 6] = [
@@ -105,7 +110,9 @@ impl Machine {
             }
             Model::Nehalem => core("cpu", 4, &[("mem-loads", "event=0x0b,umask=0x10,ldlat=3")]),
             Model::SandyBridge => core("cpu", 4, &[LOADS, STORES]),
-            Model::Skylake | Model::VirtualSkylake | Model::IceLake => core("cpu", 4, &[LOADS, HASWELL_STORES]),
+            Model::Skylake | Model::VirtualSkylake | Model::IceLake => {
+                core("cpu", 4, &[&GOLDEN_COVE_EVENTS[..3], &SKYLAKE_EVENTS].concat())
+            }
             Model::Zen3(linux) | Model::Zen4(linux) | Model::Zen5(linux) => {
                 core("cpu", 4, &[]);
                 let formats = [
