@@ -155,7 +155,7 @@ export class Timeline {
     this.clear.disabled = !hasSelection;
     const [amount, samples] = weights.selected;
     const figures = `${counted(samples, "sample")}, ${amountOf(amount, event.unit)}`;
-    const hint = this.model.page.slices ? "Drag across a time or tick threads" : "There are no times to show. Tick threads";
+    const hint = this.model.page.slices ? "Drag across a time or tick threads" : "There are no times. Tick threads";
     const part = `selected, ${percent(amount, event.sides[0].amount)} of all. Percentages below are of these.`;
     refill(
       this.status,
