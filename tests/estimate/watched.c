@@ -16,7 +16,7 @@ WORKER(other, line.other = step)
 // The threads take turns, as a server's do, and leave the recorder time to run.
 static void *count_at_times(void *slot) {
     for (; !run.is_over; usleep(50000))
-        for (int step = 0; step < 10000; step++) __atomic_fetch_add((long *)slot, 1, __ATOMIC_RELAXED);
+        for (int step = 0; step < 50000; step++) __atomic_fetch_add((long *)slot, 1, __ATOMIC_RELAXED);
     return NULL;
 }
 
