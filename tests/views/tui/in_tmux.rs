@@ -42,8 +42,8 @@ fn several_recordings_are_browsed_as_one() {
     let saved = usual();
     std::fs::copy(&saved.path, saved.folder.path().join("other")).unwrap();
     let tmux = Tmux::run(saved.folder.path(), &format!("{REPORT} -i perf.data -i other"));
-    tmux.shows("perf.data and other cpu-clock: 20 samples").press("Down Down a").shows("50.00% (10 samples)");
-    tmux.press("q g").shows("▏main ▏copy").press("q q").ends_with(0);
+    tmux.shows("perf.data and other cpu-clock: 20 samples").press("Down Down a").shows("Annotation needs a single -i");
+    tmux.press("g").shows("▏main ▏copy").press("q q").ends_with(0);
 }
 
 #[test]
