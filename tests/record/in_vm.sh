@@ -39,9 +39,10 @@ record $faults -C 1 sh -c 'taskset 1 workload touch 30; taskset 2 workload touch
 check '-C watches only its CPU' '[ "$(values cpu)" = "[001]" ] && [ "$(touched)" = 20 ]'
 timeout -s INT 1 tachy record -e cpu-clock -F 99 -o perf.data 2>messages
 check 'no target means -a' '[ "$(values cpu)" = "[000] [001]" ]'
-tachy top -F 200 -d 1 --updates 1 -s cpu,comm >messages 2>&1 &
+# Reading the kernel's symbols is slow to emulate while counters run, so the kernel is left out.
+tachy top -K -F 200 -d 1 --updates 1 -s cpu,comm >messages 2>&1 &
 workload split 30; wait $!
-check 'top watches the machine' 'grep -q "^# cycles:P at 200 Hz" messages && grep -q "% .* 00[01] " messages'
+check 'top watches the machine' 'grep -q "^# cycles.* at 200 Hz" messages && grep -q "% .* 00[01] " messages'
 
 # Version 1 comes last, as it takes the controller from version 2 and does not give it back.
 for mount in 'cgroup2' 'cgroup -o perf_event'; do
@@ -54,9 +55,9 @@ for mount in 'cgroup2' 'cgroup -o perf_event'; do
   record $faults -G job sh -c "workload touch 30; echo \$\$ >$root/job/cgroup.procs; workload touch 20"
   check "-G with $mount" '[ "$(touched)" = 20 ]'
   [ "$mount" = cgroup2 ] || continue
-  sh -c "echo \$\$ >$root/job/cgroup.procs; exec workload split 100000" &
-  tachy top -G job -F 200 -d 1 --updates 1 -s comm >messages 2>&1; kill $!
-  check 'top watches a cgroup' 'grep -q "100.00%  workload" messages'
+  sh -c "echo \$\$ >$root/job/cgroup.procs; while workload touch 20; do sleep 0.3; done" >/dev/null &
+  tachy top -G job -K -e faults -c 1 -d 1 --updates 1 -s comm >messages 2>&1; kill $!
+  check 'top watches a cgroup' 'grep -q "%  workload" messages && ! grep -q "%  tachy" messages'
 done
 check 'a missing cgroup is refused' '! record -G absent true && grep -q "name a folder below" messages'
 

@@ -187,7 +187,7 @@ impl View {
 
 fn pace(attr: &Attr) -> String {
     let precision = match attr.precise_ip() {
-        level @ 1.. if attr.kind != Attr::SOFTWARE => format!(", precise level {level}"),
+        level @ 1.. if attr.kind != Attr::SOFTWARE => format!(", asked for precise level {level}"),
         _ => String::new(),
     };
     match attr.flags.contains(AttrFlags::FREQ) {
