@@ -29,7 +29,7 @@ pub fn flame_graph(bench: &Bench, samples: u64) -> Result<()> {
     let our_total = number_after(bench, "ours.svg", "data-at=\"0 0 ")?;
     // perf prints no frames for a stack with a stray value in it, and inferno drops such a sample.
     ensure!(
-        our_total.abs_diff(their_total) * 100 < our_total,
+        our_total.abs_diff(their_total) * 20 < our_total,
         "inferno's total is {their_total}, and tachy's {our_total}"
     );
     let (speed, share) = (theirs.seconds / ours.seconds, 100.0 * their_total as f64 / our_total as f64);

@@ -127,6 +127,8 @@ pub(super) struct SiteCache<'a> {
     needs_symbols: bool,
     needs_offsets: bool,
     needs_lines: bool,
+    /// Code without a name has one site for each file. Stray values in stacks would otherwise make millions.
+    by_file: Option<HashMap<(Option<DsoId>, CpuMode), u32>>,
     /// Addresses in functions, when the function is all that is asked.
     by_span: SpanCache,
     /// Every other address.
@@ -150,6 +152,8 @@ impl<'a> SiteCache<'a> {
             needs_symbols,
             needs_offsets,
             needs_lines,
+            by_file: (query.shape.unnamed_by_file && !(needs_lines || needs_offsets || query.inline))
+                .then(HashMap::new),
             by_span,
             by_address,
             by_function,
@@ -163,12 +167,8 @@ impl<'a> SiteCache<'a> {
     pub fn want<'t>(&self, thread: &'t Thread, place: Place<'t>, role: Role) -> Wanted<'t> {
         let role = if self.needs_lines || self.query.inline { role } else { Role::Instruction };
         let tag = place.dso().map_or(0, |dso| dso.id.0 + 1) << 5 | (place.mode as u32) << 2 | role as u32;
-        Wanted {
-            address: Address { offset: if self.needs_symbols { place.offset() } else { 0 }, tag },
-            thread,
-            place,
-            role,
-        }
+        let needs_offset = self.needs_symbols && (place.mapping.is_some() || self.by_file.is_none());
+        Wanted { address: Address { offset: if needs_offset { place.offset() } else { 0 }, tag }, thread, place, role }
     }
 
     /// Replaces `found` with a number for each address, which [`sites`](Self::sites) turns into its sites.
@@ -229,7 +229,7 @@ impl<'a> SiteCache<'a> {
             };
             return self.add_finely(resolver, place, symbol, &source, expands);
         }
-        let Some(symbol) = symbol else { return self.add(place, self.needs_symbols.then(|| place.offset()), None) };
+        let Some(symbol) = symbol else { return self.add_unnamed(place) };
         self.by_function.get(&symbol).copied().unwrap_or_else(|| {
             let known = Known {
                 symbol: Some(symbol),
@@ -289,6 +289,15 @@ impl<'a> SiteCache<'a> {
                 self.lists.push(list);
                 (self.lists.len() - 1) as u32 | IS_LIST
             }
+        }
+    }
+
+    fn add_unnamed(&mut self, place: &Place<'_>) -> u32 {
+        let (key, next) = ((place.dso().map(|dso| dso.id), place.mode), self.sites.all.len() as u32);
+        match self.by_file.as_mut().map(|known| *known.entry(key).or_insert(next)) {
+            Some(known) if known != next => known,
+            Some(_) => self.add(place, None, None),
+            None => self.add(place, self.needs_symbols.then(|| place.offset()), None),
         }
     }
 
