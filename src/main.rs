@@ -1,6 +1,7 @@
 //! The `tachy` command: flags become settings, and the libraries do the work.
 
 mod commands;
+mod config;
 mod exit;
 mod flags;
 mod input;

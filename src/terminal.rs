@@ -1,10 +1,12 @@
 //! Standard output, for commands that print one text.
 
-use std::io::{IsTerminal, Write};
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
+use std::os::fd::AsFd;
 
 use anyhow::Result;
 
-use crate::input::{output_failure, standard_output};
+use crate::input::output_failure;
 
 /// The width of text that does not go to a terminal.
 const DEFAULT_WIDTH: usize = 100;
@@ -23,4 +25,9 @@ pub(crate) fn is_interactive() -> bool {
 
 pub(crate) fn print(text: &str) -> Result<()> {
     standard_output().and_then(|mut out| out.write_all(text.as_bytes())).map_err(output_failure)
+}
+
+/// Standard output without the line buffering of [`io::stdout`], which splits large writes.
+pub(crate) fn standard_output() -> io::Result<File> {
+    Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
 }

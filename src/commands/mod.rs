@@ -1,8 +1,13 @@
 //! The commands, and choosing one.
 
 mod annotate;
+mod archive;
+mod bench;
+mod buildid_cache;
 mod buildid_list;
 mod compare;
+mod config;
+mod data;
 mod diff;
 mod doctor;
 mod env;
@@ -10,15 +15,22 @@ mod events;
 mod evlist;
 mod explain;
 mod export;
+mod inject;
+mod kallsyms;
 mod list;
+mod lock;
 mod mem;
+mod probe;
 mod profile;
 mod record;
 mod repair;
 mod report;
+mod sched;
 mod script;
 mod stat;
+mod test;
 mod top;
+mod trace;
 
 use std::ffi::OsString;
 
@@ -50,6 +62,18 @@ const COMMANDS: &[Command] = &[
     (&repair::USAGE, repair::run),
     (&evlist::USAGE, evlist::run),
     (&buildid_list::USAGE, buildid_list::run),
+    (&trace::USAGE, trace::run),
+    (&probe::USAGE, probe::run),
+    (&sched::USAGE, sched::run),
+    (&lock::USAGE, lock::run),
+    (&inject::USAGE, inject::run),
+    (&buildid_cache::USAGE, buildid_cache::run),
+    (&archive::USAGE, archive::run),
+    (&data::USAGE, data::run),
+    (&kallsyms::USAGE, kallsyms::run),
+    (&config::USAGE, config::run),
+    (&test::USAGE, test::run),
+    (&bench::USAGE, bench::run),
 ];
 
 /// Runs the command that the first argument names.

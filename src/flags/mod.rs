@@ -48,6 +48,17 @@ pub(crate) struct Flag<O> {
     pub names: &'static str,
     pub help: &'static str,
     pub action: Action<O>,
+    /// How the result differs from that of perf's flag, and why.
+    #[allow(dead_code)]
+    pub difference: Option<&'static str>,
+}
+
+impl<O> Flag<O> {
+    /// Marks the flag as giving another result than perf's, for the compatibility table.
+    #[allow(dead_code)]
+    pub const fn differs(self, reason: &'static str) -> Self {
+        Self { difference: Some(reason), ..self }
+    }
 }
 
 /// What a flag takes and does. The strings name the value in the help.
@@ -70,7 +81,7 @@ pub(crate) enum Action<O> {
 
 /// A row of a flag table.
 pub(crate) const fn flag<O>(names: &'static str, action: Action<O>, help: &'static str) -> Flag<O> {
-    Flag { names, help, action }
+    Flag { names, help, action, difference: None }
 }
 
 /// A table and the options that it fills. Commands share flags by sharing tables.

@@ -10,7 +10,6 @@ mod symbols;
 use std::fs::File;
 use std::io;
 use std::num::NonZeroUsize;
-use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
@@ -28,6 +27,7 @@ use crate::exit::Exit;
 use crate::flags::Action::{Path as PathValue, Switch, Value};
 use crate::flags::{Flag, UsageError, flag, number};
 use crate::notice::{notice, warning};
+pub(crate) use crate::terminal::standard_output;
 
 /// More workers than this wait on the serial stages and only use memory.
 const MAX_DEFAULT_JOBS: NonZeroUsize = NonZeroUsize::new(16).unwrap();
@@ -196,9 +196,4 @@ impl Input {
 /// The error for a failed write to standard output. A closed pipe stays as it is, so that `main` ends quietly.
 pub(crate) fn output_failure(error: io::Error) -> anyhow::Error {
     if error.kind() == io::ErrorKind::BrokenPipe { error.into() } else { anyhow!("cannot write the output: {error}") }
-}
-
-/// Standard output without the line buffering of [`io::stdout`], which splits large writes.
-pub(crate) fn standard_output() -> io::Result<File> {
-    Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
 }

@@ -1,0 +1,1 @@
+//! Probes on functions, source lines and markers.

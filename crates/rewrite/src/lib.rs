@@ -1,0 +1,1 @@
+//! Copying recordings with build ids or JIT-compiled code added.

@@ -1,0 +1,1 @@
+//! Scheduling delays and kernel locks, from tracepoints.

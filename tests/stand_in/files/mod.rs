@@ -1,0 +1,1 @@
+//! `inject`, `buildid-cache`, `archive`, `data` and `kallsyms`.

@@ -1,0 +1,1 @@
+//! The name `perf`, help, the pager, the config file and the compatibility table.

@@ -1,0 +1,1 @@
+//! `probe`, and functions as events.

@@ -1,0 +1,1 @@
+//! Callers of `script` and `report`.

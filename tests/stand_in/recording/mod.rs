@@ -1,0 +1,1 @@
+//! Callers of `record` and `stat`.

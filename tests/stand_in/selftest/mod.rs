@@ -1,0 +1,1 @@
+//! `test`, `bench`, and perf's own shell tests.
