@@ -26,8 +26,11 @@ fn mounts() -> String {
     read_line("/proc/self/mounts").unwrap_or_default()
 }
 
-/// The mounted tracefs.
+/// The mounted tracefs, or the folder that `TRACEFS_PATH` names, as in perf.
 pub fn find_tracefs() -> Result<Tracefs, Error> {
+    if let Some(path) = std::env::var_os("TRACEFS_PATH").filter(|path| !path.is_empty()) {
+        return Ok(Tracefs::at(path));
+    }
     let mounts = mounts();
     // Looking into debugfs makes the kernel mount tracefs there, so only its own mounts count.
     mount_point(&mounts, "tracefs", None).map(Tracefs::at).ok_or_else(|| {
