@@ -5,12 +5,14 @@ mod config;
 mod exit;
 mod flags;
 mod input;
+mod invocation;
 mod misplaced;
 mod notice;
+mod pager;
 mod tag_flags;
 mod terminal;
 
-use std::io::{self, Write};
+use std::io;
 use std::process::ExitCode;
 
 use exit::Exit;
@@ -21,12 +23,13 @@ use flags::{Help, UsageError};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    commands::run(std::env::args_os().skip(1).collect()).unwrap_or_else(explain).finish()
+    let exit = commands::run(std::env::args_os().skip(1).collect()).unwrap_or_else(explain);
+    pager::finish().map_or_else(explain, |()| exit).finish()
 }
 
 fn explain(error: anyhow::Error) -> Exit {
     if let Some(Help(text)) = error.downcast_ref() {
-        return io::stdout().write_all(text.as_bytes()).map_or_else(|error| explain(error.into()), |()| Exit::SUCCESS);
+        return terminal::print(&invocation::with_name(text)).map_or_else(explain, |()| Exit::SUCCESS);
     }
     // The reader has what it wanted. An error that was given a context is not about standard output.
     let is_closed_pipe =
@@ -36,7 +39,7 @@ fn explain(error: anyhow::Error) -> Exit {
     }
     match error.chain().find_map(|cause| cause.downcast_ref::<tachy_events::Place>()) {
         Some(place) => notice::pointing_at(misplaced::metric(&error).unwrap_or_else(|| error.to_string()), place),
-        None => notice::notice(format_args!("{error:#}")),
+        None => notice::failure(format_args!("{error:#}")),
     }
     if error.is::<UsageError>() { Exit::USAGE } else { Exit::FAILURE }
 }

@@ -7,6 +7,7 @@ use std::os::fd::AsFd;
 use anyhow::Result;
 
 use crate::input::output_failure;
+use crate::pager;
 
 /// The width of text that does not go to a terminal.
 const DEFAULT_WIDTH: usize = 100;
@@ -27,7 +28,7 @@ pub(crate) fn print(text: &str) -> Result<()> {
     standard_output().and_then(|mut out| out.write_all(text.as_bytes())).map_err(output_failure)
 }
 
-/// Standard output without the line buffering of [`io::stdout`], which splits large writes.
+/// The pager's input, or else standard output without the line buffering of [`io::stdout`], which splits large writes.
 pub(crate) fn standard_output() -> io::Result<File> {
-    Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
+    pager::input()?.map_or_else(|| Ok(io::stdout().as_fd().try_clone_to_owned()?.into()), Ok)
 }

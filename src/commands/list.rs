@@ -13,7 +13,7 @@ use tachy_kernel::{Host, Prober, find_or_mount_tracefs, find_tracefs};
 use tachy_metrics::Library;
 
 use crate::exit::Exit;
-use crate::flags::Action::{Path, Refused, Switch, Toggle, Value};
+use crate::flags::Action::{Path, Switch, Toggle, Value};
 use crate::flags::{self, Flag, Usage, UsageError, flag, table};
 use crate::notice::{notice, warning};
 use crate::terminal;
@@ -28,6 +28,7 @@ struct Options {
     filter: Filter,
     style: Style,
     output: Option<PathBuf>,
+    core_kind: Option<String>,
     json: bool,
     names_only: bool,
     pmus: bool,
@@ -40,17 +41,27 @@ const FLAGS: &[Flag<Options>] = &[
     flag("details", Switch(|o| o.style.encoding = true), "Show each encoding"),
     flag("deprecated", Switch(|o| o.filter.deprecated = true), "Show deprecated events too"),
     flag("unit", Value("PMU", |o, pmu| { o.filter.pmu = Some(pmu.into()); Ok(()) }), "Only this PMU"),
+    flag("cputype", Value("KIND", |o, kind| { o.core_kind = Some(kind.into()); Ok(()) }), "Only the PMU of this kind of core, such as atom"),
     flag("pmus", Switch(|o| o.pmus = true), "Show what each PMU can do, and how that was learned"),
-    flag("raw-dump", Switch(|o| o.names_only = true), "Print only the names of the events that open"),
+    flag("raw-dump", Switch(|o: &mut Options| o.names_only = true), "Print only the names of the events that open")
+        .differs("events that cannot be opened here are left out"),
     flag("j json", Switch(|o| o.json = true), "Print JSON"),
     flag("o output", Path("FILE", |o, path| o.output = Some(path)), "Write here"),
-    flag("debug", Refused, "use --details, or --pmus"),
+    flag("debug", Switch(|o: &mut Options| o.style.encoding = true), "The same as --details")
+        .differs("it shows each encoding, where perf traces its own code"),
 ];
 
 pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     let style = Style { summary: true, detail: false, encoding: false };
-    let mut options =
-        Options { filter: Filter::default(), style, output: None, json: false, names_only: false, pmus: false };
+    let mut options = Options {
+        filter: Filter::default(),
+        style,
+        output: None,
+        core_kind: None,
+        json: false,
+        names_only: false,
+        pmus: false,
+    };
     let words = flags::parse_anywhere(&USAGE, args, &mut [table(FLAGS, &mut options)])?;
     if options.names_only && (options.json || options.pmus) {
         return Err(UsageError("--raw-dump prints only names, so it cannot go with --json or --pmus".into()).into());
@@ -59,10 +70,19 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     if options.pmus && (!style.summary || style.detail || style.encoding || filter.deprecated) {
         bail!(UsageError("--no-desc, --long-desc, --details and --deprecated are about events, not --pmus".into()));
     }
-    for word in &words {
+    // perf's shell completion asks for every kind at once.
+    let is_absent = |word: &&OsString| options.names_only && (*word == "sdt" || *word == "pfm");
+    let kept: Vec<_> = words.iter().filter(|word| !is_absent(word)).collect();
+    if kept.is_empty() && !words.is_empty() {
+        return Ok(Exit::SUCCESS);
+    }
+    for word in kept {
         options.filter.add(&word.to_string_lossy()).map_err(UsageError)?;
     }
     let host = Host::running()?;
+    if let (None, Some(kind)) = (&options.filter.pmu, &options.core_kind) {
+        options.filter.pmu = Some(pmu_of_kind(host.catalogue(), kind)?);
+    }
     let (catalogue, prober) =
         (with_tracepoints(&host, &options)?, Prober::new(&host).map_err(tachy_kernel::Error::cause_and_fix));
     let text = if options.pmus {
@@ -77,13 +97,21 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     Ok(Exit::SUCCESS)
 }
 
+/// `atom` is the PMU `cpu_atom`.
+fn pmu_of_kind(catalogue: &Catalogue, kind: &str) -> Result<String> {
+    let is_it = |name: &&String| name.eq_ignore_ascii_case(kind) || name.eq_ignore_ascii_case(&format!("cpu_{kind}"));
+    let found = catalogue.pmus().listed().map(|pmu| &pmu.name).find(is_it).cloned();
+    found
+        .with_context(|| format!("--cputype: there is no PMU `{kind}` or `cpu_{kind}`; `tachy list --pmus` shows them"))
+}
+
 /// A way to try events, or the cause and the fix of there being none.
 type Probing<'a> = Result<Prober<'a>, (String, String)>;
 
-/// tracefs is mounted only for those who ask for tracepoints.
+/// tracefs is mounted only for those who ask for tracepoints, and not to complete a word in a shell.
 fn with_tracepoints(host: &Host<'_>, options: &Options) -> Result<Catalogue> {
     let mut catalogue = host.catalogue().clone();
-    if options.filter.asks_for_tracepoints() && !options.pmus {
+    if options.filter.asks_for_tracepoints() && !options.pmus && !options.names_only {
         catalogue.tracefs = Some(find_or_mount_tracefs(&mut notice)?);
         return Ok(catalogue);
     }

@@ -6,6 +6,7 @@ mod bench;
 mod buildid_cache;
 mod buildid_list;
 mod compare;
+mod compatibility;
 mod config;
 mod data;
 mod diff;
@@ -15,6 +16,8 @@ mod events;
 mod evlist;
 mod explain;
 mod export;
+mod global;
+mod help;
 mod inject;
 mod kallsyms;
 mod list;
@@ -31,13 +34,16 @@ mod stat;
 mod test;
 mod top;
 mod trace;
+mod version;
 
 use std::ffi::OsString;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use global::Global;
 
 use crate::exit::Exit;
-use crate::flags::{Help, Usage, UsageError, suggestion};
+use crate::flags::{Help, Usage, UsageError, subcommands, suggestion, word_list};
+use crate::{invocation, pager};
 
 type Command = (&'static Usage, fn(Vec<OsString>) -> Result<Exit>);
 
@@ -74,35 +80,95 @@ const COMMANDS: &[Command] = &[
     (&config::USAGE, config::run),
     (&test::USAGE, test::run),
     (&bench::USAGE, bench::run),
+    (&version::USAGE, version::run),
+    (&version::CHECK_USAGE, version::check),
+    (&help::USAGE, help::run),
 ];
 
-/// Runs the command that the first argument names.
+/// perf's commands that tachy does not have, with the reason and what to use.
+const LACKING: &[(&str, &str)] = &[
+    ("daemon", "tachy runs no service; start `tachy record --switch-output` from your service manager"),
+    ("ftrace", "tachy does not drive the function tracer; use trace-cmd, or `tachy probe` for single functions"),
+    (
+        "iostat",
+        "tachy does not map PCIe ports to counters; count the events of `tachy list uncore_iio` with `tachy stat`",
+    ),
+    (
+        "kmem",
+        "tachy does not follow the kernel's allocations; use `tachy record -g -e kmem:kmalloc`, then `tachy report`",
+    ),
+    (
+        "kvm",
+        "tachy does not name a guest's code from its host; profile inside the guest, or record `kvm:*` tracepoints",
+    ),
+    (
+        "kwork",
+        "tachy does not time interrupts and work queues; record `irq:*` and `workqueue:*`, and read them with `tachy script`",
+    ),
+    (
+        "timechart",
+        "tachy draws no chart of the scheduler; use `tachy sched timehist`, or `tachy export` for a timeline",
+    ),
+];
+
+/// The commands whose output is paged by default, as in perf.
+const PAGED: &[&str] = &[
+    "annotate",
+    "buildid-cache",
+    "buildid-list",
+    "c2c",
+    "diff",
+    "help",
+    "list",
+    "lock",
+    "mem",
+    "probe",
+    "report",
+    "sched",
+    "script",
+];
+
+/// These share the terminal with a program that they run, or redraw it, so only their help is ever paged.
+const NEVER_PAGED: &[&str] = &["bench", "record", "stat", "test", "top", "trace"];
+
+/// Runs the command that the arguments, or else the program's name, choose.
 pub(crate) fn run(mut args: Vec<OsString>) -> Result<Exit> {
-    if args.is_empty() {
-        return Err(Help(overview()).into());
+    if let Some(command) = command_in_name() {
+        args.insert(0, command.into());
     }
-    let name = args.remove(0).to_string_lossy().into_owned();
-    match (name.as_str(), args.as_slice()) {
-        ("-h" | "--help" | "help", []) => Err(Help(overview()).into()),
-        ("help", [command]) => run(vec![command.clone(), "--help".into()]),
-        ("-v" | "-V" | "--version" | "version", []) => {
-            Err(Help(format!("tachy {}\n", env!("CARGO_PKG_VERSION"))).into())
-        }
-        _ => match COMMANDS.iter().find(|(usage, _)| usage.name == name) {
-            Some((_, run)) => run(args),
-            None => {
-                let nearest = suggestion(&name, COMMANDS.iter().map(|(usage, _)| usage.name));
-                Err(UsageError(format!("`{name}` is not a tachy command{nearest}; see `tachy --help`")).into())
-            }
-        },
+    let global = Global::take(&mut args)?;
+    let name = if args.is_empty() { "help".into() } else { args.remove(0) };
+    let (usage, run) = find(&name.to_string_lossy())?;
+    if args.first().is_some_and(|first| first == "--list-cmds") && usage.name != "help" {
+        bail!(Help(word_list(subcommands(usage))));
     }
+    global.pass_on(usage.name, &mut args);
+    if !NEVER_PAGED.contains(&usage.name) {
+        pager::choose(usage.name, global.pages, PAGED.contains(&usage.name));
+    }
+    let outcome = run(args);
+    if outcome.as_ref().is_err_and(|error| error.is::<Help>()) {
+        pager::choose("help", global.pages, true);
+    }
+    outcome
 }
 
-fn overview() -> String {
-    let commands: String =
-        COMMANDS.iter().map(|(usage, _)| format!("  {:14}{}\n", usage.name, usage.summary)).collect();
-    format!(
-        "A profiler for Linux that reads and writes perf.data.\n\nUsage: tachy COMMAND [FLAGS]\n\n{commands}\n\
-         Start with `tachy profile PROGRAM`. `tachy COMMAND --help` lists a command's flags.\n"
-    )
+/// As in perf, a link named `perf-CMD` or `trace` runs that command.
+fn command_in_name() -> Option<&'static str> {
+    let name = invocation::started_as();
+    name.strip_prefix("perf-").or(Some(name).filter(|name| *name == "trace")).filter(|name| find(name).is_ok())
+}
+
+fn find(name: &str) -> Result<&'static Command, UsageError> {
+    if let Some((_, reason)) = LACKING.iter().find(|(lacking, _)| *lacking == name) {
+        return Err(UsageError(format!("`{name}` is not supported: {reason}")));
+    }
+    COMMANDS.iter().find(|(usage, _)| usage.name == name).ok_or_else(|| {
+        let nearest = suggestion(name, names());
+        UsageError(format!("`{name}` is not a {} command{nearest}; see `tachy --help`", invocation::name()))
+    })
+}
+
+fn names() -> impl Iterator<Item = &'static str> {
+    COMMANDS.iter().map(|(usage, _)| usage.name)
 }

@@ -2,13 +2,17 @@
 
 mod help;
 mod parse;
+mod perf;
+mod spellings;
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow};
+pub(crate) use help::{Described, flag_lines, subcommands, word_list};
 pub(crate) use parse::{parse, parse_anywhere};
+pub(crate) use perf::{PerfCommand, PerfFlag, PerfFlags};
 
 /// What a command is, for its help.
 pub(crate) struct Usage {
@@ -16,6 +20,13 @@ pub(crate) struct Usage {
     /// What may follow the flags, such as `[COMMAND...]`. If empty, nothing may.
     pub operands: &'static str,
     pub summary: &'static str,
+}
+
+impl Usage {
+    /// The flags before a command have no command's name.
+    fn command_line(&self) -> String {
+        format!("tachy {}", self.name).trim_end().into()
+    }
 }
 
 /// A bad command line.
@@ -49,13 +60,11 @@ pub(crate) struct Flag<O> {
     pub help: &'static str,
     pub action: Action<O>,
     /// How the result differs from that of perf's flag, and why.
-    #[allow(dead_code)]
     pub difference: Option<&'static str>,
 }
 
 impl<O> Flag<O> {
     /// Marks the flag as giving another result than perf's, for the compatibility table.
-    #[allow(dead_code)]
     pub const fn differs(self, reason: &'static str) -> Self {
         Self { difference: Some(reason), ..self }
     }
@@ -63,7 +72,7 @@ impl<O> Flag<O> {
 
 /// What a flag takes and does. The strings name the value in the help.
 pub(crate) enum Action<O> {
-    /// Takes nothing.
+    /// Takes nothing. Like all but a toggle, it has a `--no-` form that takes it back.
     Switch(fn(&mut O)),
     /// Takes nothing, and has an opposite with `no-` added or removed. The function gets `false` for the opposite.
     Toggle(fn(&mut O, bool)),
@@ -103,9 +112,10 @@ pub(crate) enum Takes {
 /// A flag, whatever it acts on.
 #[derive(Clone)]
 pub(crate) struct Description {
-    names: Vec<&'static str>,
-    help: &'static str,
-    takes: Takes,
+    pub names: Vec<&'static str>,
+    pub help: &'static str,
+    pub takes: Takes,
+    pub difference: Option<&'static str>,
 }
 
 /// Flags with their options, of any type.
@@ -130,6 +140,7 @@ impl<O> Table for (&'static [Flag<O>], &mut O) {
                 names: flag.names.split(' ').collect(),
                 help: flag.help,
                 takes: takes(&flag.action),
+                difference: flag.difference,
             })
             .collect()
     }
@@ -161,6 +172,16 @@ impl Table for [Box<dyn Table + '_>; 2] {
             None => self[0].apply(index, enabled, value),
         }
     }
+}
+
+/// A flag's name as it is typed.
+pub(crate) fn dashed(name: &str) -> String {
+    if name.len() == 1 { format!("-{name}") } else { format!("--{name}") }
+}
+
+/// A long name with `no-` added or removed.
+pub(crate) fn opposite(name: &str) -> String {
+    name.strip_prefix("no-").map_or_else(|| format!("no-{name}"), str::to_string)
 }
 
 /// A flag's value as a number.

@@ -12,6 +12,8 @@ use tachy_analysis::diff::{self, Diff, Side};
 use tachy_analysis::shape::Shape;
 use tachy_analysis::{Shortfall, Summary};
 use tachy_render::diff::{Layout, Recording, write_json, write_text};
+use tachy_render::dump::write_dump;
+use tachy_render::printable;
 use tachy_render::report::Field;
 
 use super::report::{page, warnings};
@@ -22,6 +24,7 @@ use crate::input::{
     output_failure, standard_output,
 };
 use crate::notice::notice;
+use crate::terminal;
 
 pub(crate) const USAGE: Usage = Usage {
     name: "diff",
@@ -67,8 +70,12 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         [new] => vec!["perf.data.old".into(), new.into()],
         all => all.iter().map(Into::into).collect(),
     };
-    let times = request.check(&paths).map_err(|error| UsageError(error.to_string()))?;
+    let times = request.check(&paths).map_err(|error| UsageError(format!("{error:#}")))?;
+    request.options.configure(paths.len())?;
     let inputs = paths.into_iter().map(|path| request.input(path)).collect::<Result<Vec<_>>>()?;
+    if request.options.dumps {
+        return request.dump(inputs);
+    }
     match (&request.options.html, <[Input; 2]>::try_from(inputs)) {
         (Some(output), Ok(both)) => {
             page::write_difference(both, &request.symbols, &request.filter, request.shape, output)
@@ -86,6 +93,9 @@ impl Request {
     fn check(&self, paths: &[PathBuf]) -> Result<Vec<Option<String>>> {
         self.options.check(paths.len())?;
         ensure!(paths.iter().filter(|path| *path == "-").count() < 2, "only one recording can be standard input");
+        let is_narrowed =
+            !self.filter.filter.allows_all() || self.filter.time.is_some() || self.shape != Shape::default();
+        ensure!(!self.options.dumps || !is_narrowed, "-D shows every record; leave out the flags that choose samples");
         let is_page = self.options.html.is_some();
         ensure!(!is_page || !self.itrace.is_given(), "--itrace is about the table; leave out it or --html");
         match &self.filter.time {
@@ -127,8 +137,20 @@ impl Request {
         let (profile, summary) = input.gather(session, query, &own)?;
         let shortfalls = profile.shortfalls(&summary);
         let recording = Recording::new(&profile, &summary, &warnings(&input, &summary, &shortfalls));
-        let side = Side::new(name, &profile, &summary, self.options.relative);
+        let side = Side::new(name, &profile, &summary, self.options.is_relative());
         Ok((Read { input, summary, shortfalls }, (side, recording)))
+    }
+
+    fn dump(&self, inputs: Vec<Input>) -> Result<Exit> {
+        let mut read = Vec::new();
+        for mut input in inputs {
+            let session = input.session(&self.symbols)?;
+            let derivation = self.itrace.derivation(session.header()).with_context(|| input.name())?;
+            terminal::print(&format!("# {}\n", printable(&input.name())))?;
+            let dumped = write_dump(session.with_derivation(derivation), standard_output()?);
+            read.push(Read { summary: dumped.map_err(|error| input.failure(error))?, input, shortfalls: Vec::new() });
+        }
+        Ok(conclude(read))
     }
 
     fn print(&self, inputs: Vec<Input>, times: Vec<Option<String>>) -> Result<Exit> {
