@@ -1,5 +1,7 @@
 //! One `field:` line of a format, and where that field's bytes are in a payload.
 
+use std::sync::Arc;
+
 use crate::ctype::Int;
 use crate::kernel::Kernel;
 
@@ -23,6 +25,29 @@ pub enum Value<'a> {
     Text(&'a [u8]),
     /// Any other array or structure, in the recording's byte order.
     Bytes(&'a [u8]),
+}
+
+/// Reads one field of a tracepoint's payloads.
+#[derive(Debug, Clone)]
+pub struct FieldReader {
+    pub(crate) field: Field,
+    pub(crate) kernel: Arc<Kernel>,
+}
+
+impl FieldReader {
+    /// An integer, extended by its sign if it has one. `None` if the field is no integer, or lies outside `raw`.
+    pub fn number(&self, raw: &[u8]) -> Option<u64> {
+        match self.field.value(&self.kernel, raw)? {
+            Value::Signed(number) => Some(number as u64),
+            Value::Unsigned(number) => Some(number),
+            Value::Text(_) | Value::Bytes(_) => None,
+        }
+    }
+
+    /// A string. `None` if the field is no array of `char`, or lies outside `raw`.
+    pub fn text<'a>(&self, raw: &'a [u8]) -> Option<&'a [u8]> {
+        if let Value::Text(text) = self.field.value(&self.kernel, raw)? { Some(text) } else { None }
+    }
 }
 
 /// Where a field's bytes are.

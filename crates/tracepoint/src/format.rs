@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use crate::error::{FormatError, PrintProblem};
-use crate::field::{Field, Value};
+use crate::field::{Field, FieldReader, Value};
 use crate::kernel::Kernel;
 use crate::print::{Printer, Sample};
 
@@ -80,6 +80,16 @@ impl EventFormat {
     /// A field's value in the payload `raw`, or `None` if it lies outside.
     pub fn value<'a>(&self, field: &Field, raw: &'a [u8]) -> Option<Value<'a>> {
         field.value(&self.kernel, raw)
+    }
+
+    /// A reader of the field of this name, for use on many samples.
+    pub fn reader(&self, name: &str) -> Option<FieldReader> {
+        Some(FieldReader { field: self.field(name)?.clone(), kernel: Arc::clone(&self.kernel) })
+    }
+
+    /// The masks and names of the first `__print_flags` in the print format, such as the states in `sched_switch`.
+    pub fn flag_names(&self) -> Option<&[(u64, Vec<u8>)]> {
+        self.printer().flag_names()
     }
 
     /// Appends the sample's text, as in the `trace` field of `perf script`.

@@ -14,12 +14,18 @@ pub(crate) struct Kernel {
 
 impl Kernel {
     /// Reads an unsigned number of at most 8 bytes.
+    #[inline]
     pub fn number(&self, bytes: &[u8]) -> u64 {
         let append = |number: u64, byte: &u8| number << 8 | u64::from(*byte);
-        if self.big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rev().fold(0, append) }
+        match (self.big_endian, bytes) {
+            (true, _) => bytes.iter().fold(0, append),
+            (false, &[a, b, c, d]) => u32::from_le_bytes([a, b, c, d]).into(),
+            (false, _) => bytes.try_into().map_or_else(|_| bytes.iter().rev().fold(0, append), u64::from_le_bytes),
+        }
     }
 
     /// Reads the `size` bytes at `offset`, if they are all there.
+    #[inline]
     pub fn number_at(&self, bytes: &[u8], offset: usize, size: usize) -> Option<u64> {
         Some(self.number(bytes.get(offset..)?.get(..size)?))
     }

@@ -14,7 +14,7 @@ mod tracefs;
 mod tracing_data;
 
 pub use error::{Error, FormatError, PrintProblem};
-pub use field::{Field, Value};
+pub use field::{Field, FieldReader, Value};
 pub use format::EventFormat;
 pub use tracefs::TracefsTexts;
 pub use tracing_data::TracingData;

@@ -3,9 +3,10 @@
 use super::memory::Memory;
 use super::number::Number;
 use super::operand::Operand;
+use super::shortcut::Shortcut;
 use super::span::Span;
 use super::specifier::{Amount, Flags, Specifier};
-use super::text::Text;
+use super::text::{Names, Text};
 use super::{Compiled, Sample, write};
 use crate::ctype::Int;
 use crate::field::Field;
@@ -81,6 +82,25 @@ impl Conversion {
         }
     }
 
+    /// A quicker way to the same text, if this prints what is at a fixed place, with no flag, width or precision.
+    pub fn shortcut(&self) -> Option<Shortcut> {
+        if self.width.is_some() || self.precision.is_some() || self.flags != Flags::default() {
+            return None;
+        }
+        match &self.subject {
+            Subject::Integer(number, shown, b'd' | b'i' | b'u') => Some(Shortcut::Decimal(number.stored()?, *shown)),
+            Subject::Integer(number, shown, b'x') => Some(Shortcut::Hex(number.stored()?, *shown)),
+            Subject::Text(Text::Chars(span)) => {
+                span.fixed().filter(|bytes| bytes.len() == 16).map(|bytes| Shortcut::Name(bytes.start))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn flag_names(&self) -> Option<&Names> {
+        if let Subject::Text(text) = &self.subject { text.flag_names() } else { None }
+    }
+
     /// Writes nothing if it gives `None`.
     pub fn write(&self, sample: &Sample, out: &mut Vec<u8>) -> Option<()> {
         let amount = |amount: &Option<Number>| match amount {
@@ -151,7 +171,7 @@ fn write_integer(value: u64, letter: u8, flags: Flags, width: usize, precision: 
     match letter {
         _ if value == 0 && precision == Some(0) => {}
         b'x' | b'X' => write::hex(magnitude, 1, out),
-        b'o' => write::digits(magnitude, 3, 1, out),
+        b'o' => write::octal(magnitude, out),
         _ => write::decimal(magnitude, out),
     }
     if letter == b'X' {

@@ -12,6 +12,7 @@ mod number;
 mod operand;
 mod parser;
 mod program;
+mod shortcut;
 mod span;
 mod specifier;
 mod text;
@@ -62,6 +63,11 @@ impl Printer {
 
     pub fn problem(&self) -> Option<&PrintProblem> {
         self.problem.as_ref()
+    }
+
+    pub fn flag_names(&self) -> Option<&[(u64, Vec<u8>)]> {
+        let mut conversions = self.program.as_ref()?.pieces.iter().filter_map(|piece| piece.conversion.as_ref());
+        conversions.find_map(|conversion| conversion.flag_names()).map(Vec::as_slice)
     }
 
     pub fn print(&self, fields: &[Field], sample: &Sample, out: &mut Vec<u8>) {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::shortcut::Stored;
 use super::span::Span;
 use super::{Compiled, Sample};
 use crate::ctype::Int;
@@ -192,6 +193,19 @@ impl Number {
 
     pub fn as_constant(&self) -> Option<u64> {
         if let Node::Constant(value) = *self.node { Some(value) } else { None }
+    }
+
+    /// The place of a field, or of a constant element of one.
+    pub fn stored(&self) -> Option<Stored> {
+        let (int, size) = (self.int, usize::from(self.int.size));
+        match &*self.node {
+            Node::Field { offset } => Some(Stored { offset: *offset, field_end: offset.checked_add(size)?, int }),
+            Node::First(span) => {
+                let bytes = span.fixed().filter(|bytes| bytes.len() >= size)?;
+                Some(Stored { offset: bytes.start, field_end: bytes.end, int })
+            }
+            _ => None,
+        }
     }
 
     /// Where this is stored, if it can follow `&`.

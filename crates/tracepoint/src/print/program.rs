@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::conversion::Conversion;
 use super::parser::Parser;
+use super::shortcut::Shortcut;
 use super::specifier::{Specifier, take_while};
 use super::token::{self, Token};
-use super::{Compiled, Sample};
+use super::{Compiled, Sample, write};
 use crate::field::Field;
 use crate::kernel::Kernel;
 
@@ -28,12 +29,29 @@ pub(super) struct Program {
 pub(super) struct Piece {
     pub literal: Vec<u8>,
     pub conversion: Option<Arc<Conversion>>,
+    /// The literal with zeros after it, if it is short.
+    padded: Option<[u8; 16]>,
+    shortcut: Option<Shortcut>,
 }
 
 impl Piece {
+    fn new(literal: Vec<u8>, conversion: Option<Conversion>) -> Piece {
+        let padded = (literal.len() <= 16).then(|| std::array::from_fn(|at| literal.get(at).copied().unwrap_or(0)));
+        let shortcut = conversion.as_ref().and_then(Conversion::shortcut);
+        Piece { literal, conversion: conversion.map(Arc::new), padded, shortcut }
+    }
+
+    #[inline]
     pub fn write(&self, sample: &Sample, out: &mut Vec<u8>) -> Option<()> {
-        out.extend_from_slice(&self.literal);
-        self.conversion.as_ref().map_or(Some(()), |conversion| conversion.write(sample, out))
+        match &self.padded {
+            Some(padded) => write::start_of(padded, self.literal.len(), out),
+            None => out.extend_from_slice(&self.literal),
+        }
+        match (&self.shortcut, &self.conversion) {
+            (Some(shortcut), _) => shortcut.write(sample, out),
+            (None, Some(conversion)) => conversion.write(sample, out),
+            (None, None) => Some(()),
+        }
     }
 }
 
@@ -54,17 +72,15 @@ impl Program {
         let mut pieces = Vec::new();
         let mut rest = &format[..];
         while !rest.is_empty() {
-            let mut piece = Piece { literal: take_while(&mut rest, |byte| *byte != b'%').to_vec(), conversion: None };
+            let (mut literal, mut conversion) = (take_while(&mut rest, |byte| *byte != b'%').to_vec(), None);
             if let Some(after) = rest.strip_prefix(b"%%") {
                 rest = after;
-                piece.literal.push(b'%');
+                literal.push(b'%');
             } else if rest.split_off_first().is_some() {
-                match binder.bind(&Specifier::take(&mut rest, kernel.long_size)?)? {
-                    Some(conversion) => piece.conversion = Some(Arc::new(conversion)),
-                    None => piece.literal.push(b'?'),
-                }
+                conversion = binder.bind(&Specifier::take(&mut rest, kernel.long_size)?)?;
+                literal.extend(conversion.is_none().then_some(b'?'));
             }
-            pieces.push(piece);
+            pieces.push(Piece::new(literal, conversion));
         }
         Ok(Program { pieces, unknown: binder.harmless_failure()? })
     }

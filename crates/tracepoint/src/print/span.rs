@@ -1,5 +1,6 @@
 //! Expressions that point at bytes which we have: in the payload, or in a string literal.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::number::{Number, Operator};
@@ -60,6 +61,13 @@ impl Span {
             (Source::Field(Place::Fixed { size, .. }), None) => Some(*size),
             _ => self.as_literal().map(<[u8]>::len),
         }
+    }
+
+    /// The bytes of the payload that this covers, where they are the same in every sample.
+    pub fn fixed(&self) -> Option<Range<usize>> {
+        let Source::Field(Place::Fixed { offset, size }) = self.source else { return None };
+        let skip = self.skip.as_ref().map_or(Some(0), Number::as_constant)?;
+        Some(offset.checked_add(usize::try_from(skip).ok()?)?..offset.checked_add(size)?)
     }
 
     pub fn bytes<'a>(&'a self, sample: &Sample<'a>) -> Option<&'a [u8]> {

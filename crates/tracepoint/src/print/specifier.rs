@@ -14,7 +14,7 @@ pub(super) struct Specifier<'a> {
     pub extension: &'a [u8],
 }
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Flags {
     pub left: bool,
     pub zero: bool,

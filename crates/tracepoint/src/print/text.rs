@@ -41,6 +41,15 @@ pub(super) enum Text {
 }
 
 impl Text {
+    /// The names of the first `__print_flags` in this.
+    pub fn flag_names(&self) -> Option<&Names> {
+        match self {
+            Text::Flags { names, .. } => Some(names),
+            Text::Choice(_, texts) => texts.iter().find_map(Text::flag_names),
+            _ => None,
+        }
+    }
+
     /// Writes nothing if it gives `None`.
     pub fn write(&self, sample: &Sample, out: &mut Vec<u8>) -> Option<()> {
         match self {
