@@ -12,6 +12,7 @@ mod page;
 mod slowdown;
 mod stacks;
 mod timing;
+mod tracepoints;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -59,7 +60,7 @@ fn main() -> Result<()> {
         output(&mut bench.command(&bench.perf, "version")).context("the benchmark needs perf; set TACHY_PERF_6_12")?;
     println!("{}, {} CPUs\n", version.trim(), std::thread::available_parallelism()?);
     println!("| Work | perf | tachy | Result | Agreement |\n|---|---|---|---|---|");
-    let all: [(&str, Part); 12] = [
+    let all: [(&str, Part); 13] = [
         ("catalogue", catalogue::run),
         ("stat", stat),
         ("record", record),
@@ -67,6 +68,7 @@ fn main() -> Result<()> {
         ("stack-cost", stacks::cost),
         ("unwinding", stacks::script),
         ("analysis", analysis),
+        ("tracepoints", tracepoints::run),
         ("whole-build", whole_build),
         ("mem-report", memory::report),
         ("estimates", memory::estimates),

@@ -1,1 +1,8 @@
 //! `sched` and `lock`.
+
+mod built;
+mod latency;
+mod locks;
+mod refusals;
+mod stock_perf;
+mod timehist;
