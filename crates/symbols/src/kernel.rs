@@ -46,6 +46,10 @@ impl Kernel {
 
     pub fn load(&self) -> Result<Binary, Unavailable> {
         let settings = &self.places.settings;
+        if settings.ignores_vmlinux {
+            let search = Search::new(&self.places, Path::new("[kernel.kallsyms]"), self.build_id().as_deref());
+            return Ok(self.listed_kernel(search, self.listing()?, None));
+        }
         if let Some(path) = &settings.vmlinux {
             return self.load_given_image(path);
         }

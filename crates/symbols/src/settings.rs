@@ -13,8 +13,12 @@ pub struct Settings {
     pub kallsyms: Option<PathBuf>,
     /// The recorded kernel's ELF image.
     pub vmlinux: Option<PathBuf>,
+    /// Whether the kernel's image is left unread, even one that is given, so that names come from kallsyms.
+    pub ignores_vmlinux: bool,
     /// Whether Rust and C++ names are demangled.
     pub demangle: bool,
+    /// The same for the kernel and its modules, if it is not as for the rest.
+    pub demangle_kernel: Option<bool>,
     /// Whether demangled C++ names keep their parameters and clone suffixes.
     pub parameters: bool,
     /// perf's build-id cache, which is only read. With `symfs`, its `.debug` folder is used instead.
@@ -37,7 +41,9 @@ impl Default for Settings {
             symfs: None,
             kallsyms: None,
             vmlinux: None,
+            ignores_vmlinux: false,
             demangle: true,
+            demangle_kernel: None,
             parameters: false,
             build_id_cache: None,
             debuginfod_urls: Vec::new(),
