@@ -250,9 +250,9 @@ fn what_cannot_be_done_is_refused() {
     let saved: Saved = save(&two_threads());
     for (args, code, message) in [
         ("--sort symbl", 129, "did you mean `symbol`?"),
-        ("--sort parent", 129, "perf's key `parent` is not supported"),
+        ("--sort simd", 129, "perf's key `simd` is not supported"),
         ("--sort mem", 1, "no data addresses"),
-        ("--hierarchy", 129, "--hierarchy: not supported"),
+        ("--stitch-lbr", 129, "--stitch-lbr: not supported"),
         ("--no-childrn", 129, "did you mean `--no-children`?"),
         ("-g tree", 129, "`tree` is not one of"),
         ("--time 2,1", 129, "ends before it starts"),

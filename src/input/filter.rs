@@ -2,13 +2,15 @@
 
 use std::io::Read;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use tachy_analysis::{Filter, time_ranges};
+use tachy_analysis::profile::socket_of;
+use tachy_analysis::{Events, Filter, Switches, time_ranges};
 use tachy_format::{Header, SampleType};
 
-use crate::flags::Action::Value;
-use crate::flags::{Flag, UsageError, flag, number};
+use crate::flags::Action::{Toggle, Value};
+use crate::flags::{Flag, UsageError, flag, number, suggestion};
 
 const MAX_LIST_FILE: u64 = 16 << 20;
 
@@ -17,6 +19,16 @@ pub(crate) struct FilterOptions {
     pub filter: Filter,
     /// As typed: percentages mean nothing until the recording is open.
     pub time: Option<String>,
+    pub socket: Option<u32>,
+    pub switches: SwitchOptions,
+}
+
+/// The events between which samples count, as typed.
+#[derive(Default)]
+pub(crate) struct SwitchOptions {
+    on: Option<String>,
+    off: Option<String>,
+    shows_own: bool,
 }
 
 /// `--dsos` has no letter here, because `-d` is another flag in `perf script`.
@@ -30,9 +42,22 @@ pub(crate) const FILTER_FLAGS: &[Flag<FilterOptions>] = &[
     flag("time", Value("RANGES", set_time), "Only these times: START,STOP in seconds, 10%/2, or 0%-10%"),
 ];
 
+#[rustfmt::skip]
+pub(crate) const SWITCH_FLAGS: &[Flag<SwitchOptions>] = &[
+    flag("switch-on", Value("EVENT", |o, text| name(text).map(|it| o.on = Some(it))), "Only samples after one of this event"),
+    flag("switch-off", Value("EVENT", |o, text| name(text).map(|it| o.off = Some(it))), "No samples after one of this event, until the next --switch-on"),
+    flag("show-on-off-events", Toggle(|o, on| o.shows_own = on), "Keep the samples that switch"),
+];
+
 impl FilterOptions {
     pub fn add_dsos(&mut self, text: &str) -> Result<()> {
         add(&mut self.filter.dsos, text, name)
+    }
+
+    /// Whether no flag has left out any sample.
+    pub fn allows_all(&self) -> bool {
+        let is_given = [&self.time, &self.switches.on, &self.switches.off].iter().any(|text| text.is_some());
+        self.filter.allows_all() && !is_given && self.socket.is_none()
     }
 
     /// The filter, checked against what the recording has.
@@ -48,8 +73,44 @@ impl FilterOptions {
             filter.times = time_ranges(time, header.features.sample_times)
                 .map_err(|error| UsageError(format!("--time: {error}")))?;
         }
+        if let Some(socket) = self.socket {
+            ensure!(
+                has(SampleType::CPU),
+                "--socket-filter: the samples do not say which CPU they are from; record with --sample-cpu"
+            );
+            filter.cpus = cpus_of_socket(header, socket, &filter)?;
+        }
+        let index = |flag, name: &Option<String>| name.as_ref().map(|name| event_named(header, name).context(flag));
+        let (on, off) = (index("--switch-on", &self.switches.on), index("--switch-off", &self.switches.off));
+        filter.switches = Switches::new(on.transpose()?, off.transpose()?, self.switches.shows_own);
         Ok(filter)
     }
+}
+
+/// Those of a socket's CPUs that the filter wants.
+fn cpus_of_socket(header: &Header, socket: u32, filter: &Filter) -> Result<Vec<RangeInclusive<u32>>> {
+    let count = header.features.cpu_topology.as_ref().map_or(0, |topology| topology.cpus.len() as u32);
+    ensure!(count > 0, "--socket-filter: the recording does not say which CPU is in which socket; use --cpu");
+    let wanted = (0..count).filter(|&cpu| socket_of(header, cpu) == Some(socket) && filter.covers(None, Some(cpu)));
+    let cpus: Vec<_> = wanted.map(|cpu| cpu..=cpu).collect();
+    ensure!(
+        !cpus.is_empty(),
+        "--socket-filter: socket {socket} has none of the CPUs; `report --header-only -I` lists them"
+    );
+    Ok(cpus)
+}
+
+/// The index of the event with this name, which may lack its modifiers and terms.
+fn event_named(header: &Header, name: &str) -> Result<usize> {
+    let events = Events::new(Arc::new(header.clone()));
+    let names: Vec<String> = header.events().iter().map(|event| events.name(event)).collect();
+    let is_short = |known: &String| known.strip_prefix(name).is_some_and(|rest| rest.starts_with([':', '/']));
+    let mut short = (0..names.len()).filter(|&index| is_short(&names[index]));
+    let found = names.iter().position(|known| known == name).or(short.next().filter(|_| short.next().is_none()));
+    found.with_context(|| {
+        let nearest = suggestion(name, names.iter().map(String::as_str));
+        format!("the recording has no event `{name}`{nearest}; `tachy evlist` lists them")
+    })
 }
 
 fn set_time(options: &mut FilterOptions, text: &str) -> Result<()> {

@@ -3,6 +3,7 @@
 mod facts;
 mod filter;
 mod itrace;
+mod listing;
 mod several;
 mod shape;
 mod symbols;
@@ -16,11 +17,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 pub(crate) use facts::file_facts;
-pub(crate) use filter::{FILTER_FLAGS, FilterOptions};
+pub(crate) use filter::{FILTER_FLAGS, FilterOptions, SWITCH_FLAGS};
 pub(crate) use itrace::{ITRACE_FLAGS, Itrace};
+pub(crate) use listing::{LISTING_FLAGS, ListingOptions};
 use several::Merging;
 pub(crate) use shape::SHAPE_FLAGS;
-pub(crate) use symbols::{SYMBOL_FLAGS, SymbolOptions};
+pub(crate) use symbols::{MODULE_FLAGS, SYMBOL_FLAGS, SymbolOptions};
 use tachy_analysis::{RunError, Session, Shortfall, Summary};
 use tachy_format::{Damage, OpenError, Recording};
 

@@ -113,10 +113,12 @@ impl Input {
             query.accesses.is_none(),
             "an address means something only in its own recording, so the views of memory need a single -i"
         );
-        // A view may have narrowed the filter, so only the times are each recording's own.
+        // A view may have narrowed the filter, so only the times, CPUs and switches are each recording's own.
         let (shared, mut merger) = (query.filter.clone(), Merger::new(query));
-        self.read_each(first, filter, |input, session, Filter { times, .. }| {
-            merger.add(&input.name(), session, Filter { times, ..shared.clone() }).map_err(|error| input.failure(error))
+        self.read_each(first, filter, |input, session, Filter { times, cpus, switches, .. }| {
+            merger
+                .add(&input.name(), session, Filter { times, cpus, switches, ..shared.clone() })
+                .map_err(|error| input.failure(error))
         })?;
         Ok(merger.finish())
     }

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use tachy_symbols::Settings;
 
-use crate::flags::Action::{Path, Toggle};
+use crate::config::Config;
+use crate::flags::Action::{Path, Switch, Toggle};
 use crate::flags::{Flag, flag};
 
 #[derive(Default, PartialEq)]
@@ -13,7 +14,9 @@ pub(crate) struct SymbolOptions {
     symfs: Option<PathBuf>,
     kallsyms: Option<PathBuf>,
     vmlinux: Option<PathBuf>,
-    keep_mangled: bool,
+    ignores_vmlinux: bool,
+    demangle: Option<bool>,
+    demangle_kernel: Option<bool>,
     omit_parameters: Option<bool>,
 }
 
@@ -25,14 +28,34 @@ pub(crate) const SYMBOL_FLAGS: &[Flag<SymbolOptions>] = &[
         "A copy of the recorded machine's /proc/kallsyms",
     ),
     flag("k vmlinux", Path("FILE", |o, path| o.vmlinux = Some(path)), "The recorded kernel's ELF image"),
-    flag("no-demangle", Toggle(|o, on| o.keep_mangled = on), "Show C++ and Rust names as the linker has them"),
+    flag("ignore-vmlinux", Toggle(|o, on| o.ignores_vmlinux = on), "Read no image of the kernel, even if there is one"),
+    flag("no-demangle", Toggle(|o, on| o.demangle = Some(!on)), "Show C++ and Rust names as the linker has them"),
+    flag::<SymbolOptions>(
+        "demangle-kernel",
+        Toggle(|o, on| o.demangle_kernel = Some(on)),
+        "Demangle the kernel's names [as the others]",
+    )
+    .differs("without it, the kernel's names are demangled if the others are"),
     flag("no-parameters", Toggle(|o, on| o.omit_parameters = Some(on)), "Show C++ names without their parameters"),
+    flag::<SymbolOptions>("addr2line", Path("PATH", |_, _| ()), "For perf's sake; source lines are found in process")
+        .differs("the program is not run, since tachy reads DWARF itself"),
 ];
+
+/// Apart, because `-m` is another flag in `top`.
+pub(crate) const MODULE_FLAGS: &[Flag<()>] =
+    &[flag("m modules", Switch(|_| ()), "Read the symbols of kernel modules, which is always done")];
 
 impl SymbolOptions {
     /// For views with little room, unless `--parameters` was given.
     pub fn shortened(self) -> Self {
         Self { omit_parameters: self.omit_parameters.or(Some(true)), ..self }
+    }
+
+    /// Takes from the `annotate` section what no flag has said.
+    pub fn configure(&mut self, config: &Config) -> Result<()> {
+        self.demangle = self.demangle.or(config.switch("annotate.demangle")?);
+        self.demangle_kernel = self.demangle_kernel.or(config.switch("annotate.demangle_kernel")?);
+        Ok(())
     }
 
     pub fn settings(&self) -> Result<Settings> {
@@ -47,7 +70,9 @@ impl SymbolOptions {
             symfs: self.symfs.clone(),
             kallsyms: self.kallsyms.clone(),
             vmlinux: self.vmlinux.clone(),
-            demangle: !self.keep_mangled,
+            ignores_vmlinux: self.ignores_vmlinux,
+            demangle: self.demangle.unwrap_or(true),
+            demangle_kernel: self.demangle_kernel,
             parameters: self.omit_parameters != Some(true),
             ..Settings::from_environment()
         })

@@ -64,7 +64,7 @@ fn mistakes_and_what_is_not_supported_are_named() {
     let saved = plain_program().file();
     for (args, code, message) in [
         ("-F comn", 129, "did you mean `comm`"),
-        ("-F +insn", 129, "`insn` is not supported"),
+        ("-F +ipc", 129, "`ipc` is not supported"),
         ("-F comm,+pid", 129, "a + or -"),
         ("-F ,", 129, "empty"),
         ("-F cpu:comm", 129, "not a type of event"),

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use tachy_format::Sample;
 use tachy_tasks::{Dso, Place, Thread};
 
+use crate::Switches;
 use crate::shape::bare;
 use crate::symbols::Resolver;
 
@@ -27,6 +28,10 @@ pub struct Filter {
     pub symbols: Vec<String>,
     /// Functions, by a part of the name.
     pub symbol_part: Option<String>,
+    /// Addresses at which a sample counts although its function is not among `symbols`. Profiles do not use them.
+    pub addresses: Vec<RangeInclusive<u64>>,
+    /// The stretches between two events. They depend on order, so a [`Delivery`](crate::Delivery) applies them.
+    pub switches: Switches,
 }
 
 fn allows<T>(list: &[T], matches: impl FnMut(&T) -> bool) -> bool {
@@ -38,7 +43,7 @@ impl Filter {
     pub fn allows_all(&self) -> bool {
         let lists =
             [self.comms.len(), self.pids.len(), self.tids.len(), self.cpus.len(), self.times.len(), self.dsos.len()];
-        lists == [0; 6] && !self.needs_symbols()
+        lists == [0; 6] && !self.needs_symbols() && self.switches.allows_all()
     }
 
     /// Whether the time and CPU are wanted. What fails this is left out of totals too.
@@ -62,13 +67,20 @@ impl Filter {
         let is_named = |name: &String| {
             function.is_some_and(|function| function == name || bare(function) == name || function == bare(name))
         };
-        allows(&self.dsos, |name| dso.map_or(name == "[unknown]", |dso| *name == dso.short_name || *name == dso.name))
+        self.allows_file(dso)
             && allows(&self.symbols, is_named)
             && allows(self.symbol_part.as_slice(), |part| function.is_some_and(|function| function.contains(part)))
     }
 
+    fn allows_file(&self, dso: Option<&Dso>) -> bool {
+        allows(&self.dsos, |name| dso.map_or(name == "[unknown]", |dso| *name == dso.short_name || *name == dso.name))
+    }
+
     /// Whether the code at this place is wanted.
     pub fn allows_place(&self, place: &Place<'_>, thread: &Thread, resolver: &mut Resolver) -> bool {
+        if self.addresses.iter().any(|range| range.contains(&place.address)) {
+            return self.allows_file(place.dso().map(|dso| &**dso));
+        }
         let symbol = self.needs_symbols().then(|| resolver.symbol(thread, place)).flatten();
         self.allows_code(place.dso().map(|dso| &**dso), symbol.map(|symbol| resolver.name(&symbol)).as_deref())
     }

@@ -4,6 +4,7 @@
 //! in [`Batch`]es to parallel [`Worker`]s. Whatever the number of workers, the results are the same.
 
 pub mod annotate;
+pub mod blocks;
 pub mod diff;
 mod filter;
 pub mod memory;
@@ -16,7 +17,9 @@ pub mod shape;
 pub mod sharing;
 mod shortfall;
 mod stack;
+mod switches;
 mod symbols;
+pub mod task_tree;
 mod time_range;
 
 pub use filter::Filter;
@@ -26,5 +29,6 @@ pub use repair::{Repaired, repair, repaired_header};
 pub use session::{Events, RunError, Session};
 pub use shortfall::{Shortfall, Summary};
 pub use stack::{Frame, StackReader};
+pub use switches::Switches;
 pub use symbols::{Resolver, Symbol, Symbols};
 pub use time_range::{TimeRangeError, time_ranges};

@@ -38,6 +38,8 @@ pub struct Settings {
     pub sharing: Option<tachy_render::sharing::Layout>,
     /// How functions are annotated.
     pub annotation: AnnotationSettings,
+    /// The table starts without its headings.
+    pub hides_headings: bool,
 }
 
 /// How functions are annotated at first.

@@ -8,6 +8,7 @@ use tachy_format::{Header, SampleType};
 use tachy_render::report::{Field, cell_text, frame_label};
 
 use crate::feed::Snapshot;
+use crate::table::Nested;
 
 /// The query to build a profile with, so that it can be refined to `shown` and to all that the keys ask of that.
 pub fn gathering(shown: &Query) -> Query {
@@ -82,6 +83,8 @@ pub(crate) struct Question {
 pub(crate) struct Answer {
     pub profile: Arc<Profile>,
     pub fields: Vec<Field>,
+    /// In a hierarchy, what is under the rows, which are then those of its first level.
+    pub nested: Option<Arc<Nested>>,
 }
 
 impl Question {
@@ -177,10 +180,19 @@ impl Question {
 
     /// This costs by the size of the profile, unless nothing has been changed.
     pub fn answer(&self, snapshot: &Snapshot) -> Answer {
+        let flat = self.flat_answer(snapshot);
+        // Callers and threads are columns of a flat table.
+        match snapshot.layout.hierarchy.as_ref().filter(|_| !self.flips_children && !self.adds_threads) {
+            Some(hierarchy) if hierarchy.levels.len() > 1 => Nested::under(flat, hierarchy),
+            _ => flat,
+        }
+    }
+
+    fn flat_answer(&self, snapshot: &Snapshot) -> Answer {
         let (base, mut fields, mut order) =
             (snapshot.profile.query(), snapshot.layout.fields.clone(), snapshot.order.clone());
         if *self == Self::default() {
-            return Answer { profile: snapshot.profile.clone(), fields };
+            return Answer { profile: snapshot.profile.clone(), fields, nested: None };
         }
         let query = self.query(base);
         if query.keys.len() > base.keys.len() {
@@ -199,6 +211,6 @@ impl Question {
         }
         let mut profile = snapshot.profile.refine(query);
         profile.sort(&order);
-        Answer { profile: Arc::new(profile), fields }
+        Answer { profile: Arc::new(profile), fields, nested: None }
     }
 }

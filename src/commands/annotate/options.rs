@@ -1,172 +1,92 @@
 //! The flags of `annotate`.
 
-use std::io::IsTerminal;
-
-use anyhow::{Result, bail, ensure};
-use tachy_analysis::annotate::{self, Syntax};
 use tachy_analysis::profile::Grouping;
-use tachy_render::annotate::{Arrows, Figure, Layout, PercentType, Style};
+use tachy_tui::AnnotationSettings;
 
-use crate::flags::Action::{Optional, Path, Refused, Switch, Toggle, Value};
-use crate::flags::{Flag, UsageError, flag, number};
+use crate::commands::report::{Colour, percentage};
+use crate::flags::Action::{Attached, Optional, Refused, Switch, Toggle, Value};
+use crate::flags::{Flag, UsageError, flag};
+use crate::input::ListingOptions;
 
 #[derive(Default)]
 pub(super) struct Options {
     /// `--tui`, or a flag that asks for text.
     pub interactive: Option<bool>,
     pub json: bool,
+    pub dumps: bool,
+    /// `Some` if types are annotated, with the type if one is named.
+    pub data_type: Option<Option<String>>,
+    pub counts_types: bool,
     pub symbol: Option<String>,
     pub dsos: Vec<String>,
-    pub model: annotate::Options,
-    pub style: Style,
-    pub percent_type: PercentType,
+    pub listing: ListingOptions,
     pub percent_limit: f64,
     pub grouping: Grouping,
+    pub keeps_empty: bool,
     pub skips_missing: bool,
+    pub summary: bool,
     pub quiet: bool,
     pub verbose: bool,
-    /// A program was named that is not run.
-    pub names_a_tool: bool,
-    samples: bool,
-    period: bool,
-    summary: bool,
-    without_arrows: bool,
-    colour: Option<bool>,
+    pub samples: Option<bool>,
+    pub period: Option<bool>,
+    offsets: bool,
+    full_paths: bool,
+    colour: Colour,
 }
 
+#[rustfmt::skip]
 pub(super) const FLAGS: &[Flag<Options>] = &[
-    flag("s symbol", Value("NAME", set_symbol), "The function [all that have samples, the hottest first]"),
-    flag("d", Value("FILES", add_dsos), "Short for --dsos"),
+    flag("s symbol", Value("NAME", |o, name| { o.symbol = Some(name.into()); Ok(()) }), "The function [all that have samples, the hottest first]"),
+    flag("d", Value("FILES", |o, list| { o.dsos.push(list.into()); Ok(()) }), "Short for --dsos"),
     flag("tui", Switch(|o| o.interactive = Some(true)), "Browse, which is the default in a terminal"),
     flag("stdio", Switch(|o| o.interactive = Some(false)), "Print text, which is the default elsewhere"),
-    flag(
-        "stdio2",
-        Switch(|o| (o.interactive, o.style.offsets) = (Some(false), true)),
-        "Print text with labels for addresses, and blanks for zeros",
-    ),
+    flag("stdio2", Switch(|o| (o.interactive, o.offsets) = (Some(false), true)), "Print text with labels for addresses, and blanks for zeros"),
     flag("json", Switch(|o| o.json = true), "Print JSON"),
-    flag("stdio-color", Optional("WHEN", set_colour), "always, never or auto [auto]"),
-    flag("source", Toggle(|o, on| o.model.without_source = !on), "Show the source and inlined calls [on; --no-source]"),
-    flag("arrows", Toggle(|o, on| o.without_arrows = !on), "Draw jumps in the margin [on; --no-arrows]"),
-    flag("asm-raw", Toggle(|o, on| o.style.bytes = on), "Show each instruction's bytes"),
-    flag("M disassembler-style", Value("STYLE", set_syntax), "att or intel, for x86 [att]"),
+    flag("stdio-color", Optional("WHEN", |o, when| Colour::parse(when).map(|it| o.colour = it)), "always, never or auto [auto]"),
     flag("l print-line", Toggle(|o, on| o.summary = on), "Begin each function with its hot source lines"),
-    flag("P full-paths", Toggle(|o, on| o.style.full_paths = on), "Show files with their folders"),
-    flag("prefix", Path("DIR", |o, path| o.model.prefix = Some(path)), "Look for source files under this folder first"),
-    flag("prefix-strip", Value("N", set_strip), "Take N folders off their paths there"),
-    flag("n show-nr-samples", Toggle(|o, on| o.samples = on), "Show sample counts in place of percentages"),
-    flag("show-total-period", Toggle(|o, on| o.period = on), "Show event counts in place of percentages"),
-    flag(
-        "percent-type",
-        Value("TYPE", set_percent_type),
-        "local (of the function) or global, then -period or -hits [local-period]",
-    ),
-    flag("percent-limit", Value("PERCENT", set_limit), "Leave out functions with less of all samples"),
-    flag(
-        "group",
-        Toggle(|o, on| o.grouping = if on { Grouping::Together } else { Grouping::Apart }),
-        "Show all events side by side [recorded groups; --no-group]",
-    ),
+    flag("P full-paths", Toggle(|o, on| o.full_paths = on), "Show files with their folders"),
+    flag("n show-nr-samples", Toggle(|o, on| o.samples = Some(on)), "Show sample counts in place of percentages"),
+    flag("show-total-period", Toggle(|o, on| o.period = Some(on)), "Show event counts in place of percentages"),
+    flag("percent-limit", Value("PERCENT", |o, text| percentage(text).map(|it| o.percent_limit = it)), "Leave out functions with less of all samples"),
+    flag("group", Toggle(|o, on| o.grouping = if on { Grouping::Together } else { Grouping::Apart }), "Show all events side by side [recorded groups; --no-group]"),
     flag("skip-missing", Toggle(|o, on| o.skips_missing = on), "Leave out functions whose code cannot be had"),
-    flag("skip-empty", Switch(|_| ()), "Leave out events without samples, which is always done"),
-    flag("objdump addr2line", Path("PATH", |o, _| o.names_a_tool = true), "For perf's sake; neither program is run"),
-    flag("q quiet", Switch(|o| o.quiet = true), "Warn only of damage"),
+    flag::<Options>("skip-empty", Toggle(|o, on| o.keeps_empty = !on), "Give no column to an event without samples [on; --no-skip-empty]")
+        .differs("it is the default"),
+    flag::<Options>("data-type", Attached("TYPE", |o, name| { o.data_type = Some(name.map(Into::into)); Ok(()) }), "Annotate the structures that the sampled instructions touch, or this one")
+        .differs("it prints text in a terminal too, for one event at a time, and only types that have members"),
+    flag::<Options>("type-stat", Toggle(|o, on| o.counts_types = on), "With --data-type, say how many samples have a type")
+        .differs("it counts samples, and does not list the steps of perf's own search that failed"),
+    flag("D dump-raw-trace", Switch(|o| o.dumps = true), "Show every record in place of annotations"),
+    flag("q quiet", Toggle(|o, on| o.quiet = on), "Warn only of damage"),
     flag("v verbose", Switch(|o| o.verbose = true), "Name every missing file"),
-];
-
-pub(super) const REFUSED: &[Flag<()>] = &[
-    flag("gtk", Refused, "use --tui or --stdio"),
-    flag("D dump-raw-trace", Refused, "use `tachy report -D`"),
-    flag(
-        "m modules ignore-vmlinux demangle-kernel",
-        Refused,
-        "the kernel's files are found by build id; see --symfs, --kallsyms and --vmlinux",
-    ),
-    flag("data-type type-stat insn-stat", Refused, "`tachy mem report` shows types and their fields"),
+    flag("gtk", Refused, "there is no GTK browser; `tachy report --html` writes a page with the source"),
+    flag("insn-stat", Refused, "it is a statistic for debugging perf's own search for types; --type-stat says how many were found"),
     flag("collapse group-by", Refused, "they take samples from their instructions; use them with `tachy report`"),
-    flag("no-skip-empty", Refused, "an event without samples has no column"),
 ];
 
 impl Options {
     /// Refuses flags that would have to be ignored.
     pub fn check(&self) -> Result<(), UsageError> {
         let refuse = |message: &str| Err(UsageError(message.into()));
-        match &self.model.prefix {
-            None if self.model.prefix_strip > 0 => refuse("--prefix-strip needs --prefix; `--prefix .` is this folder"),
-            Some(prefix) if !prefix.is_dir() => {
-                refuse(&format!("--prefix {}: not a folder; name the one that holds the source", prefix.display()))
+        let is_drawn = self.interactive == Some(true);
+        match () {
+            _ if self.json && (is_drawn || self.offsets) => refuse("give only one of --json, --tui and --stdio2"),
+            _ if (self.dumps || self.data_type.is_some()) && (self.json || is_drawn) => {
+                refuse("-D and --data-type are for text; `tachy mem report` has types with --json and --tui")
             }
-            _ if self.json && (self.interactive == Some(true) || self.style.offsets) => {
-                refuse("give only one of --json, --tui and --stdio2")
+            _ if is_drawn && (self.skips_missing || self.summary) => {
+                refuse("-l and --skip-missing are for text; leave out them or --tui")
             }
+            _ if self.counts_types && self.data_type.is_none() => refuse("--type-stat needs --data-type"),
             _ => Ok(()),
         }
     }
 
-    pub fn layout(&self) -> Layout {
-        let asked = [(self.samples, Figure::Samples), (self.period, Figure::Period)];
-        let figures: Vec<Figure> = asked.into_iter().filter_map(|(is_asked, it)| is_asked.then_some(it)).collect();
-        let is_colourful =
-            || std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
-        Layout {
-            style: self.style,
-            figures: if figures.is_empty() { vec![Figure::Percent] } else { figures },
-            percent_type: self.percent_type,
-            lanes: if self.without_arrows { 0 } else { Arrows::USUAL_LANES },
-            summary: self.summary,
-            colour: self.colour.unwrap_or_else(is_colourful),
-            quiet: self.quiet,
-        }
+    pub fn settings(&self) -> AnnotationSettings {
+        let mut settings = self.listing.settings();
+        let layout = &mut settings.layout;
+        (layout.style.offsets, layout.style.full_paths) = (self.offsets, self.full_paths);
+        (layout.summary, layout.colour, layout.quiet) = (self.summary, self.colour.is_on(), self.quiet);
+        settings
     }
-}
-
-fn set_symbol(options: &mut Options, name: &str) -> Result<()> {
-    options.symbol = Some(name.into());
-    Ok(())
-}
-
-fn add_dsos(options: &mut Options, list: &str) -> Result<()> {
-    options.dsos.push(list.into());
-    Ok(())
-}
-
-fn set_colour(options: &mut Options, when: Option<&str>) -> Result<()> {
-    options.colour = match when {
-        None | Some("always") => Some(true),
-        Some("never") => Some(false),
-        Some("auto") => None,
-        Some(other) => bail!("give always, never or auto, not `{other}`"),
-    };
-    Ok(())
-}
-
-fn set_syntax(options: &mut Options, style: &str) -> Result<()> {
-    options.model.syntax = match style {
-        "att" => Syntax::Att,
-        "intel" => Syntax::Intel,
-        other => bail!("give att or intel, not `{other}`"),
-    };
-    Ok(())
-}
-
-fn set_strip(options: &mut Options, text: &str) -> Result<()> {
-    options.model.prefix_strip = number(text)?;
-    Ok(())
-}
-
-fn set_percent_type(options: &mut Options, text: &str) -> Result<()> {
-    let (first, second) = text.split_once('-').unwrap_or_default();
-    let has = |word| first == word || second == word;
-    ensure!(
-        (has("local") || has("global")) && (has("period") || has("hits")),
-        "give local-period, local-hits, global-period or global-hits, not `{text}`"
-    );
-    options.percent_type = PercentType { is_global: has("global"), counts_hits: has("hits") };
-    Ok(())
-}
-
-fn set_limit(options: &mut Options, text: &str) -> Result<()> {
-    options.percent_limit = number(text.strip_suffix('%').unwrap_or(text))?;
-    ensure!((0.0..=100.0).contains(&options.percent_limit), "`{text}` is not between 0 and 100");
-    Ok(())
 }

@@ -9,6 +9,7 @@ use tachy_analysis::annotate::{Annotation, Annotator, Function, Warning};
 use tachy_analysis::profile::{Cell, EventTotals, Profile};
 use tachy_render::annotate::{JsonWriter, function_name, write_text};
 use tachy_render::printable;
+use tachy_tui::AnnotationSettings;
 
 use super::Request;
 use super::options::Options;
@@ -29,7 +30,8 @@ pub(super) fn show(mut request: Request) -> Result<Exit> {
     let functions = named(Function::all(&profile), options.symbol.as_deref(), &input.name())
         .inspect_err(|_| _ = input.conclude(&summary, shortfalls.clone()))?;
 
-    let (mut annotator, mut stale) = (Annotator::new(&summary, options.model.clone()), Vec::<Warning>::new());
+    let AnnotationSettings { options: model, layout } = options.settings();
+    let (mut annotator, mut stale) = (Annotator::new(&summary, model), Vec::<Warning>::new());
     let chosen = in_order(&profile, &functions, options);
     let (mut shown, has_none_large) = (0, chosen.is_empty() && !functions.is_empty());
     let annotations = chosen.into_iter().map(|(function, events)| (annotator.annotate(&profile, function), events));
@@ -41,11 +43,11 @@ pub(super) fn show(mut request: Request) -> Result<Exit> {
     let mut write = || -> io::Result<()> {
         if options.json {
             let warnings = warnings(input, &summary, &shortfalls);
-            let mut json = JsonWriter::begin(&mut out, (&profile, &summary), &warnings, options.percent_type)?;
+            let mut json = JsonWriter::begin(&mut out, (&profile, &summary), &warnings, layout.percent_type)?;
             annotations.try_for_each(|(annotation, events)| json.add(&annotation, events))?;
             json.finish()?;
         } else {
-            let (layout, trust) = (options.layout(), profile.trust(&summary).lines());
+            let trust = profile.trust(&summary).lines();
             trust.iter().filter(|_| !options.quiet).try_for_each(|line| writeln!(out, "# {}", printable(line)))?;
             annotations.try_for_each(|(it, events)| write_text(&mut out, &profile, &it, events, &layout))?;
         }

@@ -172,15 +172,8 @@ fn overview(Request { mut input, symbols, filter, options }: Request, own: &Opti
 }
 
 fn layouts(profile: &Profile, overview: &Overview<'_>, own: &Options, is_json: bool) -> Vec<CostedLayout> {
-    // `node` finds `struct node`, and `Node` finds `app::Node<u64>`.
-    let is_named = |full: &str, name: &str| {
-        let plain = full.split('<').next().unwrap_or(full);
-        [full, plain]
-            .iter()
-            .any(|it| it.strip_suffix(name).is_some_and(|rest| rest.is_empty() || rest.ends_with([' ', ':'])))
-    };
     match &own.layout {
-        Some(Some(name)) => overview.layouts(profile).filter(|layout| is_named(&layout.name, name.trim())).collect(),
+        Some(Some(name)) => overview.layouts(profile).filter(|layout| layout.is_named(name)).collect(),
         None if !is_json => Vec::new(),
         _ => overview.layouts(profile).take(LAYOUTS).collect(),
     }

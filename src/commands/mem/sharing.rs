@@ -12,7 +12,7 @@ use tachy_render::trust::trust_text;
 
 use super::report::check_recorded;
 use crate::commands::report::interactive::{Start, browse};
-use crate::commands::report::{Request, warnings};
+use crate::commands::report::{CallGraph, Request, warnings};
 use crate::exit::Exit;
 use crate::flags::Action::{Optional, Refused, Switch, Toggle, Value};
 use crate::flags::{self, Flag, Usage, UsageError, flag, table};
@@ -43,6 +43,7 @@ struct Options {
     wants_all: bool,
     doubles_lines: bool,
     stacks: Option<bool>,
+    has_offsets: bool,
     only_totals: bool,
     omits_source: bool,
     full_names: bool,
@@ -60,14 +61,15 @@ const FLAGS: &[Flag<Options>] = &[
     flag("c coalesce", Value("pid,tid,iaddr,dso", set_apart), "What tells a line's accesses apart, besides their offsets [iaddr; in an estimate, the source line]"),
     flag("show-all", Switch(|o| o.wants_all = true), "Leave out no contended line or access"),
     flag("double-cl", Switch(|o| o.doubles_lines = true), "Take two neighbouring lines as one, since prefetchers may"),
-    flag("g call-graph", Optional("none", set_stacks), "Show each access's call stack [if recorded]"),
+    flag::<Options>("g call-graph", Optional("HOW", set_stacks), "Show each access's call stack, by function or address, or none [if recorded]")
+        .differs("an access's costliest stack is listed, not drawn as a tree, so the words for a tree's shape change nothing"),
     flag("stats", Switch(|o| o.only_totals = true), "Show only the summary counts"),
     flag("no-source", Toggle(|o, on| o.omits_source = on), "Leave out source lines"),
     flag("full-symbols", Switch(|o| o.full_names = true), "Cut no name short"),
     flag("N node-info", Switch(|o| o.node_detail = o.node_detail.saturating_add(1)), "Add each node's share of an access; twice, its CPUs"),
     flag("q quiet", Switch(|o| o.quiet = true), "Warn only of damage"),
     flag("v verbose", Switch(|o| o.verbose = true), "Show whole paths, and name every missing file"),
-    flag("stitch-lbr", Refused, "branch histories are not joined"),
+    flag("stitch-lbr", Refused, "it guesses a stack's outer frames from an earlier sample, and a wrong guess cannot be told from a right one; --call-graph dwarf records whole stacks"),
 ];
 
 fn set_rank(options: &mut Options, text: &str) -> Result<()> {
@@ -92,8 +94,10 @@ fn set_apart(options: &mut Options, text: &str) -> Result<()> {
 }
 
 fn set_stacks(options: &mut Options, text: Option<&str>) -> Result<()> {
-    ensure!(matches!(text, None | Some("none")), "stacks are shown as lists, not trees, so it takes only `none`");
-    options.stacks = Some(text.is_none());
+    let graph = CallGraph::parse(text.unwrap_or_default())?;
+    ensure!(!graph.has_branches, "an access's stack has no branches; `tachy report --branch-history` shows those");
+    options.stacks = Some(graph.style != Some(None));
+    options.has_offsets = graph.frames.is_some_and(|frames| frames != FrameKey::Function);
     Ok(())
 }
 
@@ -139,13 +143,18 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
     if options.is_interactive {
         let mut request = Request::parse(&USAGE, Vec::new(), None)?;
         (request.options.shape, request.options.verbose) = (shape, options.verbose);
-        let settings = tachy_tui::Settings { start: Start::Sharing, sharing: Some(layout), ..Default::default() };
+        let settings =
+            tachy_tui::Settings { start: Start::Sharing, sharing: Some(layout), ..request.options.browser_settings() };
         return browse(Request { input, symbols, filter, ..request }, settings, None);
     }
     let query = Query {
         keys: KEYS.into(),
         filter: filter.for_recording(&header)?,
-        trees: options.stacks.unwrap_or(has_stacks).then_some(FrameKey::Function),
+        trees: options.stacks.unwrap_or(has_stacks).then_some(if options.has_offsets {
+            FrameKey::Address
+        } else {
+            FrameKey::Function
+        }),
         accesses: Some(if is_estimate { Detail::Timed } else { Detail::Timeless }),
         own_code: true,
         shape,

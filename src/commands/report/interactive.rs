@@ -9,14 +9,13 @@ use anyhow::{Result, bail, ensure};
 use tachy_analysis::profile::{Cell, Key, Profile, Query};
 use tachy_analysis::{Progress, Shortfall, Summary};
 use tachy_render::inspect;
-use tachy_render::report::{Field, TreeStyle};
+use tachy_render::report::Field;
 pub(crate) use tachy_tui::Start;
 use tachy_tui::{Ending, Feed, Settings, Snapshot};
 
 use super::Request;
 use super::plan::Plan;
 use crate::exit::Exit;
-use crate::flags::UsageError;
 use crate::input::{Input, file_facts};
 
 /// Chooses the function that is annotated first, from a profile of instructions.
@@ -29,23 +28,10 @@ struct Conclusion {
     shortfalls: Vec<Shortfall>,
 }
 
-pub(super) fn show(mut request: Request) -> Result<Exit> {
-    let style = request.options.call_graph.and_then(|graph| graph.style);
-    match (style, request.options.interactive) {
-        (Some(TreeStyle::Flat | TreeStyle::Folded), None) => {
-            request.options.interactive = Some(false);
-            request.show()
-        }
-        (Some(TreeStyle::Flat | TreeStyle::Folded), _) => {
-            Err(UsageError("flat and folded stacks are for text; leave out that word or --tui".into()).into())
-        }
-        _ => show_from(request, Start::Table),
-    }
-}
-
 /// Browses a recording, from one of its views.
 pub(in crate::commands) fn show_from(request: Request, start: Start) -> Result<Exit> {
-    browse(request, Settings { start, ..Settings::default() }, None)
+    let settings = Settings { start, ..request.options.browser_settings() };
+    browse(request, settings, None)
 }
 
 /// The same with settings for that view. The title is filled in.

@@ -1,26 +1,34 @@
 //! `tachy report`.
 
 mod call_graph;
+mod columns;
+mod defaults;
+mod flags;
 pub(super) mod interactive;
+mod keys;
 mod options;
 pub(super) mod page;
 mod plan;
+mod values;
+mod views;
 
 use std::ffi::OsString;
-use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
-pub(super) use options::separator;
-use options::{FLAGS, Options, REFUSED, View};
+pub(super) use call_graph::CallGraph;
+use defaults::Defaults;
+use flags::FLAGS;
+use options::{Options, View};
 pub(super) use plan::Plan;
-use tachy_analysis::{Batch, Delivery, Session, Shortfall, Summary, Worker};
-use tachy_render::{inspect, printable, report};
+use tachy_analysis::{Shortfall, Summary};
+pub(super) use values::{Colour, percentage, separator};
 
+use crate::config::Config;
 use crate::exit::Exit;
-use crate::flags::{self, Table, Usage, UsageError, table};
+use crate::flags::{Table, Usage, UsageError, parse, table};
 use crate::input::{
-    FILTER_FLAGS, FilterOptions, INPUT_FLAGS, ITRACE_FLAGS, Input, SHAPE_FLAGS, SYMBOL_FLAGS, SymbolOptions,
-    file_facts, output_failure, standard_output,
+    FILTER_FLAGS, FilterOptions, INPUT_FLAGS, ITRACE_FLAGS, Input, LISTING_FLAGS, MODULE_FLAGS, SHAPE_FLAGS,
+    SWITCH_FLAGS, SYMBOL_FLAGS, SymbolOptions,
 };
 
 pub(crate) const USAGE: Usage =
@@ -43,25 +51,26 @@ impl Request {
     pub fn parse(usage: &Usage, args: Vec<OsString>, own: Option<Box<dyn Table + '_>>) -> Result<Self> {
         let (mut input, mut symbols, mut filter, mut options) =
             <(Input, SymbolOptions, FilterOptions, Options)>::default();
-        let (mut shape, mut itrace) = Default::default();
+        let (mut shape, mut itrace, mut listing, mut switches, mut nothing) = Default::default();
         let usual = [
             table(INPUT_FLAGS, &mut input),
             table(FLAGS, &mut options),
             table(FILTER_FLAGS, &mut filter),
+            table(SWITCH_FLAGS, &mut switches),
             table(SHAPE_FLAGS, &mut shape),
+            table(LISTING_FLAGS, &mut listing),
             table(ITRACE_FLAGS, &mut itrace),
             table(SYMBOL_FLAGS, &mut symbols),
+            table(MODULE_FLAGS, &mut nothing),
         ];
-        let operands = {
-            let mut nothing = ();
-            let tables = own
-                .into_iter()
-                .map(|own| own as Box<dyn Table + '_>)
-                .chain(usual)
-                .chain([table(REFUSED, &mut nothing)]);
-            flags::parse(usage, args, &mut tables.collect::<Vec<_>>())?
-        };
-        (options.shape, options.itrace) = (shape, itrace);
+        let tables = own.into_iter().map(|own| own as Box<dyn Table + '_>).chain(usual);
+        let operands = parse(usage, args, &mut tables.collect::<Vec<_>>())?;
+        (options.shape, options.itrace, options.listing) = (shape, itrace, listing);
+        (filter.socket, filter.switches) = (options.socket, switches);
+
+        let config = Config::load()?;
+        options.defaults = Defaults::load(&config, if usage.name == "top" { "top" } else { "report" })?;
+        options.listing.configure(&config)?;
         options.dsos.iter().try_for_each(|list| filter.add_dsos(list))?;
         filter.filter.symbol_part = match operands.as_slice() {
             [] => options.symbol_part.take(),
@@ -80,39 +89,16 @@ impl Request {
 
     pub fn show(mut self) -> Result<Exit> {
         self.options.check(&self.filter)?;
-        if self.options.view == View::Profile && !self.options.header {
+        if self.options.view == View::Profile && !self.options.header && !self.options.thread_counts {
             self.input.allow_several(&self.symbols, self.options.itrace, self.options.is_about_memory())?;
         }
         if self.options.html.is_some() {
             return page::show(self);
         }
         if self.options.is_interactive() {
-            return interactive::show(self);
+            return interactive::show_from(self, interactive::Start::Table);
         }
-        let Self { mut input, symbols, filter, options } = self;
-        let session = options.prepare(input.session(&symbols)?)?;
-        let mut out = BufWriter::with_capacity(1 << 16, standard_output()?);
-        if (options.header || options.view == View::Header) && !options.json {
-            let facts = file_facts(&input, session.recording());
-            inspect::write_header(&mut out, session.events(), &facts, options.full_header).map_err(output_failure)?;
-        }
-        match options.view {
-            View::Profile => show_profile(session, &input, &options, &filter, out),
-            View::Stats => show_stats(session, &input, options.json, out),
-            View::Header => {
-                let json = options.json.then(|| inspect::header_json(session.events()));
-                json.map_or(Ok(()), |json| writeln!(out, "{json}"))
-                    .and_then(|()| out.flush())
-                    .map_err(output_failure)?;
-                Ok(input.conclude_damage(session.recording().damage()))
-            }
-            View::Dump => {
-                out.flush().map_err(output_failure)?;
-                let summary = tachy_render::dump::write_dump(session, standard_output()?)
-                    .map_err(|error| input.failure(error))?;
-                Ok(input.conclude(&summary, []))
-            }
-        }
+        views::print(self)
     }
 }
 
@@ -121,63 +107,4 @@ pub(super) fn warnings(input: &Input, summary: &Summary, shortfalls: &[Shortfall
     let damage = summary.damage.iter().map(|damage| format!("{} {damage}", input.name()));
     let all = [&summary.symbol_shortfalls(), shortfalls, &summary.record_shortfalls()].concat();
     all.iter().map(ToString::to_string).chain(damage).collect()
-}
-
-struct CountOnly;
-
-impl Worker for CountOnly {
-    fn process(&mut self, batch: &Batch) {
-        // Decoding is how malformed samples are found.
-        batch.items().for_each(|item| _ = item.sample());
-    }
-}
-
-fn show_stats(session: Session, input: &Input, json: bool, mut out: impl Write) -> Result<Exit> {
-    let events = session.events().clone();
-    let (_, summary) = session.run(Delivery::default(), || CountOnly).map_err(|error| input.failure(error))?;
-    let written = match json {
-        true => writeln!(out, "{}", inspect::stats_json(&events, &summary.tally)),
-        false => inspect::write_stats(&mut out, &events, &summary.tally),
-    };
-    written.and_then(|()| out.flush()).map_err(output_failure)?;
-    Ok(input.conclude(&summary, []))
-}
-
-fn show_profile(
-    session: Session,
-    input: &Input,
-    options: &Options,
-    filter: &FilterOptions,
-    mut out: impl Write,
-) -> Result<Exit> {
-    if tachy_counts::StatFile::has_counts(session.header()) {
-        anyhow::bail!("{} has counts, not samples; read it with `tachy stat report`", input.name());
-    }
-    let Plan { query, order, keys, layout, fixed } = Plan::new(options, filter, &session)?;
-    let (mut profile, summary) = input.gather(session, query, filter)?;
-    profile.sort(&order);
-    let shortfalls = profile.shortfalls(&summary);
-    let mut write = || -> io::Result<()> {
-        if options.json {
-            let warnings = warnings(input, &summary, &shortfalls);
-            report::write_json(&mut out, &profile, &summary, &warnings, &keys, &layout)?;
-        } else {
-            if !options.quiet && !options.header {
-                writeln!(out, "# --header shows the machine and the command that made this recording.\n#")?;
-            }
-            if !options.quiet {
-                profile.trust(&summary).lines().iter().try_for_each(|line| writeln!(out, "# {}", printable(line)))?;
-            }
-            fixed
-                .iter()
-                .filter(|_| !options.quiet)
-                .try_for_each(|(key, value)| writeln!(out, "# {key}: {}", printable(value)))?;
-            report::write_text(&mut out, &profile, &summary.tally, &layout)?;
-        }
-        out.flush()
-    };
-    write().map_err(output_failure)?;
-    // The process is about to end, and freeing a large profile takes as long as printing it.
-    std::mem::forget(profile);
-    Ok(input.conclude(&summary, shortfalls))
 }

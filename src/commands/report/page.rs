@@ -14,6 +14,7 @@ use tachy_format::SampleType;
 use tachy_page::{Extras, Memory, Page, queries};
 
 use super::Request;
+use super::defaults::Defaults;
 use super::options::Options;
 use crate::exit::Exit;
 use crate::flags::UsageError;
@@ -22,6 +23,8 @@ use crate::notice::{notice, warning};
 
 pub(super) fn show(Request { mut input, symbols, filter, mut options }: Request) -> Result<Exit> {
     refuse_flags_of_text(&options)?;
+    // The config file's keys shape the table too.
+    options.defaults = Defaults { relative: options.defaults.relative, ..Defaults::default() };
     options.branches = Some(false);
     let destination = Destination::new(&options.html.take().unwrap_or_default(), [input.path()])?;
     let mut passes = Passes::new(&mut input, &symbols, &filter, &options)?;
@@ -78,7 +81,14 @@ fn refuse_flags_of_text(options: &Options) -> Result<(), UsageError> {
         (options.call_graph.is_some(), "-g"),
         (options.children == Some(false), "--no-children"),
         (options.branches == Some(true), "-b"),
-        (options.grouping == Grouping::Together, "--group"),
+        (options.grouping == Some(Grouping::Together), "--group"),
+        (options.asks_for_parent(), "-p or -x"),
+        (options.absorbing.is_some(), "--ignore-callees"),
+        (options.hierarchy, "-H"),
+        (options.branch_history, "--branch-history"),
+        (!options.widths.is_empty(), "-w"),
+        (options.ordering_member > 0, "--group-sort-idx"),
+        (options.skips_empty == Some(false), "--no-skip-empty"),
         (options.modes, "--show-cpu-utilization"),
         (options.percent_limit.is_some(), "--percent-limit"),
         (options.nanoseconds, "--ns"),
@@ -111,7 +121,7 @@ fn page_of(passes: &mut Passes<'_>, read: &passes::Read, options: &Options) -> R
         lines: Some(&lines),
         line_warnings: line_shortfalls.map(|shortfall| shortfall.to_string()).collect(),
         memory: accesses.as_ref().map(|(profile, summary)| Memory { profile, summary, kinds }),
-        relative: options.relative,
+        relative: options.is_relative(),
         time_quantum: options.time_quantum,
     };
     Ok(Page::of_recording(&read.source(passes.input), &extras))

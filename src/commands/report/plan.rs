@@ -1,17 +1,21 @@
 //! From flags and a recording's header to a query and a layout. The defaults depend on what was recorded.
 
-use anyhow::{Result, ensure};
-use tachy_analysis::Session;
-use tachy_analysis::profile::{Direction, Key, MeasureKind, Query, SortBy};
-use tachy_format::{Attr, Header, Operation, SampleType};
-use tachy_render::report::{Field, FieldKind, Layout, TreeLayout};
+use std::num::NonZeroUsize;
 
-use super::call_graph::CallGraph;
-use super::options::{FieldList, Options};
+use anyhow::{Result, ensure};
+use regex_lite::Regex;
+use tachy_analysis::Session;
+use tachy_analysis::profile::{Callers, Direction, FrameKey, Grouping, Key, MeasureKind, Query, SortBy};
+use tachy_format::{Attr, Header, Operation, SampleType};
+use tachy_render::report::{Field, FieldKind, Hierarchy, Layout, TreeLayout, TreeStyle, TreeValue};
+
+use super::columns::{Columns, take_fixed_columns};
+use super::keys::KeyList;
+use super::options::Options;
 use crate::input::FilterOptions;
 
-/// The percentage under which a branch of a call tree is left out.
-const DEFAULT_THRESHOLD: f64 = 0.5;
+/// perf's, which finds system calls and page faults in old kernels.
+const DEFAULT_PARENT: &str = "^sys_|^do_page_fault";
 
 pub(crate) struct Plan {
     pub query: Query,
@@ -50,21 +54,6 @@ impl Recorded {
     }
 }
 
-fn named(names: &str) -> impl Iterator<Item = Field> {
-    names.split(',').filter_map(|name| Field::named(name).ok())
-}
-
-/// Each field once, where it first comes.
-fn distinct(fields: impl IntoIterator<Item = Field>) -> Vec<Field> {
-    let mut kept = Vec::new();
-    for field in fields {
-        if !kept.contains(&field) {
-            kept.push(field);
-        }
-    }
-    kept
-}
-
 impl Plan {
     pub fn new(options: &Options, filter: &FilterOptions, session: &Session) -> Result<Self> {
         Self::with_keys("comm,dso,symbol", options, filter, session)
@@ -79,63 +68,132 @@ impl Plan {
     fn with_keys(usual: &'static str, options: &Options, filter: &FilterOptions, session: &Session) -> Result<Self> {
         let recorded = Recorded::new(session.header());
         let memory = accesses_counted(options, &recorded)?;
-        let branches = memory.is_none() && uses_branches(options, &recorded)?;
-        let children = options.children.unwrap_or(memory.is_none()) && recorded.chains && !branches;
+        let (history, defaults) = (uses_history(options, &recorded)?, &options.defaults);
+        let branches = memory.is_none() && !history && uses_branches(options, &recorded)?;
         ensure!(
             !branches || !options.shape.restructures(),
             "--focus, --collapse, --fold-recursion and --group-by are about stacks, not branches; add --no-branch-stack"
         );
-        let graph = call_graph(options, &recorded, branches)?;
+        let wants_children = options.children.unwrap_or(defaults.children.unwrap_or(true) && memory.is_none())
+            && !(options.hierarchy || history)
+            // It is a fact about the sample's own mapping, not about its callers'.
+            && options.asked().all(|field| field.key() != Some(Key::DsoSize));
+        let children = wants_children && recorded.chains && !branches;
+        let style = tree_style(options, recorded.chains || history, branches)?;
+        let (graph, configured) = (options.call_graph.unwrap_or_default(), defaults.call_graph);
+        let direction = (options.inverted.then_some(Direction::Down).or(graph.direction))
+            .or(configured.direction.filter(|_| !history))
+            .unwrap_or(if wants_children { Direction::Down } else { Direction::Up });
+        let frames = graph.frames.or(history.then_some(FrameKey::Address)).or(configured.frames);
 
-        let (sort, mut columns) =
-            sort_and_columns(options, default_keys(usual, &recorded, branches, memory.is_some()), children);
-        let keys: Vec<Field> = sort.iter().filter(|field| field.key().is_some()).copied().collect();
+        let usual = default_keys(usual, options, &recorded, (branches, memory.is_some()))?;
+        let mut columns = Columns::new(options, &usual, children, session.events())?;
+        let shows = |is_it: fn(FieldKind) -> bool| columns.shown.iter().any(|field| is_it(field.kind));
         let mut query = Query {
             keys: Vec::new(),
             filter: filter.for_recording(session.header())?,
             // Without their column, callers would be rows of zeros.
-            children: children && columns.iter().any(|field| field.kind == FieldKind::Percent(MeasureKind::Total)),
-            trees: graph.style.map(|_| graph.frames),
+            children: children && shows(|kind| kind == FieldKind::Percent(MeasureKind::Total)),
+            trees: style.map(|_| frames.unwrap_or(FrameKey::Function)),
             branches,
+            branch_history: history,
             inline: options.inline.unwrap_or_else(|| session.has_stack_copies()),
             max_stack: options.max_stack.unwrap_or(usize::MAX),
             hide_unresolved: options.hide_unresolved,
             raw_trace: options.raw_trace,
+            trace_fields: columns.trace_fields.clone(),
+            averages: shows(|kind| matches!(kind, FieldKind::Average(_))),
             full_dso_paths: options.verbose,
             full_source_paths: options.full_source_paths,
-            grouping: options.grouping,
+            grouping: options.grouping.unwrap_or(defaults.grouping),
+            ordering_member: options.ordering_member,
+            keeps_empty: options.keeps_empty(),
             memory,
             shape: options.shape.clone(),
             ..Query::default()
         };
         query.time_quantum = options.time_quantum.unwrap_or(query.time_quantum);
-        let order = sort.iter().map(|field| step(field, &mut query.keys)).collect();
-        let fixed = take_fixed_columns(&mut columns, &query, options);
+        let order = columns.order(&mut query.keys);
+        query.callers = callers(options, &query, recorded.chains || history, direction)?;
+        check_group(&query, session.header())?;
 
-        let towards_callees =
-            options.inverted || (options.children.unwrap_or(memory.is_none()) && graph.direction.is_none());
-        let direction = if towards_callees { Direction::Down } else { graph.direction.unwrap_or(Direction::Up) };
-        let trees = graph.style.map(|style| TreeLayout {
+        let percent_limit = options.percent_limit.or(defaults.percent_limit);
+        let threshold = graph.threshold.or(options.percent_limit).or(configured.threshold).or(percent_limit);
+        let trees = style.map(|style| TreeLayout {
             style,
             direction,
-            threshold: graph.threshold.or(options.percent_limit).unwrap_or(DEFAULT_THRESHOLD),
-            limit: graph.limit,
-            value: graph.value,
+            threshold: threshold.unwrap_or(TreeLayout::default().threshold),
+            limit: graph.limit.or(configured.limit).and_then(NonZeroUsize::new),
+            value: graph.value.unwrap_or(TreeValue::Percent),
             skip_own_frame: options.fields.is_none() && query.keys.first() == Some(&Key::Symbol),
         });
+        let fixed = take_fixed_columns(&mut columns.shown, &query, options);
         let layout = Layout {
-            fields: columns,
+            hierarchy: options
+                .hierarchy
+                .then(|| Hierarchy { levels: columns.level_ends(&query.keys), order: order.clone() }),
+            fields: columns.shown,
             separator: options.separator.clone(),
-            percent_limit: options.percent_limit.unwrap_or(0.0),
-            relative: options.relative,
+            percent_limit: percent_limit.unwrap_or(0.0),
+            relative: options.is_relative(),
             nanoseconds: options.nanoseconds,
             quiet: options.quiet,
             time_slices: filter.time.clone(),
             trees,
             threads: session.threads(),
+            widths: options.widths.clone(),
+            colour: options.colour.is_on(),
+            borrows_trees: options.borrows_trees,
         };
+        let keys = columns.sort.into_iter().filter(|field| field.key().is_some()).collect();
         Ok(Self { query, order, keys, layout, fixed })
     }
+}
+
+fn callers(options: &Options, query: &Query, has_stacks: bool, direction: Direction) -> Result<Callers> {
+    let has_parent = query.keys.contains(&Key::Parent);
+    if has_parent || options.absorbing.is_some() {
+        ensure!(has_stacks, "-p, -x and --ignore-callees need call stacks, and the recording has none; record with -g");
+        ensure!(!query.branches, "-p, -x and --ignore-callees are about stacks, not branches; add --no-branch-stack");
+    }
+    Ok(Callers {
+        parent: has_parent
+            .then(|| options.parent.clone().map_or_else(|| Regex::new(DEFAULT_PARENT), Ok))
+            .transpose()?,
+        // As in perf, it is the first that a tree would show.
+        is_parent_outermost: direction == Direction::Down,
+        needs_parent: options.needs_parent,
+        absorbing: options.absorbing.clone(),
+    })
+}
+
+fn check_group(query: &Query, header: &Header) -> Result<()> {
+    let largest = match (query.grouping, header.features.groups.iter().map(|group| group.members).max()) {
+        (Grouping::Together, None) => header.events().len(),
+        (Grouping::Together | Grouping::Recorded, Some(members)) => members as usize,
+        _ => 1,
+    };
+    let member = query.ordering_member;
+    ensure!(member == 0 || largest > 1, "--group-sort-idx needs events side by side; add --group");
+    ensure!(
+        member == 0 || member < largest,
+        "--group-sort-idx: no group has an event {member}; give 0 to {}",
+        largest - 1
+    );
+    Ok(())
+}
+
+fn uses_history(options: &Options, recorded: &Recorded) -> Result<bool> {
+    let history = options.asks_for_history();
+    ensure!(
+        !history || recorded.branches,
+        "--branch-history needs branch stacks, and the recording has none; record with -b"
+    );
+    ensure!(
+        !history || !options.asked().any(Field::needs_branches),
+        "--branch-history has a row for each sampled place, not for each branch; leave out it or the keys of branches"
+    );
+    Ok(history)
 }
 
 /// The kinds of access that count, if the report is about memory.
@@ -159,82 +217,33 @@ fn uses_branches(options: &Options, recorded: &Recorded) -> Result<bool> {
     Ok(branches)
 }
 
-fn call_graph(options: &Options, recorded: &Recorded, branches: bool) -> Result<CallGraph> {
+/// `None` for no trees.
+fn tree_style(options: &Options, has_stacks: bool, branches: bool) -> Result<Option<TreeStyle>> {
+    let configured = options.defaults.call_graph.style;
     let Some(graph) = options.call_graph else {
-        let default = CallGraph::default();
-        return Ok(CallGraph { style: default.style.filter(|_| recorded.chains && !branches), ..default });
+        return Ok(configured.unwrap_or(Some(TreeStyle::Graph)).filter(|_| has_stacks && !branches));
     };
-    ensure!(
-        graph.style.is_none() || recorded.chains,
-        "-g needs call stacks, and the recording has none; record with -g"
-    );
-    ensure!(
-        graph.style.is_none() || !branches,
-        "-g shows the stacks of samples, not of branches; add --no-branch-stack"
-    );
-    Ok(graph)
+    let style = graph.style.unwrap_or(configured.flatten().or(Some(TreeStyle::Graph)));
+    ensure!(style.is_none() || has_stacks, "-g needs call stacks, and the recording has none; record with -g");
+    ensure!(style.is_none() || !branches, "-g shows the stacks of samples, not of branches; add --no-branch-stack");
+    Ok(style)
 }
 
-fn default_keys(usual: &'static str, recorded: &Recorded, branches: bool, memory: bool) -> &'static str {
-    match () {
+fn default_keys(
+    usual: &str,
+    options: &Options,
+    recorded: &Recorded,
+    (branches, memory): (bool, bool),
+) -> Result<KeyList> {
+    KeyList::parse(match &options.defaults.sort {
         _ if memory => {
             "local_weight,mem,symbol,dso,symbol_daddr,dso_daddr,snoop,tlb,locked,blocked,local_ins_lat,local_p_stage_cyc"
         }
+        _ if options.asks_for_history() => "srcline,symbol,dso",
         _ if branches => "comm,dso_from,symbol_from,symbol_to,cycles",
+        _ if recorded.only_tracepoints && options.raw_trace => "trace_fields",
         _ if recorded.only_tracepoints => "trace",
-        _ => usual,
-    }
-}
-
-/// The order of rows and the columns. Each gets what only the other names.
-fn sort_and_columns(options: &Options, default_keys: &'static str, children: bool) -> (Vec<Field>, Vec<Field>) {
-    let replaces = |list: &Option<FieldList>| list.as_ref().is_some_and(|list| !list.adds);
-    let given = |list: &Option<FieldList>| list.as_ref().map(|list| list.fields.clone()).unwrap_or_default();
-    let when = |wanted: bool, names| named(names).filter(move |_| wanted);
-    let (own_columns, sort_given) = (replaces(&options.fields), given(&options.sort));
-
-    let overheads = || when(children && !own_columns, "overhead_children").chain(when(!own_columns, "overhead"));
-    let wants_default_keys = !replaces(&options.sort) && (!own_columns || options.sort.is_some());
-    let sort: Vec<Field> = overheads()
-        .filter(|field| !sort_given.contains(field))
-        .chain(when(wants_default_keys, default_keys))
-        .chain(sort_given.clone())
-        .collect();
-    let extras = when(options.modes, "overhead_sys,overhead_us")
-        .chain(when(options.samples, "sample"))
-        .chain(when(options.period, "period"));
-    let columns = match own_columns {
-        true => distinct(given(&options.fields).into_iter().chain(extras).chain(sort.clone())),
-        false => distinct(overheads().chain(extras).chain(given(&options.fields)).chain(sort.clone())),
-    };
-    (distinct(sort.into_iter().chain(columns.clone())), columns)
-}
-
-fn step(field: &Field, keys: &mut Vec<Key>) -> SortBy {
-    match field.kind {
-        FieldKind::Percent(kind) | FieldKind::Count(kind) => SortBy::Measure(kind),
-        FieldKind::Key(key) => SortBy::Key(keys.iter().position(|known| *known == key).unwrap_or_else(|| {
-            keys.push(key);
-            keys.len() - 1
-        })),
-    }
-}
-
-fn take_fixed_columns(columns: &mut Vec<Field>, query: &Query, options: &Options) -> Vec<(&'static str, String)> {
-    let only_value = |field: &Field| match (
-        field.name,
-        &query.filter.comms[..],
-        &query.filter.dsos[..],
-        &query.filter.symbols[..],
-    ) {
-        ("comm", [only], ..) => Some(only.clone()),
-        ("dso", _, [only], _) | ("symbol", .., [only]) if !query.branches => Some(only.clone()),
-        _ => None,
-    };
-    let mut fixed: Vec<_> = columns.iter().filter_map(|field| Some((field.name, only_value(field)?))).collect();
-    if fixed.len() == columns.iter().filter(|field| field.key().is_some()).count() || options.fields.is_some() {
-        fixed.clear();
-    }
-    columns.retain(|field| fixed.iter().all(|(name, _)| *name != field.name));
-    fixed
+        Some(configured) => return Ok(configured.clone()),
+        None => usual,
+    })
 }

@@ -1,5 +1,7 @@
 //! The flags that only `script` has.
 
+use std::num::NonZeroU64;
+
 use anyhow::{Result, anyhow};
 use tachy_render::script::{FieldError, Options, Shown, Times, field_names};
 
@@ -15,6 +17,10 @@ pub(super) struct Request {
     pub full_header: bool,
     pub verbose: bool,
     pub inline: Option<bool>,
+    pub has_event_files: bool,
+    pub checks_order: bool,
+    /// The bytes from each address of `-S` that count.
+    pub address_range: Option<NonZeroU64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,9 +36,31 @@ macro_rules! show {
 }
 
 pub(super) const FLAGS: &[Flag<Request>] = &[
-    flag("F fields", Value("FIELDS", choose_fields), "What to print: comm,tid,ip,sym or +pid,-cpu or trace:time,trace"),
+    flag::<Request>(
+        "F fields",
+        Value("FIELDS", choose_fields),
+        "What to print: comm,tid,ip,sym or +pid,-cpu or trace:time,trace",
+    )
+    .differs("it lacks metric, and the fields of hardware trace: synth, callindent, ipc, machine_pid and vcpu"),
     flag("G hide-call-graph", Toggle(|o, on| o.options.hide_call_graph = on), "Only each sample's own address"),
-    flag("max-stack", Value("N", set_max_stack), "The most frames of a stack [all]"),
+    flag::<Request>("max-stack", Value("N", set_max_stack), "The most frames of a stack [all]")
+        .differs("there is no limit by default, and a stack that is cut ends in [truncated]"),
+    flag(
+        "max-blocks",
+        Value("N", |o, text| number(text).map(|it| o.options.max_blocks = Some(it))),
+        "The most stretches of brstackinsn [all]",
+    ),
+    flag(
+        "addr-range",
+        Value("BYTES", |o, text| number(text).map(|it| o.address_range = NonZeroU64::new(it))),
+        "Widen each address that -S names to this many bytes",
+    ),
+    flag::<Request>(
+        "per-event-dump",
+        Toggle(|o, on| o.has_event_files = on),
+        "Write each event's samples to RECORDING.EVENT.dump",
+    )
+    .differs("a / in an event's name becomes _, where perf fails"),
     flag("stop-bt", Value("NAMES", add_stops), "End each stack at one of these functions"),
     flag("inline", Toggle(|o, on| o.inline = Some(on)), "Add a frame for each inlined function [with copied stacks]"),
     flag("full-source-path", Toggle(|o, on| o.options.full_source_path = on), "Source files with their folders"),
@@ -53,6 +81,8 @@ pub(super) const FLAGS: &[Flag<Request>] = &[
     flag("header", Toggle(|o, on| o.header = on), "Describe the recording first"),
     flag("header-only", Switch(|o| o.header_only = true), "Only describe the recording"),
     flag("I show-info", Switch(|o| o.full_header = true), "With a header, also the machine's topology"),
+    flag("d debug-mode", Toggle(|o, on| o.checks_order = on), "Only count the samples that are out of order"),
+    flag("a all-cpus", Switch(|_| ()), "For perf's scripts that record; it changes nothing in what is read"),
     flag("v verbose", Switch(|o| o.verbose = true), "Name every missing file, and each usual field that is left out"),
 ];
 
@@ -69,16 +99,17 @@ pub(super) const REFUSED_FLAGS: &[Flag<()>] = &[
         Refused,
         "traces of control flow are not decoded; perf can decode them",
     ),
-    flag("xed max-blocks", Refused, "instructions are not disassembled"),
-    flag("guestmount guestvmlinux guestkallsyms guestmodules guest-code", Refused, "a guest's code is not named"),
-    flag("stitch-lbr", Refused, "LBR call stacks are printed as they were recorded"),
-    flag("per-event-dump", Refused, "use -F with a type prefix to hide events, and redirect the output"),
-    flag("switch-on switch-off show-on-off-events", Refused, "choose samples with --time"),
-    flag("addr-range", Refused, "-S takes names, not addresses"),
-    flag("addr2line", Refused, "tachy reads DWARF itself"),
-    flag("demangle-kernel", Refused, "--demangle applies to all names"),
-    flag("d debug-mode", Refused, "-D prints every record, and `report --stats` counts them"),
-    flag("a all-cpus", Refused, "script only reads; use `record -a`"),
+    flag("xed", Refused, "it pipes a trace of instructions through Intel's xed; -F +disasm decodes in process"),
+    flag(
+        "guestmount guestvmlinux guestkallsyms guestmodules guest-code",
+        Refused,
+        "they name code in the traces and recordings of `perf kvm`, which tachy does not have; record inside the guest",
+    ),
+    flag(
+        "stitch-lbr",
+        Refused,
+        "it guesses a stack's outer frames from an earlier sample, and a wrong guess cannot be told from a right one; --call-graph dwarf records whole stacks",
+    ),
 ];
 
 fn choose_fields(request: &mut Request, text: &str) -> Result<()> {

@@ -1,9 +1,13 @@
 //! `tachy script`.
 
+mod files;
 mod flags;
+mod order;
 
 use std::ffi::OsString;
 use std::io::{BufWriter, Write};
+use std::num::NonZeroU64;
+use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result, bail};
 use flags::{DUMP_FLAGS, Dump, FLAGS, REFUSED_FLAGS, Request};
@@ -17,8 +21,8 @@ use tachy_render::script::{Options, Script, Times};
 use crate::exit::Exit;
 use crate::flags::{Usage, UsageError, parse, table};
 use crate::input::{
-    FILTER_FLAGS, FilterOptions, INPUT_FLAGS, ITRACE_FLAGS, Input, Itrace, SYMBOL_FLAGS, SymbolOptions, file_facts,
-    output_failure, standard_output,
+    FILTER_FLAGS, FilterOptions, INPUT_FLAGS, ITRACE_FLAGS, Input, Itrace, SWITCH_FLAGS, SYMBOL_FLAGS, SymbolOptions,
+    file_facts, output_failure, standard_output,
 };
 use crate::notice::{notice, warning};
 
@@ -28,7 +32,7 @@ pub(crate) const USAGE: Usage =
 pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     let (mut request, mut input) = (Request::default(), Input::default());
     let (mut symbols, mut filters, mut dump) = (SymbolOptions::default(), FilterOptions::default(), None);
-    let mut itrace = Itrace::default();
+    let (mut itrace, mut switches) = (Itrace::default(), Default::default());
     parse(
         &USAGE,
         args,
@@ -38,11 +42,17 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
             table(DUMP_FLAGS, &mut dump),
             table(ITRACE_FLAGS, &mut itrace),
             table(FILTER_FLAGS, &mut filters),
+            table(SWITCH_FLAGS, &mut switches),
             table(SYMBOL_FLAGS, &mut symbols),
             table(REFUSED_FLAGS, &mut ()),
         ],
     )?;
-    if dump.is_some() && (filters.time.is_some() || filters.filter != Filter::default()) {
+    filters.switches = switches;
+    filters.filter.addresses = addresses(&filters.filter.symbols, request.address_range);
+    if request.address_range.is_some() && filters.filter.addresses.is_empty() {
+        return Err(UsageError("--addr-range widens addresses; name one with -S, as in -S 0x401130".into()).into());
+    }
+    if dump.is_some() && !filters.allows_all() {
         return Err(UsageError("-D prints every record, so it takes no filter; leave one of them out".into()).into());
     }
     let times = request.times.first().copied().unwrap_or_default();
@@ -65,8 +75,9 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         return Ok(input.conclude(&summary, []));
     }
     if StatFile::has_counts(session.header()) {
-        let has_filter = filters.time.is_some() || filters.filter != Filter::default();
-        if has_filter
+        if !filters.allows_all()
+            || request.has_event_files
+            || request.checks_order
             || !request.times.is_empty()
             || request.inline == Some(true)
             || request.options != Options::default()
@@ -77,6 +88,10 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         write_header(&input, &session, &request)?;
         return super::stat::script(&input, session.into_recording());
     }
+    if request.checks_order {
+        let filter = filter(&filters, session.header(), times)?;
+        return order::check(&input, session, &filter);
+    }
     let options = Options {
         filter: filter(&filters, session.header(), times)?,
         times,
@@ -85,6 +100,13 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         ..request.options.clone()
     };
     write_samples(&input, Script::new(session, options)?, &request)
+}
+
+/// The names of `-S` that can be read as addresses. They stay names too, since a function may be called `add`.
+fn addresses(names: &[String], range: Option<NonZeroU64>) -> Vec<RangeInclusive<u64>> {
+    let address = |name: &String| u64::from_str_radix(name.to_ascii_lowercase().trim_start_matches("0x"), 16).ok();
+    let last = |first: u64| first.saturating_add(range.map_or(0, |bytes| bytes.get() - 1));
+    names.iter().filter_map(address).map(|first| first..=last(first)).collect()
 }
 
 /// With `--reltime`, the seconds of `--time` count from the first sample too.
@@ -125,6 +147,9 @@ fn write_samples(input: &Input, script: Script, request: &Request) -> Result<Exi
         }
     }
     write_header(input, script.session(), request)?;
-    let outcome = script.write(standard_output()?).map_err(|error| input.failure(error))?;
+    let paths = if request.has_event_files { files::paths(input, script.session().events()) } else { Vec::new() };
+    let event_files = paths.iter().map(files::create).collect::<Result<_>>()?;
+    let outcome = script.write(standard_output()?, event_files).map_err(|error| input.failure(error))?;
+    crate::terminal::print(&files::summary(&paths, &outcome.files))?;
     Ok(input.conclude(&outcome.summary, outcome.shortfalls))
 }

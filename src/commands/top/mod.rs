@@ -63,7 +63,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     let session = request.input.session_of(recording, symbols);
     let plan = Plan::for_top(&request.options, &request.filter, &session)?;
     let view = View { options, plan, source, notices: Vec::new() };
-    if is_interactive { browse(view, session) } else { print(view, session) }
+    if is_interactive { browse(view, session, request.options.browser_settings()) } else { print(view, session) }
 }
 
 /// Follows the recording on a thread that is not waited for, since the recorder does not end unless its target does.
@@ -99,9 +99,8 @@ fn print(view: View, session: Session) -> Result<Exit> {
     outcome.recv()?.map(|()| Exit::SUCCESS)
 }
 
-fn browse(view: View, session: Session) -> Result<Exit> {
-    let settings =
-        tachy_tui::Settings { title: "top".into(), is_live: true, zeroes: view.options.zeroes, ..Default::default() };
+fn browse(view: View, session: Session, settings: tachy_tui::Settings) -> Result<Exit> {
+    let settings = tachy_tui::Settings { title: "top".into(), is_live: true, zeroes: view.options.zeroes, ..settings };
     let (query, (feed, browser)) =
         (tachy_tui::gathering_once(&view.plan.query, session.header()), tachy_tui::browser(settings));
     let (mut header, facts) = (Vec::new(), FileFacts { modified: None, data: session.recording().data_section() });

@@ -75,9 +75,8 @@ fn flags_are_obeyed_or_refused() {
     let program = Program::sum();
     let saved = program.recording(&[("sum", 0, 1)]);
     for (args, message) in [
-        ("--data-type", "tachy mem report"),
+        ("--data-type --json", "tachy mem report"),
         ("--gtk", "not supported"),
-        ("-m", "not supported"),
         ("-M masm", "att or intel"),
         ("--percent-type local", "local-period"),
         ("--prefix-strip 2", "needs --prefix"),
@@ -89,7 +88,7 @@ fn flags_are_obeyed_or_refused() {
         let outcome = saved.tachy(&format!("annotate {args}"));
         assert!(outcome.code == Some(129) && outcome.stderr.contains(message), "{args}: {outcome:?}");
     }
-    let with_tool = saved.tachy("annotate --objdump=objdump");
-    assert!(with_tool.stderr.contains("change nothing") && with_tool.stdout == text(&saved, ""));
+    assert_eq!(text(&saved, "--objdump=objdump --addr2line=addr2line -m"), text(&saved, ""));
+    assert!(text(&saved, "-D").contains("PERF_RECORD_SAMPLE"));
     assert!(text(&saved, "--stdio-color always").contains("\x1b[31m  100.00\x1b[0m"));
 }

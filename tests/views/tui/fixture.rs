@@ -3,9 +3,9 @@
 use std::num::NonZeroUsize;
 
 use tachy_analysis::Session;
-use tachy_analysis::profile::{Direction, FrameKey, MeasureKind, Profile, Query, SortBy};
+use tachy_analysis::profile::{FrameKey, MeasureKind, Profile, Query, SortBy};
 use tachy_format::Recording;
-use tachy_render::report::{Field, Layout, TreeLayout, TreeStyle, TreeValue};
+use tachy_render::report::{Field, Hierarchy, Layout, TreeLayout};
 use tachy_tui::{Feed, Headless, Settings, Snapshot, browser, gathering};
 
 use crate::support::program::{FUNCTIONS, save, stack, start};
@@ -48,20 +48,17 @@ pub fn rename(saved: &Saved, names: [&str; 6]) {
 
 /// What `report` shows by default.
 pub fn snapshot(saved: &Saved) -> Snapshot {
+    snapshot_of(saved, None)
+}
+
+/// The same, or with these levels what `report -H` shows.
+pub fn snapshot_of(saved: &Saved, levels: Option<Vec<usize>>) -> Snapshot {
     let symbols =
         tachy_symbols::Settings { kallsyms: Some(saved.folder.path().join("kallsyms")), ..Default::default() };
     let session = Session::new(Recording::open(&saved.path).unwrap(), symbols, NonZeroUsize::MIN);
-    let query = Query { children: true, trees: Some(FrameKey::Function), ..Query::default() };
+    let query = Query { children: levels.is_none(), trees: Some(FrameKey::Function), ..Query::default() };
     let (gathered, _) = Profile::build(session, gathering(&query)).unwrap();
     let fields = ["overhead_children", "overhead", "comm", "dso", "symbol"].map(|name| Field::named(name).unwrap());
-    let trees = TreeLayout {
-        style: TreeStyle::Graph,
-        direction: Direction::Down,
-        threshold: 0.5,
-        limit: None,
-        value: TreeValue::Percent,
-        skip_own_frame: false,
-    };
     let layout = Layout {
         fields: fields.into(),
         separator: None,
@@ -70,8 +67,12 @@ pub fn snapshot(saved: &Saved) -> Snapshot {
         nanoseconds: false,
         quiet: false,
         time_slices: None,
-        trees: Some(trees),
+        trees: Some(TreeLayout::default()),
         threads: NonZeroUsize::MIN,
+        widths: Vec::new(),
+        colour: false,
+        hierarchy: levels.map(|levels| Hierarchy { levels, order: vec![SortBy::Measure(MeasureKind::Own)] }),
+        borrows_trees: false,
     };
     Snapshot::new(gathered.refine(query), [MeasureKind::Total, MeasureKind::Own].map(SortBy::Measure).into(), layout)
 }

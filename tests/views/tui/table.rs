@@ -148,3 +148,20 @@ fn a_deep_stack_is_walked_to_its_end() {
     assert_eq!(plain(&view.press("/ main Enter e End").selection()), "100.00% alloc");
     shows(view.press("g End"), "depth 4002");
 }
+
+#[test]
+fn a_hierarchy_opens_level_by_level() {
+    let (feed, browser) = tachy_tui::browser(tachy_tui::Settings { hides_headings: true, ..Default::default() });
+    feed.show(super::fixture::snapshot_of(&usual(), Some(vec![1, 2, 3])));
+    let mut view = tachy_tui::Headless::new(browser, 80, 24);
+    let mut after = |keys| {
+        view.press(keys);
+        view.lines()
+            .iter()
+            .filter(|line| line.contains('%'))
+            .map(|line| super::fixture::plain(line))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(after("+"), ["- N/A 80.00% app", "+ 80.00%", "+ N/A 20.00% helper"]);
+    assert_eq!(after("E")[2..5], ["50.00% alloc", "20.00% eval", "10.00% parse"]);
+}

@@ -25,6 +25,7 @@ use std::sync::Arc;
 
 pub use functions::Function;
 pub use lines::{Instruction, Line, LineKind, Place, Weights};
+pub use source::SourceLines;
 use source::Sources;
 pub use tachy_symbols::disassembly::{Reference, Syntax, Text};
 pub use tachy_symbols::instructions::Flow;

@@ -76,6 +76,20 @@ impl File {
     }
 }
 
+/// Single lines of source, for views that are not of one function.
+#[derive(Default)]
+pub struct SourceLines(Sources);
+
+impl SourceLines {
+    /// A line of the file that the compiler saw at `path`, if that can be read here.
+    pub fn get(&mut self, path: &str, number: u32) -> Option<String> {
+        if self.0.size > MAX_KEPT {
+            *self = Self::default();
+        }
+        self.0.read(Path::new(path)).ok()?.line(number)
+    }
+}
+
 /// The source of one function, and what is wrong with it.
 pub(super) struct Reader<'a> {
     sources: &'a mut Sources,

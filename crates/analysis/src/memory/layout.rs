@@ -37,6 +37,16 @@ pub struct CostedLayout {
     pub parts: Vec<Part>,
 }
 
+impl CostedLayout {
+    /// Whether it has this name. `node` finds `struct node`, and `Node` finds `app::Node<u64>`.
+    pub fn is_named(&self, name: &str) -> bool {
+        let plain = self.name.split('<').next().unwrap_or(&self.name);
+        let ends_so =
+            |full: &str| full.strip_suffix(name.trim()).is_some_and(|it| it.is_empty() || it.ends_with([' ', ':']));
+        ends_so(&self.name) || ends_so(plain)
+    }
+}
+
 impl Overview<'_> {
     /// The types that were touched and have members, the costliest first.
     pub fn layouts<'s>(&'s self, profile: &'s Profile) -> impl Iterator<Item = CostedLayout> + 's {

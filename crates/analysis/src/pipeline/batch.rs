@@ -7,6 +7,7 @@ use std::sync::Arc;
 use tachy_format::{Chunk, Header, RawRecord, Record, RecordKind, Sample, Words};
 use tachy_tasks::Thread;
 
+use super::containers::Containers;
 use super::deferred::Held;
 
 /// Large enough to make handing over cheap, small enough that the formatted text stays in the cache.
@@ -29,6 +30,7 @@ struct Slot {
 pub struct Batch {
     pub(super) sequence: u64,
     pub(super) header: Arc<Header>,
+    pub(super) containers: Arc<Containers>,
     chunks: Vec<Arc<Chunk>>,
     threads: Vec<Arc<Thread>>,
     slots: Vec<Slot>,
@@ -59,11 +61,12 @@ fn share<T>(shared: &mut Vec<Arc<T>>, value: &Arc<T>) -> u16 {
 }
 
 impl Batch {
-    pub(super) fn new(sequence: u64, header: Arc<Header>) -> Self {
+    pub(super) fn new(sequence: u64, header: Arc<Header>, containers: Arc<Containers>) -> Self {
         let slots = Vec::with_capacity(MAX_ITEMS);
         Self {
             sequence,
             header,
+            containers,
             chunks: Vec::new(),
             threads: Vec::new(),
             slots,
@@ -153,6 +156,10 @@ impl<'a> Item<'a> {
             Ok(Record::DeferredCallchain { frames, .. }) => Some(frames),
             _ => None,
         }
+    }
+
+    pub(crate) fn containers(&self) -> &'a Containers {
+        &self.batch.containers
     }
 
     /// The record's offset in its file, or that of the compressed record that held it.

@@ -64,7 +64,7 @@ impl Dispatcher {
             samples: 0,
             latest: 0,
             counts: HashMap::new(),
-            batch: Batch::new(0, header),
+            batch: Batch::new(0, header, Arc::default()),
             sender: Some(sender),
         };
         Self { queue: Queue::default(), held: Held::default(), ready: Vec::new(), is_sorted, output }
@@ -151,6 +151,9 @@ impl Output {
             return self.deliver_counters(entry, chunk, in_user_mode);
         }
         self.tally.note_sample(entry.event, entry.role);
+        if !self.delivery.switches.admits(entry.event as usize) {
+            return;
+        }
         if chunk.header().is_traced(entry.event as usize) {
             let (pid, tid) = self.running.task_of(entry, chunk);
             return self.push(&Entry { pid, tid, ..*entry }, chunk, in_user_mode, None);
@@ -182,7 +185,9 @@ impl Output {
                 (None, _) => self.tally.stray_samples += 1,
                 (Some(event), Some(period)) => {
                     self.tally.note_sample(event as u32, entry.role);
-                    self.push_sample(&Entry { event: event as u32, ..*entry }, chunk, in_user_mode, Some(period));
+                    if self.delivery.switches.admits(event) {
+                        self.push_sample(&Entry { event: event as u32, ..*entry }, chunk, in_user_mode, Some(period));
+                    }
                 }
                 (Some(_), None) => {}
             }
@@ -202,6 +207,8 @@ impl Output {
             (_, Ok(record)) => record,
         };
         self.tally.note(raw, &record, entry.event);
+        self.tally.note_thread_counts(raw, &record, entry.event, chunk.header());
+        self.batch.containers.follow(&record, entry.time);
         if chunk.header().has_traced_events() {
             self.running.follow(raw, &record, chunk.header());
         }
@@ -285,7 +292,7 @@ impl Output {
 
     fn send_batch(&mut self) {
         if !self.batch.is_empty() {
-            let next = Batch::new(self.batch.sequence + 1, self.batch.header.clone());
+            let next = Batch::new(self.batch.sequence + 1, self.batch.header.clone(), self.batch.containers.clone());
             let full = std::mem::replace(&mut self.batch, next);
             self.sender.take_if(|sender| sender.send(full).is_err());
         }

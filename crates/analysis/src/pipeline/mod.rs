@@ -1,6 +1,7 @@
 //! The three stages: one thread reads, one orders and follows tasks, and the rest work on batches.
 
 mod batch;
+mod containers;
 mod deferred;
 mod dispatch;
 mod jit_lists;
@@ -22,6 +23,7 @@ use tachy_format::Header;
 use tachy_format::hardware::DerivedRecording;
 pub use tally::{EventTally, Tally};
 
+use crate::Switches;
 use crate::progress::Progress;
 use crate::session::RunError;
 
@@ -56,6 +58,8 @@ pub struct Delivery {
     pub forget_exited: bool,
     /// Call [`Worker::emit`].
     pub emit_in_order: bool,
+    /// Only the samples between these events.
+    pub switches: Switches,
 }
 
 /// Whose turn it is to emit; `None` once output has failed.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tachy_format::record::{aux_flags, misc};
-use tachy_format::{Attr, RawRecord, Record, RecordKind};
+use tachy_format::{Attr, Counters, Header, RawRecord, Record, RecordKind};
 use tachy_trust::Throttling;
 
 use super::scan::Role;
@@ -37,6 +37,8 @@ pub struct Tally {
     pub jit_problems: Vec<String>,
     /// The times of the first and last sample.
     pub sample_times: Option<(u64, u64)>,
+    /// What READ records say that each event counted, by process and thread and then by event.
+    pub thread_counts: BTreeMap<(i32, i32), BTreeMap<usize, u64>>,
 }
 
 /// The counts for one event.
@@ -92,6 +94,19 @@ impl Tally {
         if time != 0 {
             let (first, last) = self.sample_times.unwrap_or((time, time));
             self.sample_times = Some((first.min(time), last.max(time)));
+        }
+    }
+
+    pub(super) fn note_thread_counts(&mut self, raw: RawRecord<'_>, record: &Record<'_>, event: u32, header: &Header) {
+        let (Record::Read { pid, tid, values }, Some(own)) = (record, header.events().get(event as usize)) else {
+            return;
+        };
+        let Ok(counters) = Counters::from_bytes(values, own.attr.read_format, raw.byte_order()) else { return };
+        // Each member of a group writes a record of its own, so the others' values in it would count twice.
+        let is_own = |id: Option<u64>| id.is_none_or(|id| header.event_with_id(id) == Some(event as usize));
+        if let Some(counter) = counters.values().find(|counter| is_own(counter.id)) {
+            let sum = self.thread_counts.entry((*pid, *tid)).or_default().entry(event as usize).or_default();
+            *sum = sum.saturating_add(counter.value);
         }
     }
 

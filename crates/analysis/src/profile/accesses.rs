@@ -17,6 +17,8 @@ pub enum Detail {
     Timeless,
     /// By the millisecond too.
     Timed,
+    /// As `Timeless`, and a sample without an address counts as an access if its instruction has a type.
+    ByInstruction,
 }
 
 /// The samples that have one event, thread, stack and access.

@@ -51,8 +51,9 @@ fn tabulate(query: Query, gathered: Arc<Gathered>, sites: Arc<Sites>, mut column
         context_classes: &columns.context_classes,
         children: query.children,
     };
-    let (header, totals) = (gathered.events.header(), &gathered.totals);
-    let (mut tables, table_of) = tables(query.grouping, header, totals, &source.matched(totals.len()));
+    let (header, mut totals) = (gathered.events.header(), gathered.totals.clone());
+    totals.resize(totals.len().max(header.events().len()), Weight::default());
+    let (mut tables, table_of) = tables(&query, header, &totals, &source.matched(totals.len()));
     let entries = fill(&mut tables, &table_of, &source);
     Profile { query, gathered, sites, placed, columns, entries, tables }
 }
@@ -76,15 +77,16 @@ fn leaders(grouping: Grouping, header: &Header, events: usize) -> Vec<(usize, Op
 }
 
 /// The tables, still without rows, and the one that each event with samples is in.
-fn tables(grouping: Grouping, header: &Header, all: &[Weight], matched: &[Weight]) -> (Vec<Table>, Vec<Option<usize>>) {
-    let leaders = leaders(grouping, header, all.len());
+fn tables(query: &Query, header: &Header, all: &[Weight], matched: &[Weight]) -> (Vec<Table>, Vec<Option<usize>>) {
+    let leaders = leaders(query.grouping, header, all.len());
     let (mut tables, mut table_of) = (Vec::new(), vec![None; all.len()]);
-    let sampled: Vec<usize> = (0..all.len()).filter(|&event| !all[event].is_empty()).collect();
+    let sampled: Vec<usize> = (0..all.len()).filter(|&event| query.keeps_empty || !all[event].is_empty()).collect();
     for members in sampled.chunk_by(|&a, &b| leaders[a].0 == leaders[b].0) {
         members.iter().for_each(|&event| table_of[event] = Some(tables.len()));
         let events =
             members.iter().map(|&event| EventTotals { event, all: all[event], matched: matched[event] }).collect();
-        tables.push(Table { group: leaders[members[0]].1.map(String::from), events, rows: Vec::new() });
+        let (leader, group) = leaders[members[0]];
+        tables.push(Table { group: group.map(String::from), leader, events, rows: Vec::new() });
     }
     (tables, table_of)
 }

@@ -7,12 +7,14 @@ use std::hash::BuildHasher;
 use std::sync::{Arc, Mutex};
 
 use hashbrown::{DefaultHashBuilder, HashTable};
-use tachy_format::{BranchFlags, Event, Sample};
+use tachy_format::{BranchFlags, DataSource, Event, Operation, Sample};
 use tachy_tasks::Thread;
 
 use super::accesses::{AccessList, Counted, leap};
+use super::callers::{CallerSearch, Found, add_history};
 use super::context::{Context, branch_flag_mask, cpu_and_time, trace_text};
 use super::files::Layout;
+use super::labels::Labeller;
 use super::sites::{Names, Role, SiteCache, Sites, Wanted};
 use super::stack_tree::Kept;
 use super::stacks::Stacks;
@@ -79,6 +81,9 @@ pub(super) struct Collector<'a> {
     /// `None` unless the query is about memory.
     locator: Option<Locator<'a>>,
     data_keys: Vec<DataKey>,
+    callers: CallerSearch,
+    /// The query asks something that can differ between any two samples of a thread.
+    has_labels: bool,
     line_size: u64,
     /// The accesses of the listed samples that pass the filter, if they are kept.
     listed_accesses: Vec<Access>,
@@ -122,7 +127,8 @@ impl<'a> Collector<'a> {
         let (resolver, cache) = (Resolver::new(symbols.clone()), SiteCache::new(query, names));
         let previous = std::iter::repeat_with(Previous::default).take(REMEMBERED_THREADS).collect();
         let reader = StackReader::new(events.header());
-        let data_keys: Vec<DataKey> = query.data_keys().collect();
+        let weights = (0..3).map(DataKey::Weight).filter(|_| query.averages);
+        let data_keys: Vec<DataKey> = query.data_keys().chain(weights).collect();
         let locator = (query.memory.is_some() || query.accesses.is_some() || !data_keys.is_empty()).then(|| {
             let least = if query.accesses.is_some() { Needs::FieldsOnRequest } else { Needs::Mappings };
             Locator::new(data, events.header(), data_keys.iter().map(|key| key.worked_out()).fold(least, Needs::max))
@@ -131,6 +137,8 @@ impl<'a> Collector<'a> {
             hasher: DefaultHashBuilder::default(),
             locator,
             data_keys,
+            callers: CallerSearch::default(),
+            has_labels: query.keys.iter().any(|key| key.is_label() || *key == Key::Trace),
             line_size: line_size(events.header()),
             listed_accesses: Vec::new(),
             accesses: AccessList::default(),
@@ -167,27 +175,32 @@ impl<'a> Collector<'a> {
 
     #[inline]
     fn list<'t>(&mut self, sample: &Sample<'_>, item: &Item<'t>, event: &Event, wanted: &mut Vec<Wanted<'t>>) {
-        let (thread, is_wanted) = (&**item.thread, self.query.filter.allows_thread(item.thread));
-        let (mut period, mut asked) = (sample.period, None);
+        let (thread, mut is_wanted) = (&**item.thread, self.query.filter.allows_thread(item.thread));
+        let (mut period, mut access, mut found) = (sample.period, None, Found::default());
         if let Some(locator) = &mut self.locator {
-            let (access, kind) =
+            let (touched, kind) =
                 (locator.access(sample, item.event, thread, &mut self.resolver), locator.events[item.event]);
             match self.query.memory {
-                Some(kinds) if !access.is_among(kinds) || kind.mechanism == Mechanism::Watch => return,
-                Some(_) => period = kind.cost(&access, period),
+                Some(kinds) if !touched.is_among(kinds) || kind.mechanism == Mechanism::Watch => return,
+                Some(_) => period = kind.cost(&touched, period),
                 None => {}
             }
-            asked = self.take_access(&access, is_wanted);
+            access = Some(touched);
         }
+        if is_wanted && self.query.needs_stacks() {
+            found = self.load_stack(sample, item, event);
+            is_wanted = found.parent.is_some() || !self.query.callers.needs_parent;
+        }
+        let asked = access.and_then(|access| self.take_access(&access, is_wanted));
         if !is_wanted && !self.query.hide_unresolved {
             return self.totals[item.event] += Weight { period, samples: 1 };
         }
-        wanted.push(self.cache.want(thread, self.resolver.locate(thread, sample.mode(), sample.ip), Role::Instruction));
-        let place = is_wanted.then(|| self.enter_root(sample, item, event, asked));
+        let (mode, address) = found.own.map_or((sample.mode(), sample.ip), |frame| (frame.mode, frame.address));
+        wanted.push(self.cache.want(thread, self.resolver.locate(thread, mode, address), Role::Instruction));
+        let place = is_wanted.then(|| self.enter_root(sample, item, event, asked, found.parent));
         let time = sample.time.unwrap_or(0);
         let mut listed = Listed { event: item.event, period, time, place, shared_frames: 0, new_frames: 0 };
         if let Some((_, slot)) = place.filter(|_| self.query.needs_stacks()) {
-            self.reader.load((item, sample, &event.attr), &mut self.resolver, self.query.max_stack, &mut self.frames);
             let before = &mut self.previous[slot].frames;
             listed.shared_frames =
                 before.iter().rev().zip(self.frames.iter().rev()).take_while(|(a, b)| a == b).count();
@@ -201,12 +214,30 @@ impl<'a> Collector<'a> {
         self.listed.push(listed);
     }
 
+    /// Leaves a sample's stack in `frames`.
+    #[inline]
+    fn load_stack(&mut self, sample: &Sample<'_>, item: &Item<'_>, event: &Event) -> Found {
+        let Self { query, resolver, frames, .. } = self;
+        self.reader.load((item, sample, &event.attr), resolver, query.max_stack, frames);
+        if query.branch_history {
+            add_history(sample, item.thread, frames);
+            frames.truncate(query.max_stack);
+        }
+        match query.callers.is_asked() {
+            true => self.callers.apply(&query.callers, frames, item.thread, resolver),
+            false => Found::default(),
+        }
+    }
+
     /// Lists an access if it is to be kept, and returns what the keys ask of it.
     #[inline]
     fn take_access(&mut self, access: &Access, is_wanted: bool) -> Option<Access> {
         self.listed_accesses.extend(self.query.accesses.filter(|_| is_wanted).map(|detail| match detail {
+            Detail::ByInstruction if !access.touches_memory() && access.field != 0 => {
+                Access { source: DataSource(Operation::LOAD.bits()), field: access.field, ..Access::default() }
+            }
             _ if !access.touches_memory() => Access { source: access.source, ..Access::default() },
-            Detail::Timeless => Access { moment: 0, ..*access },
+            Detail::Timeless | Detail::ByInstruction => Access { moment: 0, ..*access },
             Detail::Timed => *access,
         }));
         let mut asked = (!self.data_keys.is_empty()).then(Access::default)?;
@@ -222,18 +253,19 @@ impl<'a> Collector<'a> {
         item: &Item<'_>,
         event: &Event,
         asked: Option<Access>,
+        parent: Option<Arc<str>>,
     ) -> (u32, usize) {
         let slot = (sample.tid as usize).wrapping_add(item.event * 67) % REMEMBERED_THREADS;
         let (previous, cpu_and_time) = (&self.previous[slot], cpu_and_time(self.query, sample));
         let is_same_view = previous.thread.as_ref().is_some_and(|known| Arc::ptr_eq(known, item.thread));
         if is_same_view
             && (previous.event, previous.cpu_and_time) == (item.event, cpu_and_time)
-            && !self.query.has(Key::Trace)
+            && !self.has_labels
             && asked.is_none()
         {
             return (previous.root, slot);
         }
-        let context = Context { access: asked.unwrap_or_default(), ..self.context(sample, item, event) };
+        let context = Context { access: asked.unwrap_or_default(), ..self.context(sample, item, event, parent) };
         let root = self.root(context);
         let previous = &mut self.previous[slot];
         if previous.root != root || !previous.thread.as_ref().is_some_and(|known| known.has_same_mappings(item.thread))
@@ -277,7 +309,7 @@ impl<'a> Collector<'a> {
     /// Every branch counts the same, whatever the period of the sample that caught it.
     fn add_branches(&mut self, sample: &Sample<'_>, item: &Item<'_>, event: &Event) {
         let is_wanted = self.query.filter.allows_sample(sample, item.thread, &mut self.resolver);
-        let (context, flag_mask) = (self.context(sample, item, event), branch_flag_mask(self.query));
+        let (context, flag_mask) = (self.context(sample, item, event, None), branch_flag_mask(self.query));
         for branch in sample.branches.iter() {
             let mut site = |address| {
                 let wanted = self.cache.want(item.thread, item.thread.locate_any(address), Role::Instruction);
@@ -295,10 +327,12 @@ impl<'a> Collector<'a> {
         }
     }
 
-    fn context(&mut self, sample: &Sample<'_>, item: &Item<'_>, event: &Event) -> Context {
+    fn context(&mut self, sample: &Sample<'_>, item: &Item<'_>, event: &Event, parent: Option<Arc<str>>) -> Context {
         let format = self.events.format(event).filter(|_| self.query.has(Key::Trace));
         let trace = format.map(|format| trace_text(self.query, format, sample.raw, item.thread, &mut self.resolver));
-        Context { trace, ..Context::new(self.query, sample, item.event, item.thread) }
+        let labeller = Labeller { query: self.query, events: self.events, event, item, sample, parent };
+        let labels = if self.has_labels { labeller.labels(&mut self.resolver) } else { Box::default() };
+        Context { trace, labels, ..Context::new(self.query, sample, item.event, item.thread) }
     }
 
     fn root(&mut self, context: Context) -> u32 {

@@ -125,6 +125,7 @@ impl<'a> Namer<'a> {
             Key::Cpu => context.cpu.map(|cpu| Cell::Number(cpu.into())),
             Key::Time => context.time.map(Cell::Time),
             Key::Trace => context.trace.clone().map(Cell::Text),
+            _ if key.is_label() => context.labels.iter().find(|(own, _)| *own == key).map(|(_, cell)| cell.clone()),
             Key::Mispredicted => flags
                 .filter(|flags| flags.predicted() || flags.mispredicted())
                 .map(|flags| Cell::Flag(!flags.predicted())),
@@ -178,6 +179,10 @@ impl<'a> Namer<'a> {
         });
         match (key, source, site.function().zip(known)) {
             (Key::Dso, ..) => dso.map_or(Cell::Unknown, Cell::Text),
+            (Key::SymbolSize, ..) => {
+                let size = known.and_then(|known| known.symbol).map(|symbol| symbol.size).filter(|size| *size > 0);
+                size.map_or(Cell::Unknown, |size| Cell::Number(size.into()))
+            }
             (Key::SourceFile, ..) => source.map_or(Cell::Unknown, |(file, _)| Cell::Text(file.into())),
             (Key::SourceLine, Some((file, line)), _) => Cell::Text(format!("{file}:{line}").into()),
             (.., Some((name, known))) => Cell::Function {

@@ -8,7 +8,7 @@ use tachy_format::{BranchFlags, Sample};
 use tachy_tasks::{Thread, ThreadIdentity};
 use tachy_tracepoint::EventFormat;
 
-use super::{Key, Query};
+use super::{Cell, Key, Query};
 use crate::Resolver;
 use crate::memory::Access;
 
@@ -45,6 +45,8 @@ pub(super) struct Context {
     /// The site of a branch's source, and its flags.
     pub branch: Option<(u32, BranchFlags)>,
     pub access: Access,
+    /// The cells that it has for the keys that are labels.
+    pub labels: Box<[(Key, Cell)]>,
 }
 
 impl Context {
@@ -53,7 +55,7 @@ impl Context {
         self.machine.as_ref().map(|machine| format!("{name}@{machine}").into()).unwrap_or(name)
     }
 
-    /// Without the tracepoint's text, the branch and the access.
+    /// Without the tracepoint's text, the branch, the access and the labels.
     pub fn new(query: &Query, sample: &Sample<'_>, event: usize, thread: &Thread) -> Self {
         let (cpu, time) = cpu_and_time(query, sample);
         // A thread with no name yet is shown under the first that it gets, which is known only at the end.
@@ -70,6 +72,7 @@ impl Context {
             trace: None,
             branch: None,
             access: Access::default(),
+            labels: Box::default(),
         }
     }
 }

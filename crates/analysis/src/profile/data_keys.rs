@@ -9,7 +9,7 @@ use super::ranked::Ranked;
 use crate::memory::{Access, DataTable, Field, Needs, RegionKind};
 
 /// A fact about the memory that a sample touched.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum DataKey {
     /// Load, store or prefetch.

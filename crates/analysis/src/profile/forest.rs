@@ -98,6 +98,12 @@ impl Forest {
         self.node(index).parent == NO_NODE
     }
 
+    /// The context of the root that a node is below.
+    pub fn context_of(&self, index: u32) -> u32 {
+        let outwards = std::iter::successors(Some(self.node(index)), |node| self.nodes.get(node.parent as usize));
+        outwards.last().map_or(0, |root| root.site)
+    }
+
     pub fn subtree(&self, index: u32) -> Range<u32> {
         index..self.node(index).end
     }

@@ -106,7 +106,7 @@ impl Quality {
             unnamed::add(self.names.get_or_insert_default(), &shares.sites, &counts, symbols);
         }
         // Whether a chain of frame pointers is whole is told by the names in it.
-        if symbols.is_some() && query.needs_stacks() {
+        if symbols.is_some() && query.needs_stacks() && !query.branch_history {
             let (broken, broken_in) = roots::rootless(forest, &shares.sites, &shares.contexts, events);
             let whole = self.whole.get_or_insert_default();
             whole.add(&shares.whole);

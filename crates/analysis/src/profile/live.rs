@@ -63,7 +63,9 @@ impl Profile {
             let pass = scope.spawn(move || {
                 let (_alive, mut next) = (alive, 0..);
                 let worker = || Lent { collector: &collectors[next.next().unwrap_or(0)], tally };
-                session.run(Delivery { all_records: true, ..Delivery::default() }, worker).map(drop)
+                session
+                    .run(Delivery { all_records: true, switches: query.filter.switches, ..Delivery::default() }, worker)
+                    .map(drop)
             });
             let result =
                 watch(&mut Live { query, events, symbols, collectors, new_collector, tally, running, shown: None });

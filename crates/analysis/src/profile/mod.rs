@@ -6,6 +6,7 @@
 mod accesses;
 mod address_index;
 mod assemble;
+mod callers;
 mod cell;
 mod collect;
 mod column;
@@ -17,6 +18,7 @@ mod files;
 mod forest;
 mod gathered;
 pub(crate) mod instructions;
+mod labels;
 mod live;
 mod merge;
 mod paths;
@@ -37,6 +39,7 @@ mod weight;
 use std::sync::{Arc, Mutex};
 
 pub use accesses::{Counted, Detail};
+pub use callers::Callers;
 pub use cell::Cell;
 use collect::Collector;
 use column::Columns;
@@ -44,6 +47,7 @@ pub use data_keys::DataKey;
 use entries::Entries;
 pub use files::CodeFile;
 use gathered::{Gathered, Placed, Shares};
+pub use labels::{TraceField, socket_of};
 pub use live::Live;
 pub use merge::Merger;
 pub use paths::CallPath;
@@ -52,7 +56,7 @@ pub use samples::{NamedFrame, NamedSample, SampleReader, SampleTables};
 use sites::Sites;
 pub use stack_tree::{Moment, StackFrame, StackNode, StackSamples, StackTree};
 pub use table::{EventTotals, Measure, MeasureKind, Row, SortBy, Table};
-use tachy_format::{Attr, SampleType};
+use tachy_format::{Attr, RecordKind, SampleType};
 use tachy_trust::Trust;
 pub use tree::{CallTree, Direction, Threshold, TreeNode};
 pub use weight::Weight;
@@ -76,8 +80,8 @@ pub struct Profile {
 /// One pass over a recording.
 fn read(session: Session, query: &Query, data: &Mutex<DataTable>) -> Result<(Shares, Summary), RunError> {
     let (events, symbols, names) = (session.events().clone(), session.symbols().clone(), Default::default());
-    let (collectors, summary) =
-        session.run(Delivery::default(), || Collector::new(query, &events, &symbols, &names, data))?;
+    let delivery = Delivery { switches: query.filter.switches, ..Delivery::default() };
+    let (collectors, summary) = session.run(delivery, || Collector::new(query, &events, &symbols, &names, data))?;
     Ok((Shares::join(collectors.into_iter().map(Collector::finish).collect()), summary))
 }
 
@@ -132,6 +136,10 @@ impl Profile {
         let has = |field| attrs().any(|attr| attr.sample_type.contains(field));
         for (key, is_recorded, what, flag) in [
             (Key::Cpu, has(SampleType::CPU), "CPU", "--sample-cpu"),
+            (Key::Socket, has(SampleType::CPU), "CPU", "--sample-cpu"),
+            (Key::Cgroup, has(SampleType::CGROUP), "cgroups", "--all-cgroups"),
+            (Key::CgroupNamespace, summary.tally.count(RecordKind::NAMESPACES) > 0, "namespaces", "--namespaces"),
+            (Key::Transaction, has(SampleType::TRANSACTION), "flags of transactions", "--transaction"),
             (Key::Time, has(SampleType::TIME), "time", "-T"),
             (Key::Trace, attrs().any(|attr| attr.kind == Attr::TRACEPOINT), "tracepoint text", "-e and a tracepoint"),
         ] {
@@ -143,7 +151,7 @@ impl Profile {
         {
             all.push(Shortfall::NotRecorded("call stacks to fold, focus or collapse", "-g or --call-graph dwarf"));
         }
-        for key in self.query.data_keys() {
+        for key in self.query.data_keys().chain(self.query.averages.then_some(DataKey::Weight(0))) {
             let (field, what, flag) = key.needs();
             let shortfall = Shortfall::NotRecorded(what, flag);
             if !attrs().any(|attr| attr.sample_type.intersects(field)) && !all.contains(&shortfall) {

@@ -4,12 +4,12 @@ use std::num::NonZeroU64;
 
 use tachy_format::Operation;
 
-use super::{Cell, DataKey, Detail};
+use super::{Callers, Cell, DataKey, Detail, TraceField};
 use crate::shape::Shape;
 use crate::{Filter, Shortfall, Summary};
 
 /// Something that tells rows apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Key {
     /// The thread's name at the time.
@@ -52,12 +52,37 @@ pub enum Key {
     Cycles,
     /// A fact about the memory that was touched.
     Data(DataKey),
+    /// The function's size.
+    SymbolSize,
+    /// The size of the mapping that the sample is in.
+    DsoSize,
+    /// The caller that [`Callers::parent`] finds.
+    Parent,
+    /// The CPU's socket.
+    Socket,
+    /// The cgroup's path.
+    Cgroup,
+    /// The thread's cgroup namespace.
+    CgroupNamespace,
+    /// What the hardware said of a transaction.
+    Transaction,
+    /// The tracepoint field with this index in [`Query::trace_fields`].
+    TraceField(u16),
 }
 
 impl Key {
     /// Whether it is a fact about code, and so differs from one frame of a stack to the next.
     pub(super) fn is_of_frame(self) -> bool {
-        matches!(self, Self::Dso | Self::Symbol | Self::Address | Self::SourceLine | Self::SourceFile)
+        matches!(
+            self,
+            Self::Dso | Self::Symbol | Self::Address | Self::SourceLine | Self::SourceFile | Self::SymbolSize
+        )
+    }
+
+    /// Whether its cell is made anew for each sample.
+    pub(super) fn is_label(self) -> bool {
+        use Key::{Cgroup, CgroupNamespace, DsoSize, Parent, Socket, TraceField, Transaction};
+        matches!(self, DsoSize | Parent | Socket | Cgroup | CgroupNamespace | Transaction | TraceField(_))
     }
 
     /// The key that says the same of a branch's target as this does of its source.
@@ -136,6 +161,18 @@ pub struct Query {
     pub only: Vec<(Key, Cell)>,
     /// Keep each sample's time and stack.
     pub moments: bool,
+    /// What is asked of each sample's callers.
+    pub callers: Callers,
+    /// Put the latest branches before each stack.
+    pub branch_history: bool,
+    /// The fields that [`Key::TraceField`] stands for.
+    pub trace_fields: Vec<TraceField>,
+    /// Keep what [`MeasureKind::Average`](super::MeasureKind::Average) needs.
+    pub averages: bool,
+    /// Events without samples have tables and columns too.
+    pub keeps_empty: bool,
+    /// The place in each group of the event whose figures order the rows first.
+    pub ordering_member: usize,
 }
 
 impl Default for Query {
@@ -160,6 +197,12 @@ impl Default for Query {
             shape: Shape::default(),
             only: Vec::new(),
             moments: false,
+            callers: Callers::default(),
+            branch_history: false,
+            trace_fields: Vec::new(),
+            averages: false,
+            keeps_empty: false,
+            ordering_member: 0,
         }
     }
 }
@@ -167,13 +210,17 @@ impl Default for Query {
 impl Query {
     /// Whether every sample and row counts.
     pub fn allows_all(&self) -> bool {
-        self.filter.allows_all() && self.only.is_empty() && self.shape.focus.is_empty()
+        self.filter.allows_all() && self.only.is_empty() && self.shape.focus.is_empty() && !self.callers.needs_parent
     }
 
     /// What one recording lacks of the stacks and the tracepoints' text that are asked for.
     pub fn shortfalls(&self, summary: &Summary) -> Vec<Shortfall> {
         let stacks = self.needs_stacks().then(|| summary.stack_shortfalls());
-        stacks.into_iter().chain(self.has(Key::Trace).then(|| summary.tracepoint_shortfalls())).flatten().collect()
+        stacks
+            .into_iter()
+            .chain((self.has(Key::Trace) || !self.trace_fields.is_empty()).then(|| summary.tracepoint_shortfalls()))
+            .flatten()
+            .collect()
     }
 
     pub(super) fn has(&self, key: Key) -> bool {
@@ -202,6 +249,7 @@ impl Query {
         self.needs_lines()
             || self.needs_offsets()
             || self.asks_of_code(Key::Symbol)
+            || self.has(Key::SymbolSize)
             || self.trees.is_some()
             || self.hide_unresolved
             || self.shape.restructures()
@@ -209,6 +257,7 @@ impl Query {
     }
 
     pub(super) fn needs_stacks(&self) -> bool {
-        !self.branches && (self.children || self.trees.is_some() || self.shape.restructures())
+        !self.branches
+            && (self.children || self.trees.is_some() || self.shape.restructures() || self.callers.is_asked())
     }
 }

@@ -1,5 +1,8 @@
 //! Rows, their cells and figures, and their order.
 
+use tachy_format::CpuMode;
+
+use super::forest::Leaf;
 use super::{Cell, Profile, Weight};
 
 /// What one event measured in one row.
@@ -15,7 +18,7 @@ pub struct Measure {
     pub user: u64,
 }
 
-/// One figure of a [`Measure`].
+/// One figure of a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum MeasureKind {
@@ -29,19 +32,12 @@ pub enum MeasureKind {
     Kernel,
     /// `user`.
     User,
-}
-
-impl Measure {
-    /// One of its figures.
-    pub fn get(&self, kind: MeasureKind) -> u64 {
-        match kind {
-            MeasureKind::Own => self.own.period,
-            MeasureKind::Total => self.total.period,
-            MeasureKind::Samples => self.own.samples,
-            MeasureKind::Kernel => self.kernel,
-            MeasureKind::User => self.user,
-        }
-    }
+    /// The part of `own`'s period that was in a guest's kernel.
+    GuestKernel,
+    /// The same for a guest's processes.
+    GuestUser,
+    /// The mean of the first, second or third weight of the samples of `own`, in thousandths.
+    Average(u8),
 }
 
 /// One step of an order of rows.
@@ -77,7 +73,9 @@ pub struct EventTotals {
 pub struct Table {
     /// The group's name, if it was recorded as one.
     pub group: Option<String>,
-    /// Those of its events that have samples.
+    /// The index of its first event, which may have no samples.
+    pub(super) leader: usize,
+    /// Its events, as a rule only those that have samples.
     pub events: Vec<EventTotals>,
     /// The rows.
     pub rows: Vec<Row>,
@@ -125,13 +123,50 @@ impl Profile {
         self.entry_of(row, event).map(|entry| self.entries.all[entry].measure).unwrap_or_default()
     }
 
+    /// One figure of what an event measured in a row.
+    #[inline]
+    pub fn figure(&self, row: Row, event: usize, kind: MeasureKind) -> u64 {
+        let measure = self.measure(row, event);
+        match kind {
+            MeasureKind::Own => measure.own.period,
+            MeasureKind::Total => measure.total.period,
+            MeasureKind::Samples => measure.own.samples,
+            MeasureKind::Kernel => measure.kernel,
+            MeasureKind::User => measure.user,
+            MeasureKind::GuestKernel => self.period_in(row, event, CpuMode::GuestKernel),
+            MeasureKind::GuestUser => self.period_in(row, event, CpuMode::GuestUser),
+            MeasureKind::Average(index) => self.average(row, event, index.into()),
+        }
+    }
+
+    fn own_leaves(&self, row: Row, event: usize) -> impl Iterator<Item = &Leaf> {
+        let leaves = self.entry_of(row, event).into_iter().flat_map(|entry| self.entries.members(entry).1);
+        leaves.map(|&leaf| self.placed.forest.leaf(leaf))
+    }
+
+    fn period_in(&self, row: Row, event: usize, mode: CpuMode) -> u64 {
+        let leaves = self.own_leaves(row, event).filter(|leaf| self.sites.get(leaf.site).mode == mode);
+        leaves.map(|leaf| leaf.weight).sum::<Weight>().period
+    }
+
+    fn average(&self, row: Row, event: usize, index: usize) -> u64 {
+        let sum_of = |leaf: &Leaf| {
+            let context = &self.gathered.contexts[self.placed.forest.context_of(leaf.node) as usize];
+            u128::from(context.access.weights[index]) * u128::from(leaf.weight.samples)
+        };
+        let sum: u128 = self.own_leaves(row, event).map(sum_of).sum();
+        (sum * 1000).checked_div(self.measure(row, event).own.samples.into()).unwrap_or(0) as u64
+    }
+
     /// Orders every table's rows. Rows that `order` cannot tell apart go by their cells, so the result is always the same.
     pub fn sort(&mut self, order: &[SortBy]) {
         let by_cells = (0..self.query.keys.len()).map(SortBy::Key).filter(|step| !order.contains(step));
         let steps: Vec<SortBy> = order.iter().copied().chain(by_cells).collect();
         let mut tables = std::mem::take(&mut self.tables);
-        for Table { events, rows, .. } in &mut tables {
-            let criteria = self.criteria(self.without_settled_end(&steps, rows), events);
+        for Table { events, rows, leader, .. } in &mut tables {
+            let mut events = events.clone();
+            events.sort_by_key(|totals| totals.event - *leader != self.query.ordering_member);
+            let criteria = self.criteria(self.without_settled_end(&steps, rows), &events);
             // Stable sorts, the least important first, keep every comparison to a few numbers that are at hand.
             for pass in criteria.chunks(CRITERIA_A_PASS).rev() {
                 let numbers = |row| {
@@ -170,7 +205,7 @@ impl Profile {
     #[inline]
     fn number(&self, row: Row, criterion: Criterion) -> u64 {
         match criterion {
-            Criterion::Figure(kind, event) => !self.measure(row, event).get(kind),
+            Criterion::Figure(kind, event) => !self.figure(row, event, kind),
             Criterion::Depth => self.entries.all[row.first as usize].depth.into(),
             Criterion::Key(key) => self.rank(row, key).into(),
         }

@@ -5,17 +5,24 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use tachy_format::{CpuMode, Header};
-use tachy_symbols::{Binary, SourceFrame, SymbolId};
-use tachy_tasks::{DsoId, Place, Thread};
+use tachy_symbols::disassembly::{Syntax, Text};
+use tachy_symbols::instructions::Flow;
+use tachy_symbols::{Binary, Settings, SourceFrame, SymbolId};
+use tachy_tasks::{DsoId, DsoKind, Place, Thread};
 use tachy_unwind::Files;
 
 use super::{Loaded, Source, Symbols};
+
+/// The most bytes that an instruction has.
+const LONGEST_INSTRUCTION: u64 = 15;
 
 /// A function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Symbol {
     /// Where it starts, in the terms of [`Place::offset`].
     pub start: u64,
+    /// Its bytes; 0 if that is not known.
+    pub size: u32,
     dso: DsoId,
     key: Key,
 }
@@ -64,18 +71,20 @@ impl Resolver {
     pub fn symbol(&mut self, thread: &Thread, place: &Place<'_>) -> Option<Symbol> {
         let (dso, offset) = (place.dso()?.id, place.offset());
         let loaded = self.loaded(thread, place)?;
-        let (start, key) = match loaded.source.get()? {
-            Source::Binary => {
-                loaded.binary()?.symbol_at(offset).map(|symbol| (symbol.start, Key::InBinary(symbol.id)))?
+        let (start, size, key) = match loaded.source.get()? {
+            Source::Binary => loaded.binary()?.symbol_at(offset).map(|it| (it.start, it.size, Key::InBinary(it.id)))?,
+            Source::Listed => {
+                let (piece, start) = loaded.dso.listed.find(offset)?;
+                (start, piece.end.saturating_sub(start), Key::Listed)
             }
-            Source::Listed => (loaded.dso.listed.find(offset)?.1, Key::Listed),
             Source::Embedded(table) => {
-                table.find(place).map(|(index, inside)| (offset.wrapping_sub(inside), Key::Embedded(index as u32)))?
+                let (index, inside) = table.find(place)?;
+                (offset.wrapping_sub(inside), table.symbols[index].size.into(), Key::Embedded(index as u32))
             }
-            Source::OwnName => (0, Key::Whole),
+            Source::OwnName => (0, 0, Key::Whole),
             Source::Unlisted(_) | Source::Nameless => return None,
         };
-        Some(Symbol { start, dso, key })
+        Some(Symbol { start, size: size.try_into().unwrap_or(0), dso, key })
     }
 
     /// Offsets around a place's, within `bounds`, that have the same [`symbol`](Self::symbol) or lack of one.
@@ -99,14 +108,29 @@ impl Resolver {
         else {
             return String::new();
         };
+        let (settings, is_kernel) =
+            (&self.symbols.settings, matches!(loaded.dso.kind, DsoKind::Kernel | DsoKind::Module));
+        let spell = |raw: &[u8]| match settings.demangle_kernel.filter(|_| is_kernel) {
+            Some(demangle) => Settings { demangle, ..settings.clone() }.spell(raw),
+            None => settings.spell(raw),
+        };
         match (loaded.source.get(), symbol.key) {
-            (_, Key::InBinary(id)) => loaded.binary().map(|binary| binary.name(id)).unwrap_or_default(),
-            (_, Key::Listed) => self.symbols.settings.spell(&loaded.dso.listed.name(symbol.start).unwrap_or_default()),
-            (Some(Source::Embedded(table)), Key::Embedded(index)) => {
-                self.symbols.settings.spell(&table.symbols[index as usize].name)
+            (_, Key::InBinary(id)) if is_kernel => {
+                loaded.binary().map(|it| spell(&it.raw_name(id))).unwrap_or_default()
             }
+            (_, Key::InBinary(id)) => loaded.binary().map(|binary| binary.name(id)).unwrap_or_default(),
+            (_, Key::Listed) => spell(&loaded.dso.listed.name(symbol.start).unwrap_or_default()),
+            (Some(Source::Embedded(table)), Key::Embedded(index)) => spell(&table.symbols[index as usize].name),
             _ => loaded.dso.name.clone(),
         }
+    }
+
+    /// The instruction at a place, and where the processor goes after it.
+    pub fn instruction(&mut self, thread: &Thread, place: &Place<'_>) -> Option<(Text, Flow)> {
+        let locations = place.offset()..place.offset().checked_add(LONGEST_INSTRUCTION)?;
+        let code = self.binary(thread, place)?.disassemble(locations, Syntax::Att).ok()?;
+        let flow = code.function.instructions().first()?.flow;
+        Some((code.texts.into_iter().next()?, flow))
     }
 
     /// The source line of a place: inlined functions innermost first, then the real one. Empty without DWARF.

@@ -8,8 +8,9 @@ use tachy_format::RecordKind;
 
 use crate::printable;
 
-/// Writes the number of records of each kind, each event's samples, and what was skipped.
-pub fn write_stats(out: &mut dyn Write, events: &Events, tally: &Tally) -> io::Result<()> {
+/// Writes the number of records of each kind, each event's samples, and what was skipped. An event without samples is
+/// left out unless `keeps_empty`.
+pub fn write_stats(out: &mut dyn Write, events: &Events, tally: &Tally, keeps_empty: bool) -> io::Result<()> {
     let has_trace = events.header().features.auxtrace_index.is_some();
     let caveat =
         if has_trace { " (excludes AUX area (e.g. instruction trace) decoded / synthesized events)" } else { "" };
@@ -21,7 +22,7 @@ pub fn write_stats(out: &mut dyn Write, events: &Events, tally: &Tally) -> io::R
     }
     for (event, counts) in events.header().events().iter().zip(&tally.events) {
         let lines = [
-            (counts.samples, count_line("SAMPLE", counts.samples)),
+            (counts.samples.max(keeps_empty.into()), count_line("SAMPLE", counts.samples)),
             (counts.lost_samples, count_line("LOST_SAMPLES", counts.lost_samples)),
             (counts.filtered_samples, count_line("LOST_SAMPLES (BPF)", counts.filtered_samples)),
         ];

@@ -44,7 +44,9 @@ pub fn write_dump<W: Write + Send>(session: Session, options: &DumpOptions, mut 
         resolver: Resolver::new(symbols.clone()),
         text: String::new(),
     };
-    session.run(Delivery { emit_in_order: true, ..Delivery::default() }, lister).map(|(_, summary)| summary)
+    session
+        .run(Delivery { emit_in_order: true, switches: options.filter.switches, ..Delivery::default() }, lister)
+        .map(|(_, summary)| summary)
 }
 
 struct Lister<'a, W> {

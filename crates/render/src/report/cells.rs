@@ -35,7 +35,7 @@ pub(super) fn write_cell(out: &mut String, cell: &Cell, style: CellStyle) -> std
     match cell {
         Cell::Text(text) => out.write_str(&printable(text)),
         Cell::Task { id, name } => write!(out, "{id:7}:{}", printable(name)),
-        Cell::Number(cpu) if style.key == Key::Cpu => write!(out, "{cpu:03}"),
+        Cell::Number(cpu) if matches!(style.key, Key::Cpu | Key::Socket) => write!(out, "{cpu:03}"),
         Cell::Number(size) if matches!(style.key, Key::Data(DataKey::PageSize | DataKey::CodePageSize)) => {
             out.write_str(&page_size(*size))
         }
@@ -69,7 +69,10 @@ pub(super) fn write_cell(out: &mut String, cell: &Cell, style: CellStyle) -> std
             Key::Dso | Key::DsoFrom | Key::SourceFile | Key::Data(DataKey::Mapping | DataKey::Variable) => "[unknown]",
             Key::Data(DataKey::Type | DataKey::TypeLine) => "(unknown)",
             Key::Data(DataKey::TypeOffset) => "(unknown) +0 (no field)",
-            Key::Cpu => "-001",
+            Key::Cpu | Key::Socket => "-001",
+            Key::Parent => "[other]",
+            Key::SymbolSize | Key::DsoSize => "unknown",
+            Key::CgroupNamespace => "0/0x0",
             Key::Cycles => "-",
             _ => "N/A",
         }),

@@ -1,6 +1,6 @@
 //! The names of sort keys and columns.
 
-use FieldKind::{Count, Key as By, Percent};
+use FieldKind::{Average, Count, Key as By, Percent};
 use tachy_analysis::profile::{Cell, DataKey, Key, MeasureKind};
 
 /// A column, or a step of an order.
@@ -22,12 +22,14 @@ pub enum FieldKind {
     Percent(MeasureKind),
     /// A figure, as it is.
     Count(MeasureKind),
+    /// A figure in thousandths, with one decimal.
+    Average(MeasureKind),
 }
 
 /// Why a name is not a [`Field`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FieldError {
-    /// perf has a key of this name, and tachy does not.
+    /// perf has a key of this name, and tachy does not, for this reason.
     Unsupported(&'static str),
     /// Nobody has.
     Unknown,
@@ -47,6 +49,7 @@ const FIELDS: &[Field] = &[
     field("comm", "Command", By(Key::Comm)),
     field("dso", "Shared Object", By(Key::Dso)),
     field("symbol", "Symbol", By(Key::Symbol)),
+    field("parent", "Parent symbol", By(Key::Parent)),
     field("cpu", "CPU", By(Key::Cpu)),
     field("srcline", "Source:Line", By(Key::SourceLine)),
     field("srcfile", "Source File", By(Key::SourceFile)),
@@ -55,6 +58,12 @@ const FIELDS: &[Field] = &[
     field("tid", "    Tid:Command", By(Key::Thread)),
     field("tgid", "   Tgid:Command", By(Key::Process)),
     field("symoff", "Symbol Offset", By(Key::Address)),
+    field("socket", "Socket", By(Key::Socket)),
+    field("transaction", "Transaction", By(Key::Transaction)),
+    field("symbol_size", "Symbol size", By(Key::SymbolSize)),
+    field("dso_size", "DSO size", By(Key::DsoSize)),
+    field("cgroup", "Cgroup", By(Key::Cgroup)),
+    field("cgroup_id", "cgroup id (dev/inode)", By(Key::CgroupNamespace)),
     data("local_weight", "Local Weight", DataKey::Weight(0)),
     data("weight", "Weight", DataKey::Weight(0)),
     data("local_ins_lat", "Local INSTR Latency", DataKey::Weight(1)),
@@ -71,9 +80,14 @@ const FIELDS: &[Field] = &[
     field("overhead", "Overhead", Percent(MeasureKind::Own)),
     field("overhead_sys", "sys", Percent(MeasureKind::Kernel)),
     field("overhead_us", "usr", Percent(MeasureKind::User)),
+    field("overhead_guest_sys", "guest sys", Percent(MeasureKind::GuestKernel)),
+    field("overhead_guest_us", "guest usr", Percent(MeasureKind::GuestUser)),
     field("overhead_children", "Children", Percent(MeasureKind::Total)),
     field("sample", "Samples", Count(MeasureKind::Samples)),
     field("period", "Period", Count(MeasureKind::Own)),
+    field("weight1", "Weight1", Average(MeasureKind::Average(0))),
+    field("weight2", "Weight2", Average(MeasureKind::Average(1))),
+    field("weight3", "Weight3", Average(MeasureKind::Average(2))),
     field("dso_from", "Source Shared Object", By(Key::DsoFrom)),
     field("dso_to", "Target Shared Object", By(Key::Dso)),
     field("symbol_from", "Source Symbol", By(Key::SymbolFrom)),
@@ -106,8 +120,12 @@ const FIELDS: &[Field] = &[
 
 const ALIASES: [(&str, &str); 3] = [("sym_from", "symbol_from"), ("sym_to", "symbol_to"), ("samples", "sample")];
 
-const UNSUPPORTED: &str = "parent socket transaction symbol_size dso_size cgroup cgroup_id ipc_null simd ipc_lbr \
-    overhead_guest_sys overhead_guest_us weight1 weight2 weight3 trace_fields";
+/// perf's keys that are not here, and why.
+const UNSUPPORTED: [(&str, &str); 3] = [
+    ("ipc_null", "it is a column of dashes that perf adds for itself"),
+    ("ipc_lbr", "it is a column that perf adds for itself; --total-cycles shows what branches measured"),
+    ("simd", "the vector flags of a hardware trace are not decoded"),
+];
 
 impl Field {
     /// Every field.
@@ -122,10 +140,15 @@ impl Field {
         if let Some(exact) = FIELDS.iter().find(|field| field.name == name) {
             return Ok(*exact);
         }
-        match UNSUPPORTED.split(' ').find(|known| *known == name) {
-            Some(known) => Err(FieldError::Unsupported(known)),
+        match UNSUPPORTED.iter().find(|(known, _)| *known == name) {
+            Some((_, why)) => Err(FieldError::Unsupported(why)),
             None => FIELDS.iter().find(|field| field.name.starts_with(name)).copied().ok_or(FieldError::Unknown),
         }
+    }
+
+    /// The column of the query's tracepoint field with this index.
+    pub fn of_tracepoint(index: u16, name: &'static str) -> Self {
+        field(name, name, By(Key::TraceField(index)))
     }
 
     /// Its key, unless it is a figure.

@@ -8,7 +8,7 @@ use tachy_analysis::memory::{Mechanism, MemoryEvent};
 use tachy_analysis::profile::{CallTree, Cell, EventTotals, MeasureKind, Profile, Row, Table};
 use tachy_format::CpuMode;
 
-use super::{Field, Layout, cell_text, parallel, percent};
+use super::{Field, FieldKind, Layout, cell_text, parallel, percent};
 use crate::inspect::header_json;
 use crate::printable::printable_json;
 use crate::trust::trust_json;
@@ -98,6 +98,15 @@ fn row_object(profile: &Profile, row: Row, totals: &EventTotals, keys: &[Field],
     add("overhead", share(MeasureKind::Own).into());
     add("overhead_sys", share(MeasureKind::Kernel).into());
     add("overhead_us", share(MeasureKind::User).into());
+    for field in &layout.fields {
+        match field.kind {
+            FieldKind::Average(kind) => add(field.name, super::average(profile, row, totals.event, kind).into()),
+            FieldKind::Percent(kind @ (MeasureKind::GuestKernel | MeasureKind::GuestUser)) => {
+                add(field.name, share(kind).into())
+            }
+            _ => None,
+        };
+    }
     if query.children {
         add("children_samples", measure.total.samples.into());
         add("children_period", measure.total.period.into());

@@ -1,7 +1,10 @@
 //! A [`Profile`] as `perf report --stdio` lays it out, and as JSON.
 
+mod blocks;
 mod cells;
+mod columns;
 mod fields;
+mod hierarchy;
 pub(crate) mod json;
 mod memory;
 mod parallel;
@@ -11,14 +14,17 @@ mod trees;
 
 use std::num::NonZeroUsize;
 
+pub use blocks::write_blocks;
 pub(crate) use cells::page_size;
 pub use cells::{cell_text, frame_label};
+pub(crate) use columns::separated;
 pub use fields::{Field, FieldError, FieldKind};
 pub use json::write_json;
 pub use pieces::{heading_text, key_text, table_notes};
-pub(crate) use table::separated;
 pub use table::{write_tables, write_text};
-use tachy_analysis::profile::{Direction, EventTotals, MeasureKind, Profile, Row, Table, Threshold, Weight};
+use tachy_analysis::profile::{
+    Cell, Direction, EventTotals, MeasureKind, Profile, Query, Row, SortBy, Table, Threshold, Weight,
+};
 
 /// How a profile is shown.
 #[derive(Clone, Debug)]
@@ -41,6 +47,23 @@ pub struct Layout {
     pub trees: Option<TreeLayout>,
     /// Threads to format with.
     pub threads: NonZeroUsize,
+    /// The widths of the first columns, to which names are cut. 0 leaves one as wide as it needs to be.
+    pub widths: Vec<usize>,
+    /// Large percentages have a terminal's colours.
+    pub colour: bool,
+    /// Rows are nested by their keys.
+    pub hierarchy: Option<Hierarchy>,
+    /// The rows of an event without stacks get the trees of the first that has them.
+    pub borrows_trees: bool,
+}
+
+/// How rows are nested.
+#[derive(Clone, Debug)]
+pub struct Hierarchy {
+    /// How many of the query's keys tell the rows of each level apart. The last level has them all.
+    pub levels: Vec<usize>,
+    /// The order of the rows, of which each level uses the steps that it can.
+    pub order: Vec<SortBy>,
 }
 
 /// How call trees are shown.
@@ -102,6 +125,26 @@ impl Layout {
     }
 }
 
+impl Hierarchy {
+    /// The rows of the level that has this many of `lowest`'s keys, in their order.
+    pub fn level(&self, lowest: &Profile, keys: usize) -> Profile {
+        let mut query = Query { trees: None, ..lowest.query().clone() };
+        query.keys.truncate(keys);
+        let mut profile = lowest.refine(query);
+        let is_possible = |step: &SortBy| !matches!(step, SortBy::Key(key) if *key >= keys);
+        profile.sort(&self.order.iter().copied().filter(is_possible).collect::<Vec<_>>());
+        profile
+    }
+}
+
+impl Default for TreeLayout {
+    /// perf's.
+    fn default() -> Self {
+        let (style, direction, value) = (TreeStyle::Graph, Direction::Down, TreeValue::Percent);
+        Self { style, direction, threshold: 0.5, limit: None, value, skip_own_frame: false }
+    }
+}
+
 impl TreeLayout {
     fn threshold(&self, whole: Weight) -> Threshold {
         match self.style {
@@ -112,5 +155,15 @@ impl TreeLayout {
 }
 
 fn percent(profile: &Profile, row: Row, event: usize, kind: MeasureKind, whole: Weight) -> f64 {
-    Weight { period: profile.measure(row, event).get(kind), samples: 0 }.percent_of(whole)
+    Weight { period: profile.figure(row, event, kind), samples: 0 }.percent_of(whole)
+}
+
+/// The value of a [`FieldKind::Average`].
+pub fn average(profile: &Profile, row: Row, event: usize, kind: MeasureKind) -> f64 {
+    profile.figure(row, event, kind) as f64 / 1000.0
+}
+
+/// A row's cells for the first of the query's keys.
+fn first_cells(profile: &Profile, row: Row, keys: usize) -> Vec<&Cell> {
+    (0..keys).map(|key| profile.cell(row, key)).collect()
 }

@@ -6,7 +6,7 @@ macro_rules! fields {
     ($($bit:literal $constant:ident $name:literal,)*) => {
         bitflags::bitflags! {
             #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-            pub(super) struct Fields: u32 {
+            pub(super) struct Fields: u64 {
                 $(const $constant = 1 << $bit;)*
             }
         }
@@ -21,8 +21,9 @@ fields! {
     13 WEIGHT "weight", 14 INS_LAT "ins_lat", 15 RETIRE_LAT "retire_lat", 16 CGROUP "cgroup", 17 IP "ip",
     18 SYM "sym", 19 SYMOFF "symoff", 20 DSO "dso", 21 DSOFF "dsoff", 22 SRCLINE "srcline", 23 IREGS "iregs",
     24 UREGS "uregs", 25 BRSTACK "brstack", 26 BRSTACKSYM "brstacksym", 27 BRSTACKOFF "brstackoff",
-    28 BPF_OUTPUT "bpf-output", 29 PHYS_ADDR "phys_addr", 30 DATA_PAGE_SIZE "data_page_size",
-    31 CODE_PAGE_SIZE "code_page_size",
+    28 BPF_OUTPUT "bpf-output", 29 INSNLEN "insnlen", 30 INSN "insn", 31 DISASM "disasm", 32 BRSTACKINSN "brstackinsn",
+    33 BRSTACKINSNLEN "brstackinsnlen", 34 BRSTACKDISASM "brstackdisasm", 35 BRCNTR "brcntr", 36 PHYS_ADDR "phys_addr",
+    37 DATA_PAGE_SIZE "data_page_size", 38 CODE_PAGE_SIZE "code_page_size", 39 SRCCODE "srccode",
 }
 
 /// The names of the fields, in the order in which they are printed.
@@ -33,6 +34,9 @@ pub fn field_names() -> impl Iterator<Item = &'static str> {
 impl Fields {
     pub const LOCATION: Self = Self::IP.union(Self::SYM).union(Self::SYMOFF).union(Self::DSO);
     pub const BRANCHES: Self = Self::BRSTACK.union(Self::BRSTACKSYM).union(Self::BRSTACKOFF);
+    pub const INSTRUCTION: Self = Self::INSNLEN.union(Self::INSN).union(Self::DISASM);
+    /// The instructions between a sample's branches.
+    pub const PATH: Self = Self::BRSTACKINSN.union(Self::BRSTACKINSNLEN).union(Self::BRSTACKDISASM);
 
     /// The name of the first of them.
     pub fn name(self) -> &'static str {
@@ -43,12 +47,8 @@ impl Fields {
 /// Why a field of perf's is not printed.
 fn refusal(name: &str) -> Option<&'static str> {
     Some(match name {
-        "insn" | "insnlen" | "disasm" | "brstackinsn" | "brstackinsnlen" | "brstackdisasm" | "brcntr" => {
-            "it needs a disassembler"
-        }
         "synth" | "callindent" | "ipc" | "machine_pid" | "vcpu" => "it needs hardware trace to be decoded",
         "metric" => "it needs metrics; the `period` of a sampled group's members has their counts",
-        "srccode" => "source files are not read; `srcline` has the file and line",
         _ => return None,
     })
 }

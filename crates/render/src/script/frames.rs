@@ -35,10 +35,17 @@ impl<'a> Frames<'a> {
         Self { options, architecture, stack: Vec::new(), sources: HashMap::new(), reader: StackReader::new(header) }
     }
 
-    /// Appends the `srcline` field of the sample's own address.
-    pub fn put_source_line(&mut self, thread: &Thread, place: &Place<'_>, names: &mut Names<'_>, out: &mut Vec<u8>) {
+    /// Appends the `srcline` field of a place, after `lead`, unless nothing is mapped there.
+    pub fn put_source_line(
+        &mut self,
+        lead: &str,
+        thread: &Thread,
+        place: &Place<'_>,
+        names: &mut Names<'_>,
+        out: &mut Vec<u8>,
+    ) {
         if let Some(source) = self.sources(thread, place, false, &mut names.resolver).first() {
-            out.put("\n  ").put(&*source.line);
+            out.put(lead).put(&*source.line);
         }
     }
 

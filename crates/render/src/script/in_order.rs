@@ -16,7 +16,9 @@ pub(crate) trait Printer: Send {
     fn print(&mut self, item: &Item<'_>, out: &mut Vec<u8>);
 
     /// Fills in what depends on earlier batches, which have all been written by now.
-    fn complete(&mut self, _text: &mut Vec<u8>) {}
+    fn complete(&mut self, _text: &mut Vec<u8>) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 pub(crate) struct InOrder<'a, P> {
@@ -51,7 +53,7 @@ impl<P: Printer> Worker for InOrder<'_, P> {
 
     fn emit(&mut self, batch: &Batch) -> io::Result<()> {
         loop {
-            self.printer.complete(&mut self.text);
+            self.printer.complete(&mut self.text)?;
             self.out.write_all(&self.text)?;
             self.text.clear();
             let Some(next) = self.paused_at.take() else { return Ok(()) };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tachy_analysis::Events;
-use tachy_format::{Attr, AttrFlags, Event, Form, SampleType};
+use tachy_format::{Attr, AttrFlags, BranchSampleType, Event, Form, SampleType};
 
 use super::Options;
 use super::fields::{Chosen, EventType, Fields};
@@ -29,6 +29,7 @@ const NEEDS: &[(Fields, SampleType, &str, &str)] = &[
     (Fields::DATA_PAGE_SIZE, SampleType::DATA_PAGE_SIZE, "DATA_PAGE_SIZE", "--data-page-size"),
     (Fields::CODE_PAGE_SIZE, SampleType::CODE_PAGE_SIZE, "CODE_PAGE_SIZE", "--code-page-size"),
     (Fields::INS_LAT.union(Fields::RETIRE_LAT), SampleType::WEIGHT_STRUCT, "WEIGHT_STRUCT", "-W"),
+    (Fields::PATH, SampleType::BRANCH_STACK, "BRANCH_STACK", "-b"),
     (Fields::CGROUP, SampleType::CGROUP, "CGROUP", "--all-cgroups"),
 ];
 
@@ -53,6 +54,9 @@ pub enum LayoutError {
     /// The first field is only printed as part of the second.
     #[error("the field `{0}` is printed with `{1}`; add that to -F")]
     Alone(&'static str, &'static str),
+    /// Some branches were left out, so the way from one to the next is not known.
+    #[error("the instructions between branches are known only if every branch was recorded; record with -b")]
+    FilteredBranches,
     /// The wall clock is not known.
     #[error("the field `tod` needs the wall clock, which is not in the recording; record with -k CLOCK_MONOTONIC")]
     NoClock,
@@ -172,6 +176,17 @@ impl Layout {
             if chosen.named.contains(part) && !fields.contains(whole) {
                 self.error.get_or_insert(LayoutError::Alone(part.name(), whole.name()));
             }
+        }
+        if chosen.named.contains(Fields::BRCNTR) && !chosen.fields.intersects(Fields::PATH) {
+            self.error.get_or_insert(LayoutError::Alone(Fields::BRCNTR.name(), Fields::PATH.name()));
+        }
+        if fields.intersects(Fields::PATH) && !event.attr.branch_sample_type.contains(BranchSampleType::ANY) {
+            self.error.get_or_insert(LayoutError::FilteredBranches);
+        }
+        let has_counters = |event: &Event| event.attr.branch_sample_type.contains(BranchSampleType::COUNTERS);
+        if fields.contains(Fields::BRCNTR) && !self.events.header().events().iter().any(has_counters) {
+            let (event, attribute) = (self.events.name(event), "BRANCH_COUNTERS");
+            self.error.get_or_insert(LayoutError::Absent { event, attribute, field: "brcntr", flag: "-j any,counter" });
         }
         if fields.contains(Fields::TOD) && self.events.header().features.clock.is_none() {
             self.error.get_or_insert(LayoutError::NoClock);

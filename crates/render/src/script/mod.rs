@@ -2,12 +2,14 @@
 
 pub(crate) mod branches;
 mod carry;
+mod code;
 mod fields;
 mod frames;
 pub(crate) mod in_order;
 mod layout;
 mod names;
 mod options;
+mod path;
 mod prefix;
 mod printer;
 pub(crate) mod records;
@@ -16,9 +18,10 @@ mod sample;
 pub(crate) mod text;
 
 use std::fs::File;
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 use carry::Carry;
+pub use carry::EventFile;
 pub use fields::{FieldChoice, FieldError, field_names};
 use in_order::InOrder;
 use layout::Layout;
@@ -42,6 +45,8 @@ pub struct Outcome {
     pub summary: Summary,
     /// What is missing from the stacks and tracepoint texts that were printed.
     pub shortfalls: Vec<Shortfall>,
+    /// The files that were given, with what was written to each.
+    pub files: Vec<EventFile>,
 }
 
 impl Script {
@@ -62,8 +67,8 @@ impl Script {
         &self.layout.remarks
     }
 
-    /// Prints the recording.
-    pub fn write(self, out: File) -> Result<Outcome, RunError> {
+    /// Prints the recording. The samples of the event with a file's index in `files` go there instead.
+    pub fn write(self, out: File, files: Vec<File>) -> Result<Outcome, RunError> {
         let Self { session, options, layout } = self;
         let delivery = Delivery {
             all_records: !options.shown.is_empty() || layout.prints(Fields::CGROUP),
@@ -73,8 +78,9 @@ impl Script {
             emit_in_order: true,
             ..Delivery::default()
         };
-        let (symbols, carry) = (session.symbols().clone(), Mutex::new(Carry::default()));
-        let printer = || ScriptPrinter::new(&options, &layout, Resolver::new(symbols.clone()), &carry);
+        let (symbols, carry) = (session.symbols().clone(), Mutex::new(Carry::new(&options, files)));
+        let is_routed = carry.lock().is_ok_and(|carry| carry.routes());
+        let printer = || ScriptPrinter::new(&options, &layout, Resolver::new(symbols.clone()), &carry, is_routed);
         let (_, summary) = session.run(delivery, || InOrder::new(printer(), &out))?;
 
         let mut shortfalls = Vec::new();
@@ -84,6 +90,7 @@ impl Script {
         if layout.prints(Fields::TRACE) {
             shortfalls.extend(summary.tracepoint_shortfalls());
         }
-        Ok(Outcome { summary, shortfalls })
+        let files = carry.into_inner().unwrap_or_else(PoisonError::into_inner).files;
+        Ok(Outcome { summary, shortfalls, files })
     }
 }

@@ -26,6 +26,8 @@ pub struct Options {
     pub max_stack: Option<usize>,
     /// A stack ends at a function with one of these names.
     pub stop_at: Vec<String>,
+    /// The most stretches between branches whose instructions are printed.
+    pub max_blocks: Option<usize>,
     /// A frame for each inlined function.
     pub inline: bool,
     /// Source files with their folders.

@@ -1,5 +1,6 @@
 //! One worker's state, and what it does with each record.
 
+use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::tz::TimeZone;
@@ -8,6 +9,7 @@ use tachy_format::{AttrFlags, CpuMode, Header, Record, RecordKind, SampleId, Sam
 use tachy_tasks::Place;
 
 use super::carry::{Carry, Gap, Gaps};
+use super::code::Code;
 use super::fields::Fields;
 use super::frames::Frames;
 use super::in_order::Printer;
@@ -31,11 +33,20 @@ pub(super) struct Parts<'a> {
     pub prefix: Prefix<'a>,
     pub names: Names<'a>,
     pub frames: Frames<'a>,
+    pub code: Code,
     pub gaps: Gaps,
+    /// Whether and where a sample's text goes is decided in its turn.
+    pub is_routed: bool,
 }
 
 impl<'a> ScriptPrinter<'a> {
-    pub fn new(options: &'a Options, layout: &'a Layout, resolver: Resolver, carry: &'a Mutex<Carry>) -> Self {
+    pub fn new(
+        options: &'a Options,
+        layout: &'a Layout,
+        resolver: Resolver,
+        carry: &'a Mutex<Carry>,
+        is_routed: bool,
+    ) -> Self {
         let header = layout.events.header();
         let clock = header.features.clock.filter(|_| layout.prints(Fields::TOD));
         let parts = Parts {
@@ -43,7 +54,9 @@ impl<'a> ScriptPrinter<'a> {
             prefix: Prefix { options, wall_clock: clock.map(|clock| WallClock(clock, TimeZone::system())) },
             names: Names::new(resolver, header, options),
             frames: Frames::new(options, layout.architecture.clone(), header),
+            code: Code::default(),
             gaps: Gaps::default(),
+            is_routed,
         };
         Self { first_layout: layout, later_layout: None, carry, parts }
     }
@@ -72,9 +85,9 @@ impl Printer for ScriptPrinter<'_> {
         }
     }
 
-    fn complete(&mut self, text: &mut Vec<u8>) {
+    fn complete(&mut self, text: &mut Vec<u8>) -> io::Result<()> {
         let mut carry = self.carry.lock().unwrap_or_else(PoisonError::into_inner);
-        self.parts.gaps.fill(text, &mut carry, self.parts.options);
+        self.parts.gaps.fill(text, &mut carry, self.parts.options)
     }
 }
 

@@ -19,18 +19,18 @@ use crate::data_source;
 const FLAGS_WIDTH: usize = 24;
 
 /// One sample, and what is known of it.
-struct Entry<'a> {
-    item: &'a Item<'a>,
-    sample: &'a Sample<'a>,
-    thread: &'a Thread,
+pub(super) struct Entry<'a> {
+    pub item: &'a Item<'a>,
+    pub sample: &'a Sample<'a>,
+    pub thread: &'a Thread,
     event: &'a Event,
     style: &'a EventLayout,
-    layout: &'a Layout,
+    pub layout: &'a Layout,
 }
 
 impl Entry<'_> {
     #[inline]
-    fn has(&self, field: Fields) -> bool {
+    pub fn has(&self, field: Fields) -> bool {
         self.style.fields.intersects(field)
     }
 }
@@ -41,10 +41,25 @@ impl Parts<'_> {
         let (Some(sample), style, thread) = (&item.sample(), &layout.by_event[item.event], &**item.thread) else {
             return;
         };
-        if style.is_hidden || !self.options.filter.allows_sample(sample, thread, &mut self.names.resolver) {
+        if !self.options.filter.allows_sample(sample, thread, &mut self.names.resolver) {
             return;
         }
-        let entry = &Entry { item, sample, thread, event: &layout.events.header().events()[item.event], style, layout };
+        // A sample that is hidden can still switch others on or off.
+        if self.is_routed {
+            self.gaps.leave(out, Gap::Start(item.event));
+        }
+        if !style.is_hidden {
+            let event = &layout.events.header().events()[item.event];
+            self.put_entry(&Entry { item, sample, thread, event, style, layout }, out);
+        }
+        if self.is_routed {
+            self.gaps.leave(out, Gap::End);
+        }
+    }
+
+    #[inline]
+    fn put_entry(&mut self, entry: &Entry<'_>, out: &mut Vec<u8>) {
+        let Entry { item, sample, thread, style, .. } = *entry;
         let Sample { pid, tid, cpu, time, .. } = *sample;
         let origin = Origin { record: item.record, name: &thread.name, pid, tid, cpu, time: time.unwrap_or(0) };
         self.prefix.put(&origin, style, &mut self.gaps, out);
@@ -66,6 +81,9 @@ impl Parts<'_> {
             self.put_state(entry, out);
         }
         out.put("\n");
+        if entry.has(Fields::SRCCODE) {
+            self.put_source_code(entry, &thread.locate(sample.mode(), sample.ip), out);
+        }
     }
 
     fn put_branch(&mut self, entry: &Entry<'_>, out: &mut Vec<u8>) {
@@ -73,6 +91,7 @@ impl Parts<'_> {
         if entry.has(Fields::ADDR) {
             self.put_address(entry, out.put(" => "));
         }
+        self.put_instruction(entry, out);
         self.put_source_line(entry, out);
     }
 
@@ -150,7 +169,7 @@ impl Parts<'_> {
     fn put_source_line(&mut self, entry: &Entry<'_>, out: &mut Vec<u8>) {
         if entry.has(Fields::SRCLINE) && !entry.style.has_stack {
             let place = self.names.resolver.locate(entry.thread, entry.sample.mode(), entry.sample.ip);
-            self.frames.put_source_line(entry.thread, &place, &mut self.names, out);
+            self.frames.put_source_line("\n  ", entry.thread, &place, &mut self.names, out);
         }
     }
 
@@ -169,6 +188,12 @@ impl Parts<'_> {
         }
         if entry.has(Fields::BPF_OUTPUT) {
             put_bpf_output(sample.raw, out);
+        }
+        if entry.has(Fields::INSTRUCTION) {
+            self.put_instruction(entry, out);
+        }
+        if entry.has(Fields::PATH) {
+            self.put_path(entry, out);
         }
         if entry.has(Fields::PHYS_ADDR) {
             out.hex_column(sample.phys_addr);

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tachy_analysis::annotate::{Annotation, Annotator, Function, Options};
-use tachy_analysis::profile::{Cell, EventTotals, FrameKey, Key, Profile, Query};
+use tachy_analysis::profile::{Callers, Cell, EventTotals, FrameKey, Key, Profile, Query};
 use tachy_analysis::shape::Shape;
 use tachy_analysis::{Filter, Summary};
 use tachy_render::annotate::{Arrows, function_name};
@@ -26,6 +26,9 @@ pub(crate) fn query(table: &Profile) -> Query {
         // An inlined function is found by its frames.
         trees: base.inline.then_some(FrameKey::Function),
         branches: false,
+        branch_history: false,
+        // Samples stay at their own instructions.
+        callers: Callers { absorbing: None, ..base.callers.clone() },
         ..base.clone()
     }
 }

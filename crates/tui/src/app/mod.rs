@@ -104,6 +104,7 @@ impl App {
         };
         Self {
             annotating: Annotating::new(&settings),
+            table: TableView::new(settings.hides_headings),
             settings,
             waker,
             requests,
@@ -124,7 +125,6 @@ impl App {
             is_inverted: false,
             answer: Derived::default(),
             listing: Derived::default(),
-            table: TableView::default(),
             boxes: Derived::default(),
             flame: FlameView::default(),
             accesses: Reading::default(),
@@ -152,6 +152,9 @@ impl App {
             (self.choice.percent_limit, self.choice.relative) =
                 (snapshot.layout.percent_limit, snapshot.layout.relative);
             self.table.tree_layout = snapshot.layout.trees.filter(|_| has_stacks(&snapshot.profile));
+            if snapshot.layout.hierarchy.as_ref().is_some_and(|hierarchy| hierarchy.levels.len() > 1) {
+                self.table.tree_layout.get_or_insert_default();
+            }
             snapshot.annotated.iter().for_each(|code| self.annotating.view.open(code.clone()));
             self.annotating.is_home = self.annotating.is_open();
         }

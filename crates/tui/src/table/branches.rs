@@ -27,6 +27,9 @@ pub(crate) struct Branch {
 
 /// A row's branches, in preorder.
 pub(crate) fn grow(listing: &Listing, index: usize, how: &TreeLayout) -> Vec<Branch> {
+    if let Some(nested) = &listing.nested {
+        return nested.branches(listing, index);
+    }
     let (row, mut branches) = (listing.rows[index], Vec::new());
     let Some(totals) = listing.totals else { return branches };
     let (whole, total) = (listing.whole(&totals), listing.profile.measure(row, totals.event).total);

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use foldhash::fast::FixedState;
 use tachy_analysis::profile::{Cell, EventTotals, Key, MeasureKind, Profile, Row, Table, Weight};
 use tachy_format::CpuMode;
-use tachy_render::report::{Field, FieldKind, heading_text, key_text, table_notes};
+use tachy_render::report::{Field, FieldKind, average, heading_text, key_text, table_notes};
 use unicode_width::UnicodeWidthStr;
 
+use super::Nested;
 use crate::background::Same;
 use crate::canvas::has_text;
 use crate::feed::Snapshot;
@@ -52,6 +53,7 @@ pub(crate) struct Listing {
     /// For each row, a number that it keeps from one profile to the next.
     pub ids: Vec<u64>,
     pub notes: Vec<String>,
+    pub nested: Option<Arc<Nested>>,
     nanoseconds: bool,
 }
 
@@ -78,13 +80,28 @@ impl Listing {
         let totals = profile.tables().get(table).map(|table| table.events[member]);
         let (columns, rows, ids, notes) = Default::default();
         let (choice, nanoseconds) = (choice.clone(), snapshot.layout.nanoseconds);
-        let mut listing = Self { profile, table, totals, choice, columns, rows, ids, notes, nanoseconds };
+        let mut listing = Self {
+            profile,
+            table,
+            totals,
+            choice,
+            columns,
+            rows,
+            ids,
+            notes,
+            nested: answer.nested.clone(),
+            nanoseconds,
+        };
         if let (Some(table), Some(totals)) = (answer.profile.tables().get(table), totals) {
             listing.rows = table.rows.iter().copied().filter(|&row| listing.shows(row, &answer.fields)).collect();
             listing.sort(totals.event, member > 0);
             let cells = |row| (0..answer.profile.query().keys.len()).map(move |key| answer.profile.cell(row, key));
             listing.ids = listing.rows.iter().map(|&row| identity(cells(row))).collect();
-            listing.columns = answer.fields.iter().flat_map(|field| listing.columns_of(field)).collect();
+            let asked_width = |field: &Field| {
+                let place = snapshot.layout.fields.iter().position(|known| known == field)?;
+                snapshot.layout.widths.get(place).copied().filter(|width| *width > 0)
+            };
+            listing.columns = answer.fields.iter().flat_map(|it| listing.columns_of(it, asked_width(it))).collect();
             let tally = snapshot.summary.as_ref().map(|summary| summary.tally.clone()).unwrap_or_default();
             listing.notes = table_notes(&answer.profile, table, &tally);
         }
@@ -115,12 +132,13 @@ impl Listing {
         match (column.field.kind, &column.totals) {
             (FieldKind::Percent(MeasureKind::Total), _) if !self.profile.query().children => ("N/A".into(), None),
             (FieldKind::Percent(kind), Some(totals)) => {
-                let period = self.profile.measure(row, totals.event).get(kind);
+                let period = self.profile.figure(row, totals.event, kind);
                 let percent = Weight { period, samples: 0 }.percent_of(self.whole(totals));
                 (format!("{percent:.2}%"), Some(percent))
             }
-            (FieldKind::Count(kind), Some(totals)) => {
-                (self.profile.measure(row, totals.event).get(kind).to_string(), None)
+            (FieldKind::Count(kind), Some(totals)) => (self.profile.figure(row, totals.event, kind).to_string(), None),
+            (FieldKind::Average(kind), Some(totals)) => {
+                (format!("{:.1}", average(&self.profile, row, totals.event, kind)), None)
             }
             _ => (self.key_text(row, &column.field), None),
         }
@@ -149,7 +167,7 @@ impl Listing {
         };
         (*percent_limit == 0.0 || self.table().events.iter().any(reaches_limit))
             && !((*hides_kernel || *hides_user) && self.code(row).is_some_and(is_hidden))
-            && (search.is_empty() || is_found())
+            && (search.is_empty() || self.nested.as_ref().map_or_else(is_found, |nested| nested.has_match(self, row)))
     }
 
     /// Rows that are equal in the chosen column stay in the profile's order.
@@ -157,9 +175,9 @@ impl Listing {
         let (profile, rows) = (&self.profile, &mut self.rows);
         let by_event = is_later_member.then_some((FieldKind::Count(MeasureKind::Total), false));
         match self.choice.sort.map(|(field, is_reversed)| (field.kind, is_reversed)).or(by_event) {
-            Some((FieldKind::Percent(kind) | FieldKind::Count(kind), is_reversed)) => {
+            Some((FieldKind::Percent(kind) | FieldKind::Count(kind) | FieldKind::Average(kind), is_reversed)) => {
                 let flip = if is_reversed { 0 } else { u64::MAX };
-                rows.sort_by_cached_key(|&row| profile.measure(row, event).get(kind) ^ flip);
+                rows.sort_by_cached_key(|&row| profile.figure(row, event, kind) ^ flip);
             }
             Some((FieldKind::Key(key), is_reversed)) => {
                 match profile.query().keys.iter().position(|known| *known == key) {
@@ -173,7 +191,7 @@ impl Listing {
     }
 
     /// A figure has a column for each event of a group.
-    fn columns_of(&self, field: &Field) -> Vec<Column> {
+    fn columns_of(&self, field: &Field, asked_width: Option<usize>) -> Vec<Column> {
         let events = &self.table().events;
         let column = |(member, totals): (usize, Option<EventTotals>)| {
             let number = if totals.is_some() && events.len() > 1 { format!(" {member}") } else { String::new() };
@@ -192,9 +210,16 @@ impl Listing {
                 FieldKind::Percent(_) => column.width.max(PERCENT_WIDTH),
                 _ => widths.fold(column.width, usize::max),
             };
+            // A figure is never cut.
+            column.width = asked_width.map_or(column.width, |it| it.max(totals.map_or(0, |_| column.width)));
             column
         };
         match field.key() {
+            Some(key @ Key::TraceField(_))
+                if self.rows.iter().all(|&it| self.cell(it, key) == Some(&Cell::Unknown)) =>
+            {
+                Vec::new()
+            }
             Some(_) => vec![column((0, None))],
             None => events.iter().copied().map(Some).enumerate().map(column).collect(),
         }

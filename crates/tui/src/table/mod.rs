@@ -3,6 +3,7 @@
 mod branches;
 mod draw;
 pub(crate) mod listing;
+mod nested;
 mod save;
 
 use std::collections::HashMap;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use branches::{Branch, Folds};
 use crossterm::event::KeyCode;
 use listing::Listing;
+pub(crate) use nested::Nested;
 use tachy_analysis::profile::{Cell, Row};
 use tachy_render::report::TreeLayout;
 
@@ -61,6 +63,10 @@ pub(crate) struct TableView {
 }
 
 impl TableView {
+    pub fn new(hides_headings: bool) -> Self {
+        Self { hides_headings, ..Self::default() }
+    }
+
     /// Shows other rows. The selection stays on its row if that is among them.
     pub fn adopt(&mut self, listing: Same<Listing>) {
         let is_reordered = self.listing.as_ref().is_some_and(|old| old.choice.sort != listing.choice.sort);
