@@ -106,6 +106,12 @@ impl EventFormat {
         self.printer().print_fields(&self.fields, &Sample { raw, kernel: &self.kernel, kernel_symbol: &|_| None }, out);
     }
 
+    /// Appends the value of the field at this index of [`fields`](Self::fields), as `print_fields` writes it.
+    pub fn print_field(&self, index: usize, raw: &[u8], out: &mut Vec<u8>) {
+        let sample = Sample { raw, kernel: &self.kernel, kernel_symbol: &|_| None };
+        self.printer().print_field(&self.fields, index, &sample, out);
+    }
+
     /// Why [`print`](Self::print) cannot follow the kernel's print format in full. Tell the user once for each event.
     pub fn print_problem(&self) -> Option<&PrintProblem> {
         self.printer().problem()

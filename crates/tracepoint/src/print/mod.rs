@@ -80,6 +80,11 @@ impl Printer {
         }
     }
 
+    pub fn print_field(&self, fields: &[Field], index: usize, sample: &Sample, out: &mut Vec<u8>) {
+        let field = fields.get(index).zip(self.styles.get(index));
+        write_bounded(field.into_iter(), out, |(field, style), out| style.write(field, sample, out));
+    }
+
     pub fn print_fields(&self, fields: &[Field], sample: &Sample, out: &mut Vec<u8>) {
         let own_fields = fields.iter().zip(&self.styles).filter(|(field, _)| !field.is_common());
         write_bounded(own_fields.enumerate(), out, |(index, (field, style)), out| {
