@@ -57,7 +57,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
 }
 
 /// Writing moves what is at the output to `.old`, so neither may be the input, or be in it.
-fn check_apart(input: &Path, output: &Path) -> Result<()> {
+pub(super) fn check_apart(input: &Path, output: &Path) -> Result<()> {
     let identity = |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
     let folder = Path::new(".").join(output.parent().unwrap_or(Path::new("")));
     let touched = if output == Path::new("-") {
@@ -67,7 +67,7 @@ fn check_apart(input: &Path, output: &Path) -> Result<()> {
     };
     if touched.iter().any(|path| identity(path).is_some_and(|own| Some(own) == identity(input))) {
         bail!(UsageError(format!(
-            "-o {} would change the recording that is being repaired; choose another name",
+            "-o {} would change the recording that is being read; choose another name",
             output.display()
         )));
     }

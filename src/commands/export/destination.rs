@@ -1,6 +1,6 @@
 //! Where an export goes. A file is replaced only once its successor is whole.
 
-use std::fs::File;
+use std::fs::{File, Permissions};
 use std::io::{self, IsTerminal, Read, Seek};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow, bail};
 use crate::flags::UsageError;
 use crate::input::{Input, output_failure, standard_output};
 
-pub(super) struct Destination {
+pub(crate) struct Destination {
     /// `None` for standard output.
     given: Option<PathBuf>,
     /// A stream, or a draft without a name, which an interruption cannot leave behind.
@@ -44,11 +44,16 @@ impl Destination {
 
     /// Puts what was written in its place.
     pub fn finish(&self) -> Result<()> {
+        self.finish_as(None)
+    }
+
+    /// The same, with these permissions rather than those of the file that it replaces.
+    pub fn finish_as(&self, permissions: Option<Permissions>) -> Result<()> {
         let replace = |target: &Path| -> io::Result<()> {
             let create = |path: &Path| File::options().write(true).create_new(true).open(path);
             let mut named = tempfile::Builder::new().prefix(".export").make_in(folder(target), create)?;
-            if let Ok(old) = target.metadata() {
-                named.as_file().set_permissions(old.permissions())?;
+            if let Some(permissions) = permissions.or_else(|| Some(target.metadata().ok()?.permissions())) {
+                named.as_file().set_permissions(permissions)?;
             }
             (&self.file).rewind()?;
             io::copy(&mut &self.file, named.as_file_mut())?;

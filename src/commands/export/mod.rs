@@ -1,6 +1,6 @@
 //! `tachy export`.
 
-mod destination;
+pub(super) mod destination;
 mod options;
 
 use std::ffi::OsString;

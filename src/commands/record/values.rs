@@ -113,7 +113,7 @@ pub(super) fn delay(text: &str) -> Result<u64> {
     number::<u32>(text).map(u64::from)
 }
 
-pub(super) fn compression(text: Option<&str>) -> Result<Option<i32>> {
+pub(crate) fn compression(text: Option<&str>) -> Result<Option<i32>> {
     let level = text.map_or(Ok(1), number)?;
     ensure!((0..=MAX_ZSTD_LEVEL).contains(&level), "the level must be from 1 to {MAX_ZSTD_LEVEL}, or 0 for none");
     Ok((level > 0).then_some(level))
