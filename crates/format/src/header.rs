@@ -58,6 +58,8 @@ pub struct Header {
     pub(crate) listed_features: Vec<FeatureId>,
     /// Names for events that are still to come: perf 4.14 describes them in a pipe before it sends them.
     pub(crate) early_names: Vec<String>,
+    /// A record has said how to decode a trace, which is all that a pipe says of it beforehand.
+    pub(crate) announces_trace: bool,
     /// The type of the SPE PMU whose trace the recording has.
     pub(crate) spe_pmu: Option<u32>,
     /// The first of the events whose samples are decoded from that trace. They come last.
@@ -92,6 +94,11 @@ impl Header {
     /// The features that were read, in order, those that are present but empty included.
     pub fn listed_features(&self) -> &[FeatureId] {
         &self.listed_features
+    }
+
+    /// Whether the recording has hardware trace of any kind.
+    pub fn has_trace(&self) -> bool {
+        self.announces_trace || self.features.auxtrace_index.is_some()
     }
 
     /// Whether the recording has a trace from Arm's SPE.

@@ -86,8 +86,8 @@ impl Chunk {
         self.block.records()
     }
 
-    /// The piece of SPE trace that it has in place of records.
-    pub(crate) fn trace(&self) -> Option<&[u8]> {
+    /// The piece of hardware trace that it has in place of records. It belongs to the latest AUXTRACE record.
+    pub fn trace(&self) -> Option<&[u8]> {
         self.block.trace.as_deref()
     }
 

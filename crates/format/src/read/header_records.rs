@@ -130,6 +130,7 @@ impl Header {
                 }
             }
             RecordKind::AUXTRACE_INFO => {
+                self.announces_trace = true;
                 if input.u32() == Ok(SPE_TRACE) {
                     input.u32()?;
                     // The type is the first of two words. From perf 6.13 on, a version and a size come before it.

@@ -53,6 +53,7 @@ pub struct Recording {
     read_ahead: VecDeque<Block>,
     damage: Vec<Damage>,
     is_salvaged: bool,
+    keeps_trace: bool,
 }
 
 impl Recording {
@@ -143,14 +144,15 @@ impl Recording {
             read_ahead: VecDeque::new(),
             damage,
             is_salvaged: false,
+            keeps_trace: false,
         };
         let mut held = 0;
         while held < MAX_READ_AHEAD
             && let Some(block) = recording.read_block()?
         {
-            held += block.bytes.len() + size_of::<Block>();
-            let has_sample =
-                block.trace.is_some() || recording.records(&block).any(|record| record.kind() == RecordKind::SAMPLE);
+            held += block.bytes.len() + block.trace.as_ref().map_or(0, Vec::len) + size_of::<Block>();
+            let has_sample = block.trace.is_some() && recording.header.has_spe_trace()
+                || recording.records(&block).any(|record| record.kind() == RecordKind::SAMPLE);
             recording.read_ahead.push_back(block);
             // Old simpleperf describes each symbol just before the first sample in it, all through the file.
             if has_sample && recording.header.features.symbol_records.is_empty() {
@@ -185,11 +187,20 @@ impl Recording {
 
     /// The next records. The files of a directory take turns, so that time advances evenly across them.
     pub fn next_chunk(&mut self) -> Result<Option<Chunk>, ReadError> {
-        let block = match self.read_ahead.pop_front() {
-            Some(block) => Some(block),
-            None => self.read_block()?,
-        };
-        Ok(block.map(|block| Chunk { block, header: self.header.clone() }))
+        loop {
+            let block = match self.read_ahead.pop_front() {
+                Some(block) => Some(block),
+                None => self.read_block()?,
+            };
+            if block.as_ref().is_none_or(|it| it.trace.is_none() || self.keeps_trace || self.header.has_spe_trace()) {
+                return Ok(block.map(|block| Chunk { block, header: self.header.clone() }));
+            }
+        }
+    }
+
+    /// Makes chunks of every kind of hardware [trace](Chunk::trace), not only of the kind that can be decoded.
+    pub fn keep_trace(&mut self) {
+        self.keeps_trace = true;
     }
 
     /// What has been found missing so far; complete once [`next_chunk`](Self::next_chunk) has returned `None`.
@@ -212,9 +223,6 @@ impl Recording {
                 stream.damage().for_each(|damage| self.note(damage.clone()));
                 continue;
             };
-            if block.trace.is_some() && !self.header.has_spe_trace() {
-                continue;
-            }
             self.update_header(&mut block);
             if self.streams.len() > 1 {
                 let latest = self.records(&block).filter_map(|record| self.header.time_of(record)).last();

@@ -179,6 +179,11 @@ impl Writer {
         self.data_size
     }
 
+    /// The file offset of the next record; a pipe has none.
+    pub fn position(&self) -> Option<u64> {
+        self.layout.map(|layout| layout.data_offset + self.data_size)
+    }
+
     /// The bytes that went into the compressor and the bytes that came out.
     pub fn compressed_sizes(&self) -> Option<(u64, u64)> {
         self.compressor.as_ref().map(Compressor::sizes)

@@ -116,7 +116,8 @@ impl Trace {
 }
 
 impl TimeConv {
-    fn time_at(&self, mut cycles: u64) -> u64 {
+    /// The time at which the cycle counter had this value.
+    pub fn time_at(&self, mut cycles: u64) -> u64 {
         if let Some(wrap) = self.wrap.filter(|wrap| wrap.is_short) {
             cycles = wrap.cycles.wrapping_add(cycles.wrapping_sub(wrap.cycles) & wrap.mask);
         }
