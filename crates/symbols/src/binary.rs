@@ -10,6 +10,7 @@ use crate::disassembly::Slots;
 use crate::dwarf::Dwarf;
 use crate::elf::Elf;
 use crate::files::Files;
+use crate::jit::is_image_path;
 use crate::kernel::image_layout;
 use crate::layout::Layout;
 use crate::names::Spelling;
@@ -170,7 +171,9 @@ impl Binary {
             Some((entry.start..entry.start.saturating_add(entry.size()), self.table.raw_name(index, self.spelling())))
         };
         self.with_tables(location, is_return, |tables, image, address| {
-            tables.rules(image, address, is_return, function_at)
+            let generated =
+                is_image_path(&self.search.path).then(|| tables.rules_as_generated(image, address, is_return));
+            generated.flatten().unwrap_or_else(|| tables.rules(image, address, is_return, function_at))
         })
         .unwrap_or(Rules::Unknown)
     }

@@ -4,17 +4,34 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use crate::bytes::open_regular;
+use object::read::pe::{PeFile32, PeFile64};
+use object::{FileKind, Object};
+
+use crate::bytes::{Bytes, open_regular};
 use crate::elf::{Elf, Extent};
 
 /// perf.data has room for this many bytes: shorter ids may be padded with zeros, and longer ones are cut.
 pub(crate) const RECORDED_SIZE: usize = 20;
 
-/// The GNU build id of an ELF file or compressed module, reading only its headers and notes.
+/// The build id of an ELF file, a compressed module or a Windows program, reading only its headers and notes.
 ///
-/// A file that is not ELF gives an error of kind [`io::ErrorKind::InvalidData`].
+/// Any other file gives an error of kind [`io::ErrorKind::InvalidData`].
 pub fn build_id_of(path: &Path) -> io::Result<Option<Vec<u8>>> {
-    Ok(Elf::read(path, &open_regular(path)?)?.build_id)
+    in_bytes(&Bytes::map(&open_regular(path)?)?)
+}
+
+pub(crate) fn in_bytes(bytes: &Bytes) -> io::Result<Option<Vec<u8>>> {
+    let code_view = match FileKind::parse(&bytes[..]) {
+        Ok(FileKind::Pe32) => PeFile32::parse(&bytes[..]).and_then(|file| Ok(file.pdb_info()?.map(|it| it.guid()))),
+        Ok(FileKind::Pe64) => PeFile64::parse(&bytes[..]).and_then(|file| Ok(file.pdb_info()?.map(|it| it.guid()))),
+        _ => return Ok(Elf::parse(Path::new(""), bytes.clone())?.build_id),
+    };
+    let guid = code_view.map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))?;
+    // The id is the GUID as it is printed, and its first three fields are stored little-endian.
+    Ok(guid.map(|mut guid| {
+        [0..4, 4..6, 6..8].into_iter().for_each(|field| guid[field].reverse());
+        guid.to_vec()
+    }))
 }
 
 /// The build id of an open ELF file that may be cut short meanwhile, and so is not mapped.

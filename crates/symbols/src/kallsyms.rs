@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use crate::Unavailable;
-use crate::bytes::{Bytes, open_error, open_regular};
+use crate::bytes::{Bytes, open_error, open_regular, string_at};
 use crate::table::{Binding, Entry, Table, TableBuilder};
 
 /// Kernels with thousands of modules have about 30 MiB. Offsets must fit in 32 bits.
@@ -41,13 +41,16 @@ struct Line {
 
 impl Kallsyms {
     pub fn read(path: &Path, reference: Option<(&str, u64)>) -> Result<Self, Unavailable> {
-        let mut text = Vec::with_capacity(USUAL_SIZE);
-        open_regular(path)
-            .and_then(|file| file.take(MAX_SIZE + 1).read_to_end(&mut text))
-            .map_err(|error| open_error(path, error))?;
-        if text.len() as u64 > MAX_SIZE {
-            return Err(Unavailable::unreadable(path, "too large for a kallsyms file"));
-        }
+        Self::of_text(path, read_text(path)?, reference)
+    }
+
+    /// The text of a file that is a list of symbols with real addresses.
+    pub fn copy_of(path: &Path) -> Result<Vec<u8>, Unavailable> {
+        let text = read_text(path)?;
+        Self::of_text(path, text.clone(), None).map(|_| text)
+    }
+
+    fn of_text(path: &Path, mut text: Vec<u8>, reference: Option<(&str, u64)>) -> Result<Self, Unavailable> {
         text.push(b'\n');
         let (runs, listed) = parse(&mut text, reference.map_or(START_OF_CODE, |reference| reference.0));
         if runs.is_empty() {
@@ -77,6 +80,20 @@ impl Kallsyms {
         Some((self.table(runs), lowest - lowest % PAGE))
     }
 
+    fn named(&self, name: &[u8]) -> Vec<KernelSymbol> {
+        let all =
+            || self.runs.iter().flat_map(|run| run.entries.iter().map(move |it| (&self.text[run.owner.clone()], it)));
+        let symbol = |(owner, entry): (&[u8], &Entry)| {
+            let later = all().filter(|(other, next)| *other == owner && next.start > entry.start);
+            let page_end = entry.start.saturating_add(1).checked_next_multiple_of(PAGE).unwrap_or(u64::MAX);
+            KernelSymbol {
+                addresses: entry.start..later.map(|(_, next)| next.start).min().unwrap_or(page_end),
+                owner: (!owner.is_empty()).then(|| String::from_utf8_lossy(owner).into()),
+            }
+        };
+        all().filter(|(_, entry)| string_at(&self.text, entry.name) == name).map(symbol).collect()
+    }
+
     fn table<'a>(&self, runs: impl Iterator<Item = &'a Run>) -> Table {
         let runs: Vec<_> = runs.collect();
         let mut table = TableBuilder::default();
@@ -90,6 +107,32 @@ impl Kallsyms {
             start.checked_next_multiple_of(PAGE)?.checked_add(PAGE)
         })
     }
+}
+
+fn read_text(path: &Path) -> Result<Vec<u8>, Unavailable> {
+    let mut text = Vec::with_capacity(USUAL_SIZE);
+    open_regular(path)
+        .and_then(|file| file.take(MAX_SIZE + 1).read_to_end(&mut text))
+        .map_err(|error| open_error(path, error))?;
+    if text.len() as u64 > MAX_SIZE {
+        return Err(Unavailable::unreadable(path, "too large for a kallsyms file"));
+    }
+    Ok(text)
+}
+
+/// A symbol of the running kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KernelSymbol {
+    /// From its address to that of the next symbol.
+    pub addresses: Range<u64>,
+    /// The module, or the kind of generated code such as `bpf`, that it is in.
+    pub owner: Option<String>,
+}
+
+/// The symbols that have each of these names. Static functions may share one.
+pub fn running_kernel_symbols(names: &[&[u8]]) -> Result<Vec<Vec<KernelSymbol>>, Unavailable> {
+    let kallsyms = Kallsyms::read(Path::new("/proc/kallsyms"), None)?;
+    Ok(names.iter().map(|name| kallsyms.named(name)).collect())
 }
 
 pub(crate) fn lacks_reference(path: &Path, name: &str) -> Unavailable {
@@ -141,4 +184,23 @@ fn parse_line(text: &[u8], mut at: usize) -> Option<Line> {
         digits.iter().try_fold(0, |sum, &digit| Some(sum << 4 | u64::from(char::from(digit).to_digit(16)?)))?;
     let owner = if let [b'[', .., b']'] = text[owner.clone()] { owner.start + 1..owner.end - 1 } else { 0..0 };
     Some(Line { address, kind: text[kind.start], name, owner })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_finds_aliases_twins_and_modules() {
+        let text = "1000 T _stext\n1000 T alias\n1040 t twin\n1080 t twin\n1100 T _etext\n9010 t twin\t[ext4]\n";
+        let kallsyms = Kallsyms::of_text(Path::new(""), text.into(), None).unwrap();
+        let found =
+            |name: &str| Vec::from_iter(kallsyms.named(name.as_bytes()).into_iter().map(|it| (it.addresses, it.owner)));
+        assert_eq!(found("_stext"), [(0x1000..0x1040, None)]);
+        assert_eq!(
+            found("twin"),
+            [(0x1040..0x1080, None), (0x1080..0x1100, None), (0x9010..0xa000, Some("ext4".into()))]
+        );
+        assert_eq!(found("twi"), []);
+    }
 }

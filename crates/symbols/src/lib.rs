@@ -18,6 +18,7 @@
 mod binary;
 mod build_id;
 mod bytes;
+pub mod cache;
 mod debuginfod;
 pub mod disassembly;
 mod dwarf;
@@ -45,6 +46,7 @@ pub use build_id::{build_id_in, build_id_of};
 pub use bytes::{open_regular, reopen_regular};
 pub use error::Unavailable;
 pub use host::{loaded_module_build_id, own_vdso_build_id, running_kernel_build_id};
+pub use kallsyms::{KernelSymbol, running_kernel_symbols};
 pub use layout::code_offsets;
 pub use loader::{Loader, Request};
 pub use settings::{RecordedKernel, Settings};

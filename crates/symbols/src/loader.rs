@@ -49,8 +49,8 @@ pub enum Request<'a> {
 
 /// Loads the binaries of one recording, from any number of threads.
 pub struct Loader {
-    places: Arc<Places>,
-    kernel: Kernel,
+    pub(crate) places: Arc<Places>,
+    pub(crate) kernel: Kernel,
 }
 
 impl Loader {

@@ -83,7 +83,7 @@ fn beneath(root: &Path, path: &Path) -> PathBuf {
     root.join(path.strip_prefix("/").unwrap_or(path))
 }
 
-fn by_build_id(root: &Path, id: &[u8], suffix: &str) -> PathBuf {
+pub(crate) fn by_build_id(root: &Path, id: &[u8], suffix: &str) -> PathBuf {
     let (first, rest) = id.split_at(id.len().min(1));
     root.join(".build-id").join(hex(first)).join(hex(rest) + suffix)
 }
@@ -143,7 +143,9 @@ impl Search {
         }
         let named = self.places.debug_files_by_name(&self.path, link.as_ref().map(|link| link.0.as_path()));
         let originals = self.places.copies_of(&self.path);
-        let candidates = self.places.debug_files_by_id(self.id()).into_iter().chain(named);
+        // The cache may have the program as it was before it was stripped.
+        let unstripped = self.places.cached(self.id(), "elf");
+        let candidates = self.places.debug_files_by_id(self.id()).into_iter().chain(named).chain(unstripped);
         candidates.filter(|path| !originals.contains(path) && path.is_file()).find_map(|path| {
             let file = self.problems.note(Elf::open(&path)).filter(is_wanted)?;
             self.problems.note(match &link {

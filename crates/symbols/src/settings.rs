@@ -21,7 +21,7 @@ pub struct Settings {
     pub demangle_kernel: Option<bool>,
     /// Whether demangled C++ names keep their parameters and clone suffixes.
     pub parameters: bool,
-    /// perf's build-id cache, which is only read. With `symfs`, its `.debug` folder is used instead.
+    /// perf's build-id cache. With `symfs`, its `.debug` folder is used instead.
     pub build_id_cache: Option<PathBuf>,
     /// The debuginfod servers to ask, in order.
     pub debuginfod_urls: Vec<String>,
@@ -96,6 +96,13 @@ pub struct RecordedKernel {
     pub arch: Option<String>,
     /// A symbol and its address, such as `_text`, from the kernel's mmap record. Address 0 means that it was hidden.
     pub reference: Option<(String, u64)>,
+}
+
+impl RecordedKernel {
+    /// Whether it is the same build as the kernel that is running now.
+    pub fn is_running(&self) -> bool {
+        crate::host::is_running(self)
+    }
 }
 
 #[cfg(test)]

@@ -23,7 +23,7 @@ pub(crate) struct Entry {
     pub start: u64,
     /// In a finished table, the first entry at an address holds the size for all of them.
     size: u32,
-    name: u32,
+    pub name: u32,
     /// While building, the place in the file. Afterwards, the index of the symbol that this one starts inside of.
     link: u32,
     /// Which string table holds the name.

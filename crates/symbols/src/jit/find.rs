@@ -37,6 +37,12 @@ pub fn is_dump_path(path: &[u8]) -> bool {
     id.is_some_and(|id| id.first().is_some_and(u8::is_ascii_digit))
 }
 
+/// Whether a file is one that `inject -j` makes for a function.
+pub(crate) fn is_image_path(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_bytes();
+    name.starts_with(b"jitted-") && name.ends_with(b".so")
+}
+
 /// The `/tmp` that a process sees. It stays within reach after the process, and its container, have gone.
 pub struct Folder {
     handle: OwnedFd,

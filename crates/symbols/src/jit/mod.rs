@@ -1,6 +1,7 @@
 //! The lists in which JIT compilers name their code: perf map files and jitdump. Either can be read while it grows.
 
 mod dump;
+mod entry;
 mod find;
 mod map;
 
@@ -10,6 +11,9 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+pub use dump::Dump;
+pub use entry::{DumpHeader, Entry, SourceLine};
+pub(crate) use find::is_image_path;
 pub use find::{Folder, is_dump_path, runtime_advice};
 
 /// The most of a list that is read.

@@ -74,6 +74,15 @@ impl Tables {
         guesses(Code { arch: self.arch, start, bytes: &bytes }, function.map(|(addresses, _)| addresses.start), address)
     }
 
+    /// The rules in a file that `inject` made of one generated function, which may be entered anywhere.
+    pub fn rules_as_generated(&self, image: &Elf, address: u64, is_return: bool) -> Option<Rules> {
+        let text = image.section(".text")?;
+        let (code, offset) = (image.data(text).ok()?, address.checked_sub(text.address)?);
+        let table = image.section(".eh_frame").and_then(|section| image.data(section).ok()).unwrap_or_default();
+        let (first, next) = (&code[..code.len().min(REACH as usize)], code.get(offset as usize..)?);
+        Some(rules_in_generated(self.arch, &table, [first, next], offset, is_return))
+    }
+
     /// How far above the stack pointer the frame pointer is at an address.
     pub fn frame_pointer_height(&self, image: &Elf, address: u64, is_return: bool) -> Option<i64> {
         let function = self.find(address.saturating_sub(is_return.into()))?.function;
