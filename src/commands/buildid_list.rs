@@ -33,9 +33,19 @@ struct Options {
 }
 
 const FLAGS: &[Flag<Options>] = &[
-    flag("H with-hits", Switch(|o| o.with_hits = true), "List the files that samples fell in, with an id or not"),
+    flag(
+        "H with-hits",
+        Switch(|o: &mut Options| o.with_hits = true),
+        "List the files that samples fell in, with an id or not",
+    )
+    .differs("the vdso is called [vdso], where perf may name a temporary file"),
     flag("k kernel", Switch(|o| o.kernel = true), "Show the running kernel's id"),
-    flag("m kernel-maps", Switch(|o| o.kernel_maps = true), "List the running kernel and its modules, with addresses"),
+    flag(
+        "m kernel-maps",
+        Switch(|o: &mut Options| o.kernel_maps = true),
+        "List the running kernel and its modules, with addresses",
+    )
+    .differs("the kernel ends after its data, and modules are named [name]"),
     flag("v verbose", Switch(|o| o.verbose = true), "Also warn of lost and skipped records"),
 ];
 
@@ -64,7 +74,7 @@ fn print(text: &[u8]) -> Result<()> {
     standard_output()?.write_all(text).map_err(output_failure)
 }
 
-/// `None` unless this is an ELF file.
+/// `None` unless this is a program or library.
 fn elf_build_id(path: &Path) -> Option<Option<Vec<u8>>> {
     // A named pipe must be opened only once, or its writer sees the reader leave.
     path.is_file().then(|| build_id_of(path).ok())?

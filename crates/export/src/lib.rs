@@ -1,7 +1,7 @@
 //! Profiles in other tools' formats.
 //!
-//! Every format but Parquet is written from an [`Export`], which is one event of a profile. Parquet has a row for each
-//! sample, and is written as recordings are read.
+//! Most are written from an [`Export`], which is one event of a profile. Parquet and perf's JSON have an entry for each
+//! sample, and are written as recordings are read.
 
 mod firefox;
 mod folded;
@@ -9,6 +9,7 @@ mod frames;
 mod json;
 mod labelled;
 mod parquet;
+mod perf_json;
 mod pprof;
 mod speedscope;
 mod subject;
@@ -17,6 +18,7 @@ mod svg;
 pub use firefox::write_firefox;
 pub use folded::write_folded;
 pub use parquet::{ParquetWriter, Written};
+pub use perf_json::write_perf_json;
 pub use pprof::write_pprof;
 pub use speedscope::write_speedscope;
 pub use subject::{By, Export, WeighBy};

@@ -1,15 +1,48 @@
 //! `tachy archive`.
 
+mod pack;
+mod unpack;
+
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
 use crate::exit::Exit;
-use crate::flags::Usage;
+use crate::flags::Action::Toggle;
+use crate::flags::{self, Flag, Usage, UsageError, flag, table};
 
-pub(crate) const USAGE: Usage =
-    Usage { name: "archive", operands: "", summary: "Pack the binaries of a recording, to read it elsewhere" };
+pub(crate) const USAGE: Usage = Usage {
+    name: "archive",
+    operands: "[FILE]",
+    summary: "Pack the files that a recording needs, to read it elsewhere",
+};
 
-pub(crate) fn run(_args: Vec<OsString>) -> Result<Exit> {
-    bail!("`archive` is not supported")
+const SUFFIX: &str = ".tar.bz2";
+/// In an archive that has the recording too, the archive of its files.
+const INNER: &str = "perf.symbols.tar.bz2";
+
+#[derive(Default)]
+struct Options {
+    with_recording: bool,
+    unpacks: bool,
+}
+
+const FLAGS: &[Flag<Options>] = &[
+    flag("all", Toggle(|o, on| o.with_recording = on), "Pack the recording too, as perf.all-HOST-DATE.tar.bz2"),
+    flag("unpack", Toggle(|o: &mut Options, on| o.unpacks = on), "Unpack FILE, or the one perf*.tar.bz2 here, into the build-id cache")
+        .differs("it goes to the configured cache, not always ~/.debug, and one with a path or link that leads elsewhere is refused"),
+];
+
+pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
+    let mut options = Options::default();
+    let mut operands = flags::parse_anywhere(&USAGE, args, &mut [table(FLAGS, &mut options)])?;
+    let path = operands.pop().map(PathBuf::from);
+    if !operands.is_empty() {
+        bail!(UsageError("name one file at a time; see `tachy archive --help`".into()));
+    }
+    match options.unpacks {
+        true => unpack::run(path).map(|()| Exit::SUCCESS),
+        false => pack::run(path.unwrap_or("perf.data".into()), options.with_recording),
+    }
 }
