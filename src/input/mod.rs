@@ -48,6 +48,8 @@ pub(crate) struct Input {
     pub quiet: bool,
     /// It was just recorded, and the recorder has told of its losses.
     pub is_fresh: bool,
+    /// What the recorder noted is not told again.
+    pub omits_caveats: bool,
     /// Read on past damage.
     pub salvages: bool,
     jobs: Option<NonZeroUsize>,
@@ -160,7 +162,7 @@ impl Input {
 
     /// Passes on what the recorder noted, unless it has only just said so itself.
     pub fn recall(&self, caveats: &[String]) {
-        if self.quiet || self.is_fresh {
+        if self.quiet || self.is_fresh || self.omits_caveats {
             return;
         }
         let subject = match () {

@@ -61,6 +61,8 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     }
     input.verbose = request.verbose;
     let session = input.session(&symbols)?;
+    // Programs that run `perf script` take any message for a failure, and the recorder has said these things once.
+    input.omits_caveats = crate::invocation::is_perf() && !input.verbose && !rustix::termios::isatty(std::io::stderr());
     // Fields that were recorded are printed as they were.
     let derivation = Derivation { fills_blanks: false, ..itrace.derivation(session.header())? };
     let session = session.with_derivation(derivation);
