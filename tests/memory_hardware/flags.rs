@@ -20,7 +20,7 @@ fn without_the_hardware_an_estimate_is_announced() {
     assert!(outcome.code == Some(0) && outcome.stderr.contains("is an estimate from a timer"), "{}", outcome.stderr);
     let outcome = run(&saved, "c2c record --software -u true");
     assert!(outcome.code == Some(0) && !outcome.stderr.contains("no PEBS"), "{}", outcome.stderr);
-    assert!(!run(&saved, "mem record -e list").success().contains("available"));
+    assert!(run(&saved, "mem record -e list").success().starts_with("timer-loads  : available, as an estimate"));
 }
 
 #[test]

@@ -37,6 +37,10 @@ check '-a names the kernel' 'perf script -F ip,sym | grep -q "el0_sync\|el0t_64_
 check '-a loses nothing' 'grep -q "wrote $(perf script -G -F tid | wc -l) samples" messages'
 record $faults -C 1 sh -c 'taskset 1 workload touch 30; taskset 2 workload touch 20'
 check '-C watches only its CPU' '[ "$(values cpu)" = "[001]" ] && [ "$(touched)" = 20 ]'
+record -C 0 -e dummy taskset 2 workload touch 1
+check '-C has the mappings of all CPUs' 'perf script --show-mmap-events -C 1 | grep -q "MMAP.*/added/workload"'
+record -s -n -e cycles:P workload family 0
+check '-n counts without samples' 'grep -q "wrote 0 samples" messages && tachy report -D | grep -q PERF_RECORD_READ'
 timeout -s INT 1 tachy record -e cpu-clock -F 99 -o perf.data 2>messages
 check 'no target means -a' '[ "$(values cpu)" = "[000] [001]" ]'
 # Reading the kernel's symbols is slow to emulate while counters run, so the kernel is left out.
@@ -55,6 +59,8 @@ for mount in 'cgroup2' 'cgroup -o perf_event'; do
   record $faults -G job sh -c "workload touch 30; echo \$\$ >$root/job/cgroup.procs; workload touch 20"
   check "-G with $mount" '[ "$(touched)" = 20 ]'
   [ "$mount" = cgroup2 ] || continue
+  record $faults --all-cgroups sh -c "echo \$\$ >$root/job/cgroup.procs; workload touch 1"
+  check '--all-cgroups' '[ "$(values cgroup)" = "/ /job" ]'
   sh -c "echo \$\$ >$root/job/cgroup.procs; while workload touch 20; do sleep 0.3; done" >/dev/null &
   tachy top -G job -K -e faults -c 1 -d 1 --updates 1 -s comm >messages 2>&1; kill $!
   check 'top watches a cgroup' 'grep -q "%  workload" messages && ! grep -q "%  tachy" messages'
@@ -71,6 +77,11 @@ check '-u gives build ids' 'perf buildid-list | grep -q /added/workload'
 umount /sys/kernel/tracing
 record -e sched:sched_process_exec workload touch 1
 check 'tracefs is mounted, aloud' 'grep -q "mounted tracefs" messages && perf script | grep -q filename=/added/workload'
+record -a -e syscalls:sys_enter_write --exclude-perf --no-buffering sh -c 'echo >/dev/null; sleep 0.3'
+check '--exclude-perf leaves out all its threads' '[ "$(values comm)" = sh ]'
+tachy record -e cpu-clock --kcore -o folder --no-symbols true 2>messages
+check '--kcore' 'grep -q " _stext$" folder/kcore_dir/kallsyms && [ "$(wc -c <folder/kcore_dir/kcore)" -gt 4000000 ] &&
+  [ "$(perf evlist -i folder)" = cpu-clock ]'
 
 echo 3 >/proc/sys/kernel/perf_event_paranoid
 check 'paranoid 3 is explained' '! as_nobody "tachy record -o p true" && grep -q "perf_event_paranoid is 3" messages'

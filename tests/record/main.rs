@@ -2,6 +2,8 @@
 
 mod attach;
 mod contents;
+mod control;
+mod extras;
 mod flags;
 mod lifecycle;
 mod output;

@@ -64,6 +64,11 @@ check 'user_time of CPUs' 'near "$(field ours 1 1)" 300000000 0.2'
 ours -a --per-thread -e faults workload touch 3000
 check '-a --per-thread' 'near "$(sort -t, -k2 -n ours | tail -n 1 | cut -d, -f2)" 3100 0.04 && ! grep -q "not counted" ours'
 
+# toplev's command line.
+tachy stat '-x;' --log-fd 3 -a -A --percore-show-thread -e '{r8,cycles/name=CLKS/}:e,faults/percore=1/,duration_time' true 3>ours
+check 'toplev gets its rows in order' '[ "$(cut -d";" -f1,4 ours | xargs)" = \
+  "CPU0;r8 CPU1;r8 CPU0;CLKS CPU1;CLKS CPU0;faults/percore=1/ CPU1;faults/percore=1/ CPU0;duration_time" ]'
+
 # perf is slow to start under emulation, so the kernels share the modes out.
 case $(uname -r) in
   5.*) set -- -A --per-die --per-node --per-cluster ;;

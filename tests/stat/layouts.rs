@@ -94,3 +94,15 @@ fn an_event_that_had_room_blames_another_program_and_not_the_other_events() {
     let table = printed(&folder, "report -i held");
     assert!(table.contains("another program held the counters") && !table.contains("fewer events"), "{table}");
 }
+
+#[test]
+fn a_count_by_core_can_be_shown_at_each_of_its_threads() {
+    let folder = Folder::new();
+    crate::machine::write(&folder, "file", |setup, _| setup.counters[0].per_core = true);
+    let shown = |flags| {
+        let rows = crate::rows(&folder, &format!("report -i file -A {flags}"));
+        Vec::from_iter(rows.iter().take(3).map(|row| row[..2].join(" ")))
+    };
+    assert_eq!(shown(""), ["S0-D0-C0 3", "S0-D0-C1 12", "S1-D0-C0 48"]);
+    assert_eq!(shown("--percore-show-thread"), ["CPU0 3", "CPU1 3", "CPU2 12"]);
+}

@@ -97,6 +97,20 @@ fn a_controller_switches_counting_on_and_off() {
 }
 
 #[test]
+fn a_controller_switches_and_lists_single_events() {
+    let folder = Folder::new();
+    let script = "say() { echo $* >ctl; head -c 5 ack; }; say enable minor-faults; ./workload touch 500; say evlist; \
+                  say disable absent; say disable minor-faults:u; ./workload touch 9000";
+    std::fs::write(folder.path("script"), script).unwrap();
+    succeeded(&mut folder.shell("mkfifo ctl ack"));
+    let messages =
+        printed(&folder, "-x';' -o counts -D -1 --control fifo:ctl,ack -e faults:u,minor-faults:u sh script");
+    assert!(messages.starts_with("faults:u\nminor-faults:u\n") && messages.contains("no event `absent`"), "{messages}");
+    let rows = crate::fields(&folder.text("counts"));
+    assert!(rows[0][0] == "<not counted>" && (500..2000).contains(&rows[1][0].parse::<u32>().unwrap()), "{rows:?}");
+}
+
+#[test]
 fn the_command_keeps_its_limit_on_open_files() {
     let folder = Folder::new();
     succeeded(&mut folder.shell("ulimit -Sn 200; \"$TACHY\" stat --pre 'ulimit -Sn' sh -c 'ulimit -Sn' >limits"));

@@ -75,11 +75,19 @@ pub struct Tally {
     pub scale: bool,
     /// Where the CPUs are; needed to sum over cores or anything larger.
     pub topology: Topology,
+    /// The count of a core, for an event that is summed by core, is shown for each of its CPUs.
+    pub repeats_cores: bool,
 }
 
 impl Default for Tally {
     fn default() -> Self {
-        Self { aggregation: Aggregation::Global, merge: Merge::Devices, scale: true, topology: Topology::default() }
+        Self {
+            aggregation: Aggregation::Global,
+            merge: Merge::Devices,
+            scale: true,
+            topology: Topology::default(),
+            repeats_cores: false,
+        }
     }
 }
 
@@ -111,7 +119,23 @@ impl Tally {
                 setup.counters.iter().enumerate().rev().map(|(index, own)| (&own.cgroup, index)).collect();
             totals.sort_by_cached_key(|total| (first_in[&setup.counters[total.counter].cgroup], total.site));
         }
+        if self.repeats_cores && self.aggregation == Aggregation::Cpu {
+            return totals
+                .chunk_by(|a, b| a.counter == b.counter)
+                .flat_map(|row| self.for_each_cpu(setup, row))
+                .collect();
+        }
         totals
+    }
+
+    /// One event's totals, with each core's at all of its CPUs.
+    fn for_each_cpu(&self, setup: &Setup, row: &[Total]) -> Vec<Total> {
+        let counter = &setup.counters[row[0].counter];
+        let at = |cpu: &u32| {
+            let core = self.site(counter, Some(*cpu), 0);
+            row.iter().find(|total| total.site == core).map(|total| Total { site: Site::Cpu(*cpu), ..total.clone() })
+        };
+        if counter.per_core { counter.cpus.iter().filter_map(at).collect() } else { row.into() }
     }
 
     fn site(&self, counter: &Counter, cpu: Option<u32>, thread: usize) -> Site {

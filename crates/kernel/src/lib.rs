@@ -6,6 +6,7 @@
 
 mod census;
 mod configuration;
+mod control;
 mod counting;
 mod diagnosis;
 mod error;
@@ -19,28 +20,32 @@ mod opening;
 pub mod peek;
 mod plan;
 pub mod proc;
+mod reader;
 mod ring;
 mod session;
 mod signals;
+mod smi;
 mod target;
 pub mod watchpoints;
 mod workload;
 
 pub use configuration::{Configuration, Interference, NoticeLog, Opened, Tagging};
+pub use control::{Control, Declined, Listing, Order};
 pub use counting::{
-    Control, CountPlan, CountRequest, CountRun, Counters, Progress, RegionCount, RegionCounters, RegionStart, Schedule,
-    Stop,
+    CountPlan, CountRequest, CountRun, Counters, Progress, RegionCount, RegionCounters, RegionStart, Schedule, Stop,
 };
 pub use diagnosis::{Finding, Verdict, examine};
 pub use error::Error;
 pub use host::{Host, PerfEventOpen, Place, Scope, page_size};
 pub use linux::Linux;
 pub use memory::{Mechanism, MemoryRequest, MemorySampling};
-pub use mounts::{find_cgroups, find_or_mount_tracefs, find_tracefs};
+pub use mounts::{cgroups, find_cgroups, find_or_mount_tracefs, find_tracefs};
 pub use notice::{Notice, Notify};
 pub use opening::{Ability, Evidence, Prober};
-pub use plan::{CallGraph, LARGEST_COPY, Mode, Plan, PlannedEvent, Rate, Request, Sampling};
+pub use plan::{CallGraph, GENERAL_REGISTERS, LARGEST_COPY, Mode, Plan, PlannedEvent, Rate, Request, Sampling};
+pub use reader::{Affinity, Reader};
 pub use session::Session;
 pub use signals::Signals;
+pub use smi::FrozenOnSmi;
 pub use target::{Subject, Target, Task, user_id};
 pub use workload::{StartError, Workload};

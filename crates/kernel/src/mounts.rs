@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::mount::MountFlags;
@@ -67,6 +67,20 @@ pub fn find_cgroups() -> Result<PathBuf, Error> {
     let fix = "mount one with `sudo mount -t cgroup2 none /sys/fs/cgroup`";
     cgroup_root(&mounts())
         .ok_or_else(|| Error::refused("watch a cgroup", "no cgroup hierarchy for perf events is mounted", fix))
+}
+
+/// Every cgroup's id and its path from the root, as the kernel's records give them.
+pub fn cgroups() -> Result<Vec<(u64, PathBuf)>, Error> {
+    let (root, mut found, mut unread) = (find_cgroups()?, Vec::new(), vec![PathBuf::new()]);
+    while let Some(path) = unread.pop() {
+        // One may be removed at any moment. A cgroup's id is the inode of its folder.
+        let Ok(metadata) = root.join(&path).metadata() else { continue };
+        let entries = root.join(&path).read_dir().into_iter().flatten().flatten();
+        let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        unread.extend(folders.map(|entry| path.join(entry.file_name())));
+        found.push((metadata.ino(), Path::new("/").join(path)));
+    }
+    Ok(found)
 }
 
 /// Opens a cgroup's folder, named from the hierarchy's root or by its whole path.

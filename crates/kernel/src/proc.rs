@@ -42,6 +42,13 @@ pub fn name_and_parent(Task { pid, tid }: Task) -> Option<(Vec<u8>, i32)> {
     parse_stat(&fs::read(format!("/proc/{pid}/task/{tid}/stat")).ok()?)
 }
 
+/// The device and inode of each of a thread's namespaces, in the kernel's order; zeros for one that cannot be seen.
+pub fn namespaces(Task { pid, tid }: Task) -> Vec<(u64, u64)> {
+    let link =
+        |kind| fs::metadata(format!("/proc/{pid}/task/{tid}/ns/{kind}")).map_or((0, 0), |it| (it.dev(), it.ino()));
+    ["net", "uts", "ipc", "pid", "user", "mnt", "cgroup"].map(link).into()
+}
+
 /// Whether a process's main thread is there and has not begun to exit.
 pub fn is_alive(pid: i32) -> bool {
     let flags = |stat: String| stat.rsplit_once(')')?.1.split_ascii_whitespace().nth(6)?.parse::<u32>().ok();

@@ -77,6 +77,10 @@ impl Ring {
         self.position(TRACE_TAIL).store(area.tail, Ordering::Release);
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.position(HEAD).load(Ordering::Acquire) == self.position(TAIL).load(Ordering::Relaxed)
+    }
+
     /// Shows each record to `take`, and gives its room back to the kernel. Returns the bytes that were waiting.
     pub fn drain(&mut self, mut take: impl FnMut(RawRecord<'_>)) -> usize {
         let (head, mut tail) =

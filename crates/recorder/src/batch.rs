@@ -38,6 +38,8 @@ pub(crate) enum Content {
     Blocked(Box<Capture>),
     /// How long a thread has waited for CPUs in its life, if the kernel says.
     RunDelay(i32, Option<u64>),
+    /// Sampling was switched on or off.
+    Switched(bool),
 }
 
 pub(crate) struct Entry {

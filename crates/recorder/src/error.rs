@@ -26,6 +26,9 @@ pub enum Error {
         /// What the user can do.
         fix: &'static str,
     },
+    /// The kernel's code could not be copied.
+    #[error("cannot copy the kernel's code from /proc/kcore: {0}; that takes root, CONFIG_PROC_KCORE and no lockdown")]
+    Kcore(io::Error),
     /// The output could not be opened.
     #[error("cannot record to {name}: {cause}; choose another place with -o")]
     Create {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 use tachy_format::record::{Comm, Ksymbol, Mmap, Task as Birth};
 use tachy_format::{Attr, AttrFlags, ByteOrder, CpuMode, Label, Record, SampleId};
@@ -9,28 +11,53 @@ use tachy_kernel::machine::{KernelText, Module};
 use tachy_kernel::proc::{self, Maps};
 use tachy_kernel::{Plan, Session, Subject, Target, Task, Workload};
 
-use crate::moved;
+use crate::{Settings, Synthesis, moved};
 
 /// The most entries that fit in one record.
 const IDS_IN_RECORD: usize = 2000;
 const THREADS_IN_RECORD: usize = 2700;
 const KSYMBOL_OUT_OF_LINE: u16 = 2;
 
+/// The records that every file starts with, and those of the tasks that are there already.
+pub(crate) fn records(
+    settings: &Settings,
+    plan: &Plan,
+    session: &Session<'_>,
+    kernel: Option<&KernelText>,
+    modules: &[Module],
+    cgroups: &[(u64, PathBuf)],
+) -> io::Result<[Vec<u8>; 2]> {
+    let mut preamble = Preamble::new(plan, settings);
+    preamble.add_tasks(&settings.target, session)?;
+    let of_tasks = preamble.take();
+    preamble.add_places(session)?;
+    preamble.add_cgroups(cgroups)?;
+    kernel.map(|text| preamble.add_kernel(text, modules)).transpose()?;
+    if settings.waiting.is_some() {
+        preamble.add_labels()?;
+    }
+    Ok([preamble.take(), of_tasks])
+}
+
 /// Made-up records, end to end.
-pub(crate) struct Preamble {
+struct Preamble {
     bytes: Vec<u8>,
     /// Zeros, which readers take for the first event and the beginning of time.
     trailer: Vec<u8>,
     data_mappings: bool,
+    synthesis: Synthesis,
+    namespaces: bool,
 }
 
 impl Preamble {
-    pub fn new(plan: &Plan) -> Self {
+    pub fn new(plan: &Plan, settings: &Settings) -> Self {
         let attrs: Vec<&Attr> = plan.events().iter().map(|event| &event.attr).collect();
         Self {
             bytes: Vec::new(),
             trailer: SampleId::default().to_bytes(attrs[0], ByteOrder::default()),
             data_mappings: attrs.iter().any(|attr| attr.flags.contains(AttrFlags::MMAP_DATA)),
+            synthesis: settings.synthesis,
+            namespaces: settings.sampling.namespaces,
         }
     }
 
@@ -82,8 +109,12 @@ impl Preamble {
             Subject::Command => {
                 let name = Workload::HELD_NAME.to_bytes();
                 let named = |&Task { pid, tid }| Record::Comm(Comm { pid, tid, name, is_exec: false });
-                return session.tasks().iter().try_for_each(|task| self.add(&named(task)));
+                return session
+                    .tasks()
+                    .iter()
+                    .try_for_each(|task| self.add(&named(task)).and(self.add_namespaces(*task)));
             }
+            _ if !self.synthesis.tasks => {}
             Subject::Cpus(_) => processes.extend(proc::processes().into_iter().map(|pid| (pid, proc::threads(pid)))),
             _ => session.tasks().iter().for_each(|task| processes.entry(task.pid).or_default().push(*task)),
         }
@@ -100,11 +131,23 @@ impl Preamble {
             let birth = Birth { pid, tid, parent_pid: parent, parent_tid: parent, time: 0, is_preexisting: true };
             self.add(&Record::Fork(birth))?;
             self.add(&Record::Comm(Comm { pid, tid, name: &name, is_exec: false }))?;
+            self.add_namespaces(Task { pid, tid })?;
         }
-        let Some(maps) = Maps::read(&threads) else { return Ok(()) };
+        let Some(maps) = self.synthesis.mappings.then(|| Maps::read(&threads)).flatten() else { return Ok(()) };
         let (data_mappings, all) = (self.data_mappings, Vec::from_iter(maps.iter()));
         let wanted = (0..all.len()).filter(|index| data_mappings || !all[*index].is_data);
         wanted.map(|index| moved::restored(&all, index)).try_for_each(|mmap| self.add(&Record::Mmap(mmap)))
+    }
+
+    fn add_namespaces(&mut self, task @ Task { pid, tid }: Task) -> io::Result<()> {
+        if self.namespaces { self.add(&Record::Namespaces { pid, tid, links: proc::namespaces(task) }) } else { Ok(()) }
+    }
+
+    /// The paths that samples' cgroup ids stand for.
+    pub fn add_cgroups(&mut self, cgroups: &[(u64, PathBuf)]) -> io::Result<()> {
+        cgroups
+            .iter()
+            .try_for_each(|(id, path)| self.add(&Record::Cgroup { id: *id, path: path.as_os_str().as_bytes() }))
     }
 
     /// Gives perf the names of the frames that say how a thread waited. tachy knows them by their addresses.

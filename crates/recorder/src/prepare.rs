@@ -1,5 +1,7 @@
 //! From settings to a plan, and the header features that follow from both.
 
+use std::time::Duration;
+
 use tachy_events::{Group, Tracefs};
 use tachy_format::Features;
 use tachy_kernel::{
@@ -8,6 +10,16 @@ use tachy_kernel::{
 use tachy_tracepoint::TracefsTexts;
 
 use crate::{Error, Settings, estimate};
+
+/// Fails unless every event's name is understood. Nothing is opened.
+pub fn check_events(host: &Host<'_>, settings: &Settings, notify: Notify<'_>) -> Result<(), Error> {
+    let mut catalogue = host.catalogue().clone();
+    let mut groups = settings.events.resolve(&mut catalogue, || find_or_mount_tracefs(notify))?;
+    if let Some(switching) = &settings.switching {
+        switching.events.resolve(&mut catalogue, || find_or_mount_tracefs(notify))?;
+    }
+    assign_cgroups(&mut groups, &settings.cgroups).map(drop)
+}
 
 /// Resolves and negotiates the events, and describes them and the machine.
 pub(crate) fn plan(
@@ -26,6 +38,7 @@ pub(crate) fn plan(
         clock,
         waits: settings.waiting.is_some(),
         data_mappings: settings.raw_stacks,
+        is_switched: settings.is_switched(),
         ..settings.sampling.clone()
     };
     let sampling = &if settings.estimate.is_some() { estimate::events::sampling(sampling) } else { sampling };
@@ -60,8 +73,11 @@ fn configuration(host: &Host<'_>, settings: &Settings) -> Configuration {
         Rate::Period(period) => format!("every {period}"),
     };
     configuration.add_request("rate", rate);
-    if !settings.delay.is_zero() {
-        configuration.add_request("delay_ms", settings.delay.as_millis().to_string());
+    let milliseconds =
+        |time: &Duration| if *time == Duration::MAX { "-1".into() } else { time.as_millis().to_string() };
+    if !settings.delay.is_zero() || !settings.switch_times.is_empty() {
+        let times = Vec::from_iter([&settings.delay].into_iter().chain(&settings.switch_times).map(milliseconds));
+        configuration.add_request("delay_ms", Vec::from_iter(times.chunks(2).map(|range| range.join("-"))).join(","));
     }
     configuration
 }

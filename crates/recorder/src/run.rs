@@ -11,9 +11,10 @@ use std::time::{Duration, Instant};
 
 use tachy_format::configuration::COMMAND_ENDED;
 use tachy_format::note::KEEPS_SYMBOLS;
-use tachy_format::{Header, Tags};
+use tachy_format::{Header, SampleType, Tags};
 use tachy_kernel::{
-    Configuration, Host, Interference, NoticeLog, Notify, Plan, Session, Signals, Subject, Workload, machine, proc,
+    Configuration, Host, Interference, NoticeLog, Notify, Plan, Reader, Session, Signals, Subject, Workload, machine,
+    proc,
 };
 use tachy_unwind::has_copies;
 
@@ -21,14 +22,17 @@ use crate::allocations::{self, Calls, Probes};
 use crate::batch::Batch;
 use crate::estimate::events::WATCH;
 use crate::intake::Intake;
-use crate::preamble::Preamble;
 use crate::refine::files::Files;
 use crate::refine::{Refiner, layout};
+use crate::schedule::Schedule;
 use crate::store::{Store, machine_build_ids};
 use crate::taps::Taps;
-use crate::watch::{Schedule, Watch};
+use crate::trigger::{self, Trigger};
+use crate::watch::Watch;
 use crate::watching::Watcher;
-use crate::{COMMAND_ESCAPED, Ending, Error, Output, Settings, Summary, estimate, prepare};
+use crate::{
+    COMMAND_ESCAPED, Ending, Error, Output, Settings, Summary, WRITER_NAME, estimate, kcore, preamble, prepare,
+};
 
 /// With this many bytes waiting for the writer, the rings are left to overflow, so that memory is bounded.
 const MAX_BACKLOG: usize = 256 << 20;
@@ -56,7 +60,10 @@ pub fn record(
     // Declared in this order, the probes outlast their events.
     let probes = settings.names_allocations.then(|| Probes::add(settings, notify)).transpose()?;
     let probing = probes.as_ref().map(|probes| allocations::plan(host, settings, probes, clock, notify)).transpose()?;
-    let session = Session::open(host, &plan, command, settings.ring_size, notify)?;
+    let triggering = trigger::plan(host, settings, notify)?;
+    let mut session = Session::open(host, &plan, command, settings.ring_size, notify)?;
+    session.read_from(&settings.affinity, &features);
+    let trigger = triggering.as_ref().map(|plan| Trigger::open(host, plan, command, notify)).transpose()?;
     let calls = probing.as_ref().map(|plan| Calls::open(host, plan, command, notify)).transpose()?;
 
     let name = output.name().to_owned();
@@ -66,7 +73,10 @@ pub fn record(
     if kernel.is_none() && plan.samples_kernel() {
         notify(host.hidden_kernel_notice());
     }
-    let [of_machine, of_tasks] = preamble(settings, &plan, &session, kernel.as_ref(), &modules).map_err(not_written)?;
+    let has_cgroups = settings.sampling.fields.contains(SampleType::CGROUP) && settings.synthesis.cgroups;
+    let cgroups = if has_cgroups { tachy_kernel::cgroups()? } else { Vec::new() };
+    let [of_machine, of_tasks] =
+        preamble::records(settings, &plan, &session, kernel.as_ref(), &modules, &cgroups).map_err(not_written)?;
     features.build_ids = if settings.sampling.omit_build_ids { Vec::new() } else { machine_build_ids(&modules) };
     configuration.describe(host, &plan.opened(), notices, &mut features);
     features.tags.set(KEEPS_SYMBOLS, if settings.omit_symbols { "no" } else { "kept" });
@@ -77,10 +87,16 @@ pub fn record(
     estimate::events::retag(&in_file, &mut features);
     let source = Header::new(session.events(), features.clone());
     let header = Header::new(in_file, features);
-    let (store, undo) = Store::start(output, header, settings, session.ring_count() * session.ring_size())?;
+    let core = output
+        .path()
+        .filter(|_| settings.copies_kernel)
+        .map(|path| Ok::<_, Error>((kcore::open()?, path.to_owned())))
+        .transpose()?;
+    let output = if core.is_some() { output.into_folder() } else { output };
+    let (store, undo) = Store::start(output, header.clone(), settings, session.ring_count() * session.ring_size())?;
+    core.map(|(core, folder)| kcore::copy(&core, &folder)).transpose().map_err(Error::Kcore)?;
 
     let (running, has_ended) = mpsc::channel();
-    let started = machine::time_on(clock).unwrap_or(0) + settings.delay.as_nanos() as u64;
     let mut intake = Intake::new(source.clone(), settings, &plan, &session);
     let kernel_start = kernel
         .filter(|_| plan.samples_kernel() && !settings.omit_symbols)
@@ -89,10 +105,11 @@ pub fn record(
     let (seen, sightings) = mpsc::channel();
     let watcher =
         settings.estimate.filter(|it| it.watches).map(|_| Watcher::new(host, &source.events()[WATCH], sightings));
-    let mut refiner = Refiner::new(source, store, files, settings, plan.waits_event(), started, seen);
+    let mut refiner = Refiner::new(source, store, files, settings, plan.waits_event(), seen);
     calls.iter().for_each(|calls| refiner.name_allocations(calls.header().clone()));
     intake.take_preamble(&of_tasks).and_then(|tasks| refiner.begin(&of_machine, tasks)).map_err(not_written)?;
 
+    let _reader = Reader::new(settings.priority, &settings.affinity)?;
     let (backlog, (sender, batches)) = (&AtomicUsize::new(0), mpsc::channel());
     let mut run = Run {
         host,
@@ -102,17 +119,18 @@ pub fn record(
         notices,
         tags,
         session,
-        taps: Taps { watcher, calls },
+        taps: Taps { watcher, calls, trigger },
         intake,
         interference: Interference::start(host, &settings.target),
-        schedule: Schedule::new(settings.delay),
+        schedule: Schedule::new(settings, header),
         watch: Watch { workload, signals, wants_switch: false },
         command_escaped: false,
         name: &name,
     };
-    run.start_if_due()?;
+    run.schedule.keep_time(&mut run.session, &mut run.intake)?;
     run.watch.workload.as_mut().map(Workload::release).transpose()?;
     undo.keep();
+    run.schedule.announce();
     let (ending, refiner) = std::thread::scope(|scope| {
         let writer = scope.spawn(move || write_all(refiner, batches, backlog));
         let ending = run.sample(sender, backlog, &|| writer.is_finished());
@@ -124,8 +142,14 @@ pub fn record(
     run.finish(refiner, ending, duration, end)
 }
 
+/// Names the calling thread, so that filters can leave it out.
+pub(crate) fn name_thread() {
+    _ = std::ffi::CString::new(WRITER_NAME).map(|name| rustix::thread::set_name(&name));
+}
+
 /// Writes until there are no more batches, or no more room.
 fn write_all(mut refiner: Refiner, batches: Receiver<(Batch, usize)>, backlog: &AtomicUsize) -> io::Result<Refiner> {
+    name_thread();
     for (batch, size) in batches {
         let has_room = refiner.take(batch)?;
         backlog.fetch_sub(size, Ordering::Relaxed);
@@ -134,25 +158,6 @@ fn write_all(mut refiner: Refiner, batches: Receiver<(Batch, usize)>, backlog: &
         }
     }
     Ok(refiner)
-}
-
-/// The records that every file starts with, and those of the tasks that are there already.
-fn preamble(
-    settings: &Settings,
-    plan: &Plan,
-    session: &Session<'_>,
-    kernel: Option<&machine::KernelText>,
-    modules: &[machine::Module],
-) -> io::Result<[Vec<u8>; 2]> {
-    let mut preamble = Preamble::new(plan);
-    preamble.add_tasks(&settings.target, session)?;
-    let of_tasks = preamble.take();
-    preamble.add_places(session)?;
-    kernel.map(|text| preamble.add_kernel(text, modules)).transpose()?;
-    if settings.waiting.is_some() {
-        preamble.add_labels()?;
-    }
-    Ok([preamble.take(), of_tasks])
 }
 
 /// This thread's part of a recording.
@@ -168,7 +173,7 @@ struct Run<'a> {
     taps: Taps<'a>,
     intake: Intake,
     interference: Interference,
-    schedule: Schedule,
+    schedule: Schedule<'a>,
     watch: Watch<'a>,
     command_escaped: bool,
     name: &'a str,
@@ -183,11 +188,11 @@ impl Run<'_> {
         Error::Write { name: self.name.into(), cause }
     }
 
-    fn start_if_due(&mut self) -> Result<(), Error> {
-        if self.schedule.start_if_due(&self.session)? && !(self.is_command() && self.settings.delay.is_zero()) {
-            self.intake.start(self.session.tasks());
-        }
-        Ok(())
+    fn wants_new_file(&mut self) -> bool {
+        let is_requested =
+            std::mem::take(&mut self.watch.wants_switch) | std::mem::take(&mut self.schedule.wants_snapshot);
+        let has_fired = self.taps.trigger.as_mut().is_some_and(Trigger::has_fired);
+        has_fired || is_requested && self.settings.switching.as_ref().is_some_and(|it| it.on_request)
     }
 
     /// Returns why sampling ended, how long it lasted, and its end on the samples' clock.
@@ -209,14 +214,17 @@ impl Run<'_> {
                 .into_iter()
                 .flatten()
                 .fold(self.intake.longest_wait(), Duration::min);
-            self.session.wait(&self.watch.descriptors(), longest)?;
-            self.start_if_due()?;
+            let descriptors = Vec::from_iter(self.watch.descriptors().into_iter().chain(self.schedule.descriptor()));
+            self.session.wait(&descriptors, longest)?;
+            self.schedule.keep_time(&mut self.session, &mut self.intake)?;
+            self.schedule.obey(&mut self.session, &mut self.intake)?;
             self.command_escaped |=
                 self.is_command() && self.session.has_ended() && proc::is_alive(self.session.tasks()[0].pid);
             match self.watch.ending()? {
                 Some(ending) => break ending,
                 // A command's events end before it does, and its status is still wanted.
                 None if self.session.has_ended() && !self.is_command() => break Ending::TargetEnded,
+                None if self.schedule.is_over => break Ending::TargetEnded,
                 None if has_writer_ended() => break Ending::Full,
                 None => {}
             }
@@ -225,11 +233,13 @@ impl Run<'_> {
                 std::thread::sleep(longest);
                 continue;
             }
+            // Before the rings are read, so that what led up to it is in the file that ends.
+            let switches = self.wants_new_file();
             let mut batch = self
                 .intake
                 .round(&mut self.session, &mut self.taps, waiting, false)
                 .map_err(|cause| self.not_written(cause))?;
-            batch.switches = std::mem::take(&mut self.watch.wants_switch) && self.settings.switching.is_some();
+            batch.switches = switches;
             if batch.switches || refreshed.elapsed() >= REFRESH_EVERY {
                 refreshed = Instant::now();
                 self.interference.refresh();
@@ -240,7 +250,7 @@ impl Run<'_> {
         };
         self.session.stop()?;
         self.taps.stop()?;
-        let duration = self.schedule.start.elapsed();
+        let duration = self.schedule.duration();
         let last = self.intake.round(&mut self.session, &mut self.taps, backlog.load(Ordering::Relaxed), true);
         let last = last.map_err(|cause| self.not_written(cause))?;
         let end = last.now;

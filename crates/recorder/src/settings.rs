@@ -7,8 +7,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tachy_events::EventList;
-use tachy_format::Operation;
-use tachy_kernel::{Sampling, Tagging, Target};
+use tachy_format::{Header, Operation};
+use tachy_kernel::{Affinity, Control, Declined, Listing, Sampling, Tagging, Target};
+
+/// The name of the threads that a recording starts.
+pub const WRITER_NAME: &str = "tachy-writer";
 
 /// What to record.
 #[derive(Clone, Debug, Default)]
@@ -29,8 +32,22 @@ pub struct Settings {
     pub sampling: Sampling,
     /// The bytes in each ring: a power of two of pages. The default fits the limit on locked memory.
     pub ring_size: Option<usize>,
-    /// How long to wait before sampling.
+    /// How long to wait before sampling. [`Duration::MAX`] leaves it to `control`.
     pub delay: Duration,
+    /// After the delay, sampling is switched off and on in turn at these times from the launch. The last ends it.
+    pub switch_times: Vec<Duration>,
+    /// Another program's commands.
+    pub control: Option<Control>,
+    /// Hears of what happens while recording.
+    pub on_news: Option<fn(News<'_>)>,
+    /// Which records are made up for what was there before recording began.
+    pub synthesis: Synthesis,
+    /// The real-time priority of the thread that empties the rings.
+    pub priority: Option<i32>,
+    /// Where that thread runs.
+    pub affinity: Affinity,
+    /// Make a folder that also has a copy of the running kernel's code.
+    pub copies_kernel: bool,
     /// The zstd level to compress records at.
     pub compression: Option<i32>,
     /// The recorder's own arguments, for the header.
@@ -55,6 +72,43 @@ pub struct Settings {
     pub max_size: Option<u64>,
 }
 
+impl Settings {
+    /// Whether sampling may pause.
+    pub(crate) fn is_switched(&self) -> bool {
+        self.control.is_some() || !self.switch_times.is_empty()
+    }
+}
+
+/// Something that happened while recording.
+#[derive(Clone, Copy, Debug)]
+pub enum News<'a> {
+    /// The events are open, and any command runs.
+    Started,
+    /// This event, or else all, was switched on or off.
+    Switched(Option<&'a str>, bool),
+    /// The events of this header are to be listed.
+    List(&'a Header, Listing),
+    /// A command did nothing.
+    Declined(&'a Declined),
+}
+
+/// Which records are made up for what was there before recording began.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Synthesis {
+    /// Threads and their names.
+    pub tasks: bool,
+    /// Their mappings.
+    pub mappings: bool,
+    /// The paths of cgroups, if samples carry theirs.
+    pub cgroups: bool,
+}
+
+impl Default for Synthesis {
+    fn default() -> Self {
+        Self { tasks: true, mappings: true, cgroups: true }
+    }
+}
+
 /// How the time that threads wait is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Waiting {
@@ -73,9 +127,13 @@ pub struct Estimate {
     pub watches: bool,
 }
 
-/// When one file of a series ends and the next begins. SIGUSR2 always does that.
+/// When one file of a series ends and the next begins.
 #[derive(Clone, Debug)]
 pub struct Switching {
+    /// At SIGUSR2, or a `snapshot` command.
+    pub on_request: bool,
+    /// When any of these events happens.
+    pub events: EventList,
     /// At this many bytes.
     pub size: Option<u64>,
     /// After this long.

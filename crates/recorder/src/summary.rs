@@ -11,7 +11,7 @@ use tachy_trust::Trust;
 /// Why recording ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Ending {
-    /// Every task that was attached to ended.
+    /// Every task that was attached to ended, the last range of time did, or another program said to stop.
     #[default]
     TargetEnded,
     /// The command ended.

@@ -4,17 +4,21 @@ use std::time::Duration;
 
 use crate::Error;
 use crate::allocations::{self, Calls};
+use crate::trigger::{self, Trigger};
 use crate::watching::Watcher;
 
 pub(crate) struct Taps<'a> {
     pub watcher: Option<Watcher<'a>>,
     pub calls: Option<Calls<'a>>,
+    pub trigger: Option<Trigger<'a>>,
 }
 
 impl Taps<'_> {
     /// How long they can be left alone.
     pub fn longest_wait(&self) -> Option<Duration> {
-        self.calls.as_ref().map(|_| allocations::LONGEST_WAIT).or(self.watcher.as_ref().map(Watcher::longest_wait))
+        let own =
+            self.calls.as_ref().map(|_| allocations::LONGEST_WAIT).or(self.watcher.as_ref().map(Watcher::longest_wait));
+        own.into_iter().chain(self.trigger.as_ref().map(|_| trigger::LONGEST_WAIT)).min()
     }
 
     pub fn stop(&mut self) -> Result<(), Error> {

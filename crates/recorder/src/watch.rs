@@ -1,42 +1,15 @@
-//! What starts and ends a recording.
+//! What ends a recording.
 
 use std::os::fd::{AsFd, BorrowedFd};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
-use tachy_kernel::{Session, Signals, Workload};
+use tachy_kernel::{Signals, Workload};
 
 use crate::{Ending, Error};
 
 /// How often a command is asked after where it has no descriptor to wait on.
 const CHECK_EVERY: Duration = Duration::from_millis(200);
-
-/// When sampling is switched on.
-pub(crate) struct Schedule {
-    pub start: Instant,
-    has_started: bool,
-}
-
-impl Schedule {
-    pub fn new(delay: Duration) -> Self {
-        Self { start: Instant::now() + delay, has_started: false }
-    }
-
-    /// How long until the start, if that is still to come.
-    pub fn time_left(&self) -> Option<Duration> {
-        (!self.has_started).then(|| self.start.saturating_duration_since(Instant::now()))
-    }
-
-    /// Returns whether it has just started.
-    pub fn start_if_due(&mut self, session: &Session<'_>) -> Result<bool, Error> {
-        let is_due = self.time_left() == Some(Duration::ZERO);
-        if is_due {
-            self.has_started = true;
-            session.start()?;
-        }
-        Ok(is_due)
-    }
-}
 
 /// What ends a recording, besides its target.
 pub(crate) struct Watch<'a> {

@@ -9,6 +9,7 @@ use std::ffi::OsString;
 
 use anyhow::{Result, bail};
 use options::{FLAGS, Options};
+pub(super) use print::named;
 use tachy_analysis::Session;
 use tachy_analysis::profile::{Key, Query};
 use tachy_analysis::shape::Shape;

@@ -74,7 +74,7 @@ fn note_stale(annotation: &Annotation, stale: &mut Vec<Warning>) {
 }
 
 /// The functions of a name, which for C++ may lack its parameters. Without one, all of them.
-pub(super) fn named(all: Vec<Function>, name: Option<&str>, recording: &str) -> Result<Vec<Function>> {
+pub(crate) fn named(all: Vec<Function>, name: Option<&str>, recording: &str) -> Result<Vec<Function>> {
     let Some(name) = name else { return Ok(all) };
     let filter = Filter { symbols: vec![name.into()], ..Filter::default() };
     let is_it = |function: &Function| match &function.cell {

@@ -31,6 +31,9 @@ const EVENT_NAMES: [(&str, Mechanism, Operation); 6] = [
     ("spe-ldst", Mechanism::Spe, BOTH),
 ];
 
+/// The same for an estimate.
+const ESTIMATE_NAMES: [(&str, Operation); 2] = [("timer-loads", Operation::LOAD), ("timer-stores", Operation::STORE)];
+
 /// What the flags that `record` lacks said.
 #[derive(Default)]
 struct Choice {
@@ -47,7 +50,7 @@ fn flags(purpose: Purpose) -> Vec<Flag<Choice>> {
         flag("software", Switch(|o| o.software = true), "estimate from a timer (default without PEBS, IBS or SPE)"),
         flag("allocations", Switch(|o| o.allocations = true), "name heap objects by the stacks that allocated them"),
         flag(kind, Value("load,store", Choice::add_types), "which accesses to sample (default: both)"),
-        flag("e event", Value("NAME,...|list", Choice::add_events), "the same by perf's names, such as ldlat-loads"),
+        flag::<Choice>("e event", Value("NAME,...|list", Choice::add_events), "the same by perf's names, such as ldlat-loads").differs("without hardware for it, the list has timer-loads and timer-stores, which are estimates"),
         flag(ldlat, Value("CYCLES", |o, v| number(v).map(|cycles| o.request.min_latency = Some(cycles))), "sample only loads this slow (default: 30; on IBS, all)"),
         flag("l3missonly", Switch(|o| o.request.l3_misses_only = true), "sample only accesses that miss L3 (IBS)"),
         flag("f force", Switch(|_| ()), "replace the output without asking (always so)"),
@@ -96,7 +99,14 @@ pub(super) fn run(purpose: Purpose, args: Vec<OsString>) -> Result<Exit> {
 fn event_list(host: &Host<'_>) -> Result<String> {
     let hardware = match MemorySampling::find(host, &Target::default())? {
         Ok(hardware) => hardware,
-        Err(error) => return Ok(format!("none: {}; --software gives an estimate\n", error.cause_and_fix().0)),
+        Err(error) => {
+            let line = |(name, _)| format!("{name:13}: available, as an estimate from a timer\n");
+            let cause = error.cause_and_fix().0;
+            return Ok(format!(
+                "{}# no PEBS, IBS or SPE to measure with: {cause}\n",
+                ESTIMATE_NAMES.map(line).concat()
+            ));
+        }
     };
     let line = |(name, mechanism, operations): (&str, Mechanism, Operation)| {
         let request = MemoryRequest { operations: Some(operations), ..MemoryRequest::default() };
@@ -129,6 +139,11 @@ impl Choice {
             return Ok(());
         }
         for part in text.split(',') {
+            if let Some((_, operations)) = ESTIMATE_NAMES.into_iter().find(|(name, _)| *name == part) {
+                self.software = true;
+                self.add(operations);
+                continue;
+            }
             let named = EVENT_NAMES.iter().filter(|(name, ..)| !part.is_empty() && name.contains(part));
             match named.map(|(.., operations)| *operations).reduce(Operation::union) {
                 Some(operations) => self.add(operations),
@@ -143,6 +158,9 @@ impl Choice {
     fn apply(&self, purpose: Purpose, host: &Host<'_>, settings: &mut Settings, tell: &dyn Fn(String)) -> Result<()> {
         if settings.waiting == Some(Waiting::Together) {
             return Err(UsageError("--wall samples time, not accesses; use --off-cpu".into()).into());
+        }
+        if settings.sampling.omit_samples || settings.sampling.omit_periods {
+            return Err(UsageError("accesses are samples with periods; leave out -n and --no-period".into()).into());
         }
         settings.names_allocations = self.allocations;
         let found = if self.software { None } else { Some(MemorySampling::find(host, &settings.target)?) };
@@ -184,6 +202,7 @@ impl Choice {
             (sampling.fields.contains(Field::PHYS_ADDR), "--phys-data"),
             (sampling.fields.contains(Field::DATA_PAGE_SIZE), "--data-page-size"),
             (sampling.fields.contains(Field::WEIGHT), "--weight"),
+            (sampling.fields.contains(Field::TRANSACTION), "--transaction"),
             (sampling.only_mode == Some(Mode::Kernel), "--all-kernel"),
             (!events.is_empty(), "another event beside the accesses"),
         ];

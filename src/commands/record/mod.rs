@@ -1,7 +1,11 @@
 //! `tachy record`.
 
+pub(super) mod control;
+mod flags;
 mod options;
+mod registers;
 mod summary;
+mod usual;
 pub(super) mod values;
 
 use std::ffi::OsString;
@@ -15,8 +19,9 @@ pub(crate) use options::{Options, OwnFlags};
 use tachy_kernel::{Host, Signals};
 use tachy_recorder::{Ending, Output, Settings, Summary};
 
+use super::buildid_cache::keep_files_of;
 use crate::exit::Exit;
-use crate::flags::{Usage, UsageError};
+use crate::flags::{Help, Usage, UsageError};
 use crate::notice::{notice, warning};
 
 pub(crate) const USAGE: Usage =
@@ -42,11 +47,11 @@ pub(crate) type Adjust<'a> = &'a dyn Fn(&Host<'_>, &mut Settings) -> Result<()>;
 
 /// Records, and says what was written.
 pub(crate) fn run_adjusted(options: Options, adjust: Adjust<'_>) -> Result<Exit> {
-    let quiet = options.quiet;
+    let (quiet, has_samples) = (options.quiet, !options.settings.sampling.omit_samples);
     let finish = |outcome: Outcome| {
         if !quiet {
             notice(summary::closing_line(&outcome));
-            outcome.summary.trust.lines().into_iter().for_each(notice);
+            outcome.summary.trust.lines().into_iter().filter(|_| has_samples).for_each(notice);
         }
         outcome.exit
     };
@@ -62,20 +67,35 @@ fn record_adjusted(options: Options, adjust: Adjust<'_>) -> Result<Outcome> {
     let (quiet, verbose) = (options.quiet, options.verbose);
     let path = options.output.clone().unwrap_or_else(default_output);
     let warn = |message: &str| _ = (!quiet).then(|| warning(message));
+    let (is_dry_run, control) = (options.is_dry_run, options.control.clone());
+    let fills_cache = options.fills_cache.unwrap_or(options.usual.fills_cache);
     let mut settings = options.into_settings(&warn).map_err(|error| UsageError(error.to_string()))?;
     let host = Host::running()?;
     adjust(&host, &mut settings)?;
+    let notify = &mut |message| _ = (!quiet).then(|| notice(message));
+    if is_dry_run {
+        tachy_recorder::check_events(&host, &settings, notify)?;
+        // There is nothing to hand to the caller, so it ends as it would after its help.
+        return Err(Help(String::new()).into());
+    }
+    settings.control = control::open(control.as_deref())?;
     // Before signals are held back, as a FIFO waits here for its reader.
     let output = if path == Path::new(STDOUT) { Output::stdout() } else { Output::open(&path) }?;
-    if output.is_stream() && (settings.switching.is_some() || settings.overwrites) {
-        let message =
-            format!("{} is a stream, and --switch-output and --overwrite make files; name one with -o", output.name());
+    if output.is_stream() && (settings.switching.is_some() || settings.overwrites || settings.copies_kernel) {
+        let message = format!(
+            "{} is a stream, and --switch-output, --timestamp-filename, --overwrite and --kcore make files; name one with -o",
+            output.name()
+        );
         return Err(UsageError(message).into());
     }
+    let fills_cache = fills_cache && !output.is_stream();
     // As in perf, SIGUSR2 never ends a recording.
     let signals = Signals::hold_with(Some(libc::SIGUSR2))?;
-    let notify = &mut |message| _ = (!quiet).then(|| notice(message));
     let summary = tachy_recorder::record(&host, &settings, output, Some(&signals), notify)?;
+    if fills_cache {
+        let last = summary.series.as_ref().map_or(&path, |(_, last)| last);
+        keep_files_of(last).unwrap_or_else(|error| warn(&format!("{error:#}")));
+    }
     if verbose {
         summary::details(&summary).for_each(notice);
     }

@@ -1,17 +1,18 @@
-//! `record`'s flags, and the settings that they add up to.
+//! What `record`'s flags said, and the settings that they add up to.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use tachy_format::{BranchSampleType, SampleType as Field};
+use tachy_events::EventList;
+use tachy_format::SampleType as Field;
 use tachy_kernel::{CallGraph, LARGEST_COPY, Mode, Rate, Sampling, Subject, Target};
-use tachy_recorder::{Settings, Switching, Waiting};
+use tachy_recorder::{Settings, Switching, WRITER_NAME, Waiting};
 
-use super::values;
-use crate::flags::Action::{Attached, Path, Refused, Switch, Toggle, Value};
-use crate::flags::{self, Flag, Table, Usage, flag, table};
+use super::usual::Usual;
+use super::{control, registers};
+use crate::flags::{self, Flag, Help, Table, Usage, table};
 use crate::notice::notice;
 use crate::tag_flags::{TAG_FLAGS, TagOptions};
 
@@ -25,25 +26,35 @@ pub(crate) struct Options {
     pub command: Vec<OsString>,
     /// `-` is standard output, which is also the default when that is a pipe.
     pub output: Option<PathBuf>,
-    call_graph: Option<CallGraph>,
-    has_chosen_stacks: bool,
+    pub(super) call_graph: Option<CallGraph>,
+    pub(super) has_chosen_stacks: bool,
     pub quiet: bool,
     pub verbose: bool,
-    settings: Settings,
-    frequency: Option<Rate>,
-    period: Option<u64>,
-    modes: Vec<Mode>,
-    processes: Vec<i32>,
-    threads: Vec<i32>,
-    user: Option<u32>,
-    all_cpus: bool,
-    cpus: Option<Vec<u32>>,
-    per_thread: bool,
-    inherit: Option<bool>,
-    off_cpu: bool,
-    wall: bool,
-    switch_at: Option<(Option<u64>, Option<Duration>)>,
-    max_files: Option<u64>,
+    pub(super) settings: Settings,
+    pub(super) frequency: Option<Rate>,
+    pub(super) period: Option<u64>,
+    pub(super) modes: Vec<Mode>,
+    pub(super) processes: Vec<i32>,
+    pub(super) threads: Vec<i32>,
+    pub(super) user: Option<u32>,
+    pub(super) all_cpus: bool,
+    pub(super) cpus: Option<Vec<u32>>,
+    pub(super) per_thread: bool,
+    pub(super) inherit: Option<bool>,
+    pub(super) off_cpu: bool,
+    pub(super) wall: bool,
+    pub(super) switch_at: Option<(Option<u64>, Option<Duration>)>,
+    pub(super) max_files: Option<u64>,
+    pub(super) switch_events: EventList,
+    pub(super) stamps_name: bool,
+    pub(super) usual: Usual,
+    pub(super) chain_modes: Vec<Mode>,
+    pub(super) control: Option<String>,
+    pub(super) verbosity: usize,
+    pub(super) fills_cache: Option<bool>,
+    pub(super) is_dry_run: bool,
+    pub(super) lists_registers: bool,
+    has_stray_exclusion: bool,
 }
 
 /// The flags that a command has beside `record`'s.
@@ -51,73 +62,6 @@ pub(crate) struct OwnFlags<'a> {
     pub table: Box<dyn Table + 'a>,
     /// The names of flags of `record`'s, each with the names that it has in this command, if any.
     pub respellings: &'a [(&'static str, Option<&'static str>)],
-}
-
-#[rustfmt::skip]
-fn flags() -> Vec<Flag<Options>> { vec![
-    flag("e event", Value("EVENTS", |o, v| { o.settings.events.push(v); Ok(()) }), "what to sample (default: cycles, or else a timer)"),
-    flag("filter", Value("FILTER", |o, v| Ok(o.settings.events.filter(v)?)), "keep only these hits of the last -e's tracepoints"),
-    flag("F freq", Value("HZ|max", |o, v| set(&mut o.frequency, values::frequency(v))), "samples a second (default: 4000)"),
-    flag("strict-freq", Switch(|o| o.sampling().strict_frequency = true), "fail rather than lower a frequency that is over the limit"),
-    flag("c count", Value("N", |o, v| set(&mut o.period, values::positive(v))), "sample once in N events"),
-    flag("g", Switch(|o| _ = o.call_graph.get_or_insert(CallGraph::FramePointers(None))), "record call stacks by frame pointers, unless --call-graph says otherwise"),
-    flag("call-graph", Value("dwarf[,BYTES]|fp[,DEPTH]|lbr", |o, v| values::call_graph(v).map(|how| (o.call_graph, o.has_chosen_stacks) = (how, true))), "record call stacks this way; dwarf needs no frame pointers"),
-    flag("raw-stacks", Switch(|o| o.settings.raw_stacks = true), "with dwarf, write the copies of stacks, as perf does"),
-    flag("off-cpu", Switch(|o| o.off_cpu = true), "also record where threads wait, as events of their own"),
-    flag("wall", Switch(|o| o.wall = true), "record running and waiting together, as one event"),
-    flag("b branch-any", Switch(|o| o.sampling().branches |= BranchSampleType::ANY), "record the latest branches with each sample"),
-    flag("j branch-filter", Value("KINDS", |o, v| values::branches(v).map(|kinds| o.sampling().branches |= kinds)), "record only these kinds of branch, such as any_call,u"),
-    flag("p pid", Value("PID,...", |o, v| values::task_ids(v).map(|ids| o.processes.extend(ids))), "attach to processes"),
-    flag("t tid", Value("TID,...", |o, v| values::task_ids(v).map(|ids| o.threads.extend(ids))), "attach to threads"),
-    flag("u uid", Value("USER", |o, v| set(&mut o.user, values::user(v))), "attach to a user's processes"),
-    flag("a all-cpus", Switch(|o| o.all_cpus = true), "watch every CPU (record's default when there is no command)"),
-    flag("C cpu", Value("LIST", |o, v| set(&mut o.cpus, values::cpus(v))), "watch these CPUs, such as 0,2-3"),
-    flag("G cgroup", Value("NAME,...", |o, v| append(&mut o.settings.cgroups, v.split(','))), "watch one cgroup, or one for each event"),
-    flag("per-thread", Switch(|o| o.per_thread = true), "use a buffer for each thread; new tasks are not followed"),
-    flag("i no-inherit", Toggle(|o, on| o.inherit = Some(!on)), "do not follow new threads and children (default with -t)"),
-    flag("D delay", Value("MS", |o, v| values::delay(v).map(|ms| o.settings.delay = Duration::from_millis(ms))), "wait this long before sampling"),
-    flag("all-user", Switch(|o| o.modes.push(Mode::User)), "sample only user mode"),
-    flag("all-kernel", Switch(|o| o.modes.push(Mode::Kernel)), "sample only the kernel"),
-    flag("d data", Switch(|o| o.sampling().fields |= Field::ADDR | Field::DATA_SRC), "record data addresses, their sources and data mappings"),
-    flag("phys-data", Switch(|o| o.sampling().fields |= Field::PHYS_ADDR), "record physical data addresses"),
-    flag("data-page-size", Switch(|o| o.sampling().fields |= Field::DATA_PAGE_SIZE), "record the size of each data address's page"),
-    flag("code-page-size", Switch(|o| o.sampling().fields |= Field::CODE_PAGE_SIZE), "record the size of each instruction's page"),
-    flag("W weight", Switch(|o| o.sampling().fields |= Field::WEIGHT), "record each sample's cost, such as its latency"),
-    flag("T timestamp", Switch(|o| o.sampling().fields |= Field::TIME), "record times (always on)"),
-    flag("P period", Switch(|o| o.sampling().fields |= Field::PERIOD), "record each sample's period, even with -c"),
-    flag("R raw-samples", Switch(|o| o.sampling().fields |= Field::RAW), "record raw payloads (always on for tracepoints)"),
-    flag("sample-cpu", Switch(|o| o.sampling().fields |= Field::CPU), "record each sample's CPU"),
-    flag("switch-events", Switch(|o| o.sampling().switch_events = true), "record context switches"),
-    flag("k clockid", Value("CLOCK", |o, v| set(&mut o.sampling().clock, values::clock(v))), "take times from this clock, such as monotonic"),
-    flag("o output", Path("FILE", |o, path| o.output = Some(path)), "write here (default: perf.data); for record, - is standard output"),
-    flag("z compression-level", Attached("LEVEL", |o, v| values::compression(v).map(|level| o.settings.compression = level)), "compress with zstd, at level 1 to 22 (default: 1)"),
-    flag("m mmap-pages", Value("PAGES|SIZE", |o, v| set(&mut o.settings.ring_size, values::ring_size(v))), "each buffer's size, in pages or with B, K, M or G"),
-    flag("switch-output", Attached("signal|SIZE|TIME", |o, v| set(&mut o.switch_at, values::switch_at(v.unwrap_or("signal")))), "start another file at SIGUSR2, and at this size or age"),
-    flag("switch-max-files", Value("N", |o, v| set(&mut o.max_files, values::positive(v))), "keep only the last N of those files"),
-    flag("overwrite", Switch(|o| o.settings.overwrites = true), "hold the latest samples in memory, and write them when a file ends"),
-    flag("max-size", Value("SIZE", |o, v| set(&mut o.settings.max_size, values::size(v))), "stop after writing this much, such as 100M"),
-    flag("no-symbols", Toggle(|o, on| o.settings.omit_symbols = on), "keep no names in the recording"),
-    flag("B no-buildid", Switch(|o| o.sampling().omit_build_ids = true), "record no build ids"),
-    flag("N no-buildid-cache", Switch(|_| ()), "keep no cache of binaries (none is ever kept)"),
-    flag("buildid-all buildid-mmap", Switch(|o| o.sampling().omit_build_ids = false), "record every mapped file's build id (default)"),
-    flag("no-bpf-event", Switch(|_| ()), "record no BPF programs (none ever are)"),
-    flag("q quiet", Switch(|o| o.quiet = true), "print no notices or warnings"),
-    flag("v verbose", Switch(|o| o.verbose = true), "also print the events and buffers that were used"),
-    flag("exclude-perf", Refused, "leave tachy out with --filter 'comm != tachy'"),
-    flag("I intr-regs user-regs", Refused, "registers cannot be recorded yet"),
-    flag("S snapshot aux-sample", Refused, "hardware traces cannot be recorded"),
-    flag("s stat n no-samples", Refused, "record takes samples, not counts"),
-    flag("control", Refused, "sampling cannot be switched on and off yet; use -D or --switch-output"),
-    flag("r realtime", Refused, "run tachy under chrt"),
-] }
-
-fn set<T>(option: &mut Option<T>, value: Result<T>) -> Result<()> {
-    value.map(|value| *option = Some(value))
-}
-
-fn append<'a>(list: &mut Vec<String>, texts: impl IntoIterator<Item = &'a str>) -> Result<()> {
-    list.extend(texts.into_iter().map(Into::into));
-    Ok(())
 }
 
 impl Options {
@@ -128,17 +72,23 @@ impl Options {
 
     /// The same for a command that has flags of its own. As in perf, those after its `--` are `record`'s alone.
     pub fn parse_beside(usage: &Usage, mut args: Vec<OsString>, own: Option<OwnFlags<'_>>) -> Result<Self> {
-        let (mut options, mut tags) = (Self::default(), TagOptions::default());
+        let (usual, mut tags) =
+            (Usual::read(if usage.name == "top" { "top" } else { "record" })?, TagOptions::default());
+        let mut options = Self { usual, ..Self::default() };
+        options.sampling().omit_build_ids = usual.omits_build_ids;
         if let Some(OwnFlags { table: own, respellings }) = own {
             let respell = |flag: Flag<Self>| match respellings.iter().find(|(names, _)| *names == flag.names) {
                 Some((_, names)) => names.map(|names| Flag { names, ..flag }),
                 None => Some(flag),
             };
-            let shared = Vec::from_iter(flags().into_iter().filter_map(respell)).leak();
+            let shared = Vec::from_iter(super::flags::all().into_iter().filter_map(respell)).leak();
             args = flags::parse(usage, args, &mut [own, table(shared, &mut options), table(TAG_FLAGS, &mut tags)])?;
         }
-        let all = flags().leak();
+        let all = super::flags::all().leak();
         let command = flags::parse(usage, args, &mut [table(all, &mut options), table(TAG_FLAGS, &mut tags)])?;
+        if options.lists_registers {
+            return Err(Help(registers::list()).into());
+        }
         (options.command, options.settings.tagging) = (command, tags.into_tagging()?);
         Ok(options)
     }
@@ -149,9 +99,9 @@ impl Options {
         lists > 0 || self.user.is_some() || self.all_cpus || self.cpus.is_some()
     }
 
-    /// Whether the recording may be more than one file.
+    /// Whether the recording may be more than one file, or get another name.
     pub fn is_series(&self) -> bool {
-        self.switch_at.is_some()
+        self.switch_at.is_some() || !self.switch_events.is_empty() || self.stamps_name
     }
 
     /// Makes whole stacks the default, at a rate that suits samples of up to 64 KiB.
@@ -164,8 +114,19 @@ impl Options {
         }
     }
 
-    fn sampling(&mut self) -> &mut Sampling {
+    pub(super) fn sampling(&mut self) -> &mut Sampling {
         &mut self.settings.sampling
+    }
+
+    pub(super) fn set_periods(&mut self, on: bool) {
+        self.sampling().fields.set(Field::PERIOD, on);
+        self.sampling().omit_periods = !on;
+    }
+
+    /// The kernel's filters know threads, not processes, and the writer has no id yet.
+    pub(super) fn exclude_self(&mut self) {
+        let filter = format!("common_pid != {} && COMM != \"{WRITER_NAME}\"", std::process::id());
+        self.has_stray_exclusion |= self.settings.events.filter(&filter).is_err();
     }
 
     /// Checks the flags against each other. `warn` hears of any that gives way to another, as it does in perf.
@@ -180,15 +141,41 @@ impl Options {
         if self.call_graph == Some(CallGraph::Lbr) && !self.sampling().branches.is_empty() {
             bail!("--call-graph lbr needs the hardware that -b and -j use; use --call-graph fp with them");
         }
+        self.settle_extras()?;
         self.settle_waiting()?;
         self.settle_files()?;
         self.sampling().only_mode = self.modes.first().copied();
         self.sampling().call_graph = self.call_graph;
         let target = self.target(warn)?;
         let command_line = std::env::args_os().map(|word| word.to_string_lossy().into()).collect();
-        let program = std::env::args_os().next().map(PathBuf::from).unwrap_or_default();
-        let cycles_may_fall_back = program.file_name().is_some_and(|name| name == "perf");
+        let cycles_may_fall_back = crate::invocation::is_perf();
         Ok(Settings { target, cycles_may_fall_back, command: self.command, command_line, ..self.settings })
+    }
+
+    fn settle_extras(&mut self) -> Result<()> {
+        let (Settings { sampling, delay, copies_kernel, .. }, chains) = (&self.settings, &self.chain_modes);
+        let waits = self.wall || self.off_cpu;
+        let conflicts = [
+            (self.has_stray_exclusion, "--exclude-perf applies to the tracepoints of the -e before it; add one"),
+            (
+                *delay == Duration::MAX && self.control.is_none(),
+                "with -D -1 only --control can start the sampling; add it",
+            ),
+            (
+                chains.contains(&Mode::User) && chains.contains(&Mode::Kernel),
+                "--user-callchains and --kernel-callchains leave no frames; give one",
+            ),
+            (
+                waits && chains.contains(&Mode::Kernel),
+                "waits are shown at their user frames; leave out --kernel-callchains",
+            ),
+            (self.wall && (sampling.omit_samples || sampling.omit_periods), "--wall needs samples and their periods"),
+            (*copies_kernel && self.is_series(), "--kcore writes one folder, so it cannot go with a series of files"),
+        ];
+        conflicts.into_iter().find(|(applies, _)| *applies).map_or(Ok(()), |(_, conflict)| Err(anyhow!(conflict)))?;
+        self.sampling().chain_mode = self.chain_modes.first().copied();
+        self.settings.on_news = Some(control::listener(self.quiet, self.verbosity));
+        Ok(())
     }
 
     fn settle_waiting(&mut self) -> Result<()> {
@@ -232,19 +219,21 @@ impl Options {
 
     fn settle_files(&mut self) -> Result<()> {
         let (size, time) = self.switch_at.unwrap_or_default();
+        let (is_series, on_request) = (self.is_series(), self.switch_at.is_some() || !self.switch_events.is_empty());
         let settings = &mut self.settings;
-        if self.max_files.is_some() && self.switch_at.is_none() {
+        if self.max_files.is_some() && !on_request {
             bail!("--switch-max-files limits the files of --switch-output; add that");
         }
         if settings.overwrites && (size.is_some() || settings.max_size.is_some()) {
             bail!("with --overwrite, -m sets how much is kept; leave out the other size");
         }
-        let on_switch: fn(&std::path::Path) = match self.quiet {
+        let on_switch: fn(&std::path::Path) = match self.quiet || !on_request {
             true => |_| (),
             false => |path| notice(format_args!("wrote {}", path.display())),
         };
         let max_files = self.max_files.map(|count| count as usize);
-        settings.switching = self.switch_at.map(|_| Switching { size, time, max_files, on_switch });
+        let events = self.switch_events.clone();
+        settings.switching = is_series.then_some(Switching { on_request, events, size, time, max_files, on_switch });
         Ok(())
     }
 

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use tachy_format::BranchSampleType as Branches;
-use tachy_kernel::{CallGraph, LARGEST_COPY, Rate, page_size};
+use tachy_kernel::{Affinity, CallGraph, LARGEST_COPY, Rate, page_size};
+use tachy_recorder::Synthesis;
 
 use crate::flags::{number, suggestion};
 
@@ -47,22 +48,23 @@ pub(super) fn frequency(text: &str) -> Result<Rate> {
     if text.eq_ignore_ascii_case("max") { Ok(Rate::MaxFrequency) } else { positive(text).map(Rate::Frequency) }
 }
 
-pub(super) fn call_graph(text: &str) -> Result<Option<CallGraph>> {
-    let (method, depth) = text.split_once(',').map_or((text, None), |(method, depth)| (method, Some(depth)));
-    Ok(match (&method.to_lowercase()[..], depth) {
+/// `usual_size` is that of `dwarf` alone.
+pub(super) fn call_graph(text: &str, usual_size: u32) -> Result<Option<CallGraph>> {
+    let (method, depth) = text.split_once(',').map_or((text, None), |(method, depth)| (method, Some(depth.trim())));
+    Ok(match (&method.trim().to_lowercase()[..], depth) {
         ("fp", Some("defer")) => Some(CallGraph::Deferred),
         ("fp", depth) => Some(CallGraph::FramePointers(depth.map(number).transpose()?)),
         ("lbr", None) => Some(CallGraph::Lbr),
-        ("no", None) => None,
-        ("dwarf", None) => Some(CallGraph::Copy(LARGEST_COPY)),
-        ("dwarf", Some(size)) => {
-            let size = number(size).ok().filter(|size| (1..=LARGEST_COPY).contains(size));
-            Some(CallGraph::Copy(
-                size.with_context(|| format!("the kernel copies 1 to {LARGEST_COPY} bytes of a stack"))?,
-            ))
-        }
+        ("no" | "none", None) => None,
+        ("dwarf", size) => Some(CallGraph::Copy(size.map_or(Ok(usual_size), copy_size)?)),
         _ => bail!("`{text}` is not fp, fp,DEPTH, fp,defer, dwarf, dwarf,BYTES or lbr"),
     })
+}
+
+pub(super) fn copy_size(text: &str) -> Result<u32> {
+    let size = text.strip_prefix("0x").map_or_else(|| number(text).ok(), |hex| u32::from_str_radix(hex, 16).ok());
+    let size = size.filter(|size| (1..=LARGEST_COPY).contains(size));
+    size.with_context(|| format!("the kernel copies 1 to {LARGEST_COPY} bytes of a stack"))
 }
 
 pub(super) fn branches(text: &str) -> Result<Branches> {
@@ -108,9 +110,58 @@ pub(crate) fn cpus(text: &str) -> Result<Vec<u32>> {
     cpus.with_context(|| format!("`{text}` is not a list of CPUs such as 0,2-3"))
 }
 
-pub(super) fn delay(text: &str) -> Result<u64> {
-    ensure!(!text.contains(['-', ',']), "-1 and ranges are not supported; give a number of milliseconds");
-    number::<u32>(text).map(u64::from)
+/// When sampling starts, and when it is switched off and on after that.
+pub(super) fn delay(text: &str) -> Result<(Duration, Vec<Duration>)> {
+    let time = |text| number::<u32>(text).map(|milliseconds| Duration::from_millis(milliseconds.into()));
+    if text.trim() == "-1" {
+        return Ok((Duration::MAX, Vec::new()));
+    } else if !text.contains(['-', ',']) {
+        return Ok((time(text)?, Vec::new()));
+    }
+    let range = |text| str::split_once(text, '-').and_then(|(start, end)| Some([time(start).ok()?, time(end).ok()?]));
+    let times = text.split(',').map(range).collect::<Option<Vec<_>>>().map(|ranges| ranges.concat());
+    let mut times =
+        times.with_context(|| format!("`{text}` is not -1, milliseconds, or ranges such as 10-20,30-40"))?;
+    ensure!(times.is_sorted_by(|earlier, later| earlier < later), "each time in `{text}` must be later than the last");
+    Ok((times.remove(0), times))
+}
+
+pub(super) fn synthesis(text: &str) -> Result<Synthesis> {
+    let kinds = [("no", 0), ("none", 0), ("all", 7), ("task", 1), ("mmap", 3), ("cgroup", 4)];
+    let bits = text.split(',').try_fold(0, |bits, name| named("kind of record", name, &kinds).map(|own| bits | own))?;
+    Ok(Synthesis { tasks: bits & 1 != 0, mappings: bits & 2 != 0, cgroups: bits & 4 != 0 })
+}
+
+/// As in perf, 0 is none.
+pub(super) fn priority(text: &str) -> Result<Option<i32>> {
+    let priority = number(text)?;
+    ensure!((0..=99).contains(&priority), "the priority must be from 1 to 99");
+    Ok((priority > 0).then_some(priority))
+}
+
+pub(super) fn affinity(text: &str) -> Result<Affinity> {
+    Ok(if named("place", text, &[("node", true), ("cpu", false)])? { Affinity::Node } else { Affinity::Cpu })
+}
+
+/// The lists of `--threads`; `None` for one of its layouts.
+pub(super) fn readers(text: Option<&str>) -> Result<Option<Affinity>> {
+    let Some(text) = text.filter(|text| text.contains('/')) else {
+        let layouts = ["cpu", "core", "package", "numa"].map(|name| (name, ()));
+        return text
+            .filter(|text| !text.is_empty())
+            .map_or(Ok(()), |text| named("layout", text, &layouts))
+            .map(|()| None);
+    };
+    let pair = |part: &str| {
+        let (watched, readers) =
+            part.split_once('/').with_context(|| format!("`{part}` is not CPUS/CPUS, as in 0-3/4"))?;
+        Ok((cpus(watched)?, cpus(readers)?))
+    };
+    Ok(Some(Affinity::Lists(text.split(':').map(pair).collect::<Result<_>>()?)))
+}
+
+pub(super) fn readable(path: &str) -> Result<()> {
+    std::fs::metadata(path).map(drop).with_context(|| format!("cannot read {path}"))
 }
 
 pub(crate) fn compression(text: Option<&str>) -> Result<Option<i32>> {
@@ -161,6 +212,14 @@ mod tests {
         assert_eq!(branches("any_call,any_ret,U").unwrap().bits(), 0x31);
         assert_eq!(branches("ind_jmp,cond,call,stack,save_type,priv").unwrap().bits(), 0x53c00);
         assert_eq!(branches("k,no_flags").unwrap(), Branches::KERNEL | Branches::NO_FLAGS | Branches::ANY);
+    }
+
+    #[test]
+    fn delays_are_a_time_or_rising_ranges() {
+        let ms = Duration::from_millis;
+        assert_eq!(delay("0-20, 30 - 40").unwrap(), (ms(0), vec![ms(20), ms(30), ms(40)]));
+        assert_eq!((delay("7").unwrap().0, delay("-1").unwrap().0), (ms(7), Duration::MAX));
+        assert!(["", "-2", "5-5", "1-5,5-9", "1,2", "1-2,", "1-2-3"].iter().all(|text| delay(text).is_err()));
     }
 
     #[test]

@@ -61,7 +61,13 @@ impl<'a> Display<'a> {
             layout: view.layout()?,
             out: view.open()?,
             settings,
-            tally: Tally { aggregation, merge: view.merge, scale, topology: settings.topology.clone() },
+            tally: Tally {
+                aggregation,
+                merge: view.merge,
+                scale,
+                topology: settings.topology.clone(),
+                repeats_cores: view.repeats_cores,
+            },
             is_silent: view.quiet,
             has_defaults: false,
             hides_zeros: false,
@@ -121,7 +127,7 @@ impl<'a> Display<'a> {
                 is_partial: partial.is_some(),
                 lists_runs: self.view.lists_runs,
             };
-            let stamp = if has_intervals && !self.view.unmarked_summary { Stamp::Summary } else { Stamp::None };
+            let stamp = if has_intervals && self.view.marks_summary() { Stamp::Summary } else { Stamp::None };
             text = match self.only_metrics {
                 true => self.printer(setup).columns_of_runs(&self.cells(&totals, &values), stamp, &frame),
                 false => self.printer(setup).runs(&self.rows(setup, &totals, &values), stamp, &frame),

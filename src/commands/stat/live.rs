@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use tachy_counts::{Aggregation, Settings, Topology};
-use tachy_kernel::{Host, Notice, NoticeLog, Signals, Subject, Tagging, Target, machine};
+use tachy_kernel::{FrozenOnSmi, Host, Notice, NoticeLog, Signals, Subject, Tagging, Target, machine};
 
 use super::display::Display;
 use super::launch::Launcher;
@@ -12,7 +12,8 @@ use super::options::Options;
 use super::runs::Runs;
 use super::saver::Saver;
 use super::view::View;
-use super::{control, events, metrics};
+use super::{events, metrics};
+use crate::commands::record::control;
 use crate::exit::Exit;
 use crate::flags::UsageError;
 use crate::notice::notice;
@@ -21,7 +22,7 @@ use crate::notice::notice;
 pub(super) fn count(options: &Options, view: &View, saving: Option<(PathBuf, Tagging)>) -> Result<Exit> {
     let target = options.target(view, saving.is_some()).map_err(|error| UsageError(error.to_string()))?;
     view.layout()?;
-    let control = options.control.as_deref().map(control::open).transpose().context("--control")?;
+    let control = control::open(options.control.as_deref())?;
     let host = Host::running()?;
     let log = NoticeLog::default();
     // Before signals are held back, as a FIFO waits here for its reader.
@@ -37,7 +38,7 @@ pub(super) fn count(options: &Options, view: &View, saving: Option<(PathBuf, Tag
     let plan = events::plan(&host, groups, options, &target, view.verbose > 1, &mut |message| notices.push(message))?;
     settings.metrics = metrics::confirm(metrics, plan.counters(), view.verbose > 0)?.to_stored();
     let mut display = Display::new(view, &settings, host.catalogue().cpu().clone())?;
-    display.only_metrics = view.metric_only.unwrap_or(options.metrics.topdown_level.is_some());
+    display.only_metrics = view.metric_only.unwrap_or(options.metrics.topdown_level.is_some() || options.measures_smi);
     // The pipe's reader prints them.
     display.is_silent |= is_piped && view.shares_stderr();
     display.has_defaults = options.events.is_empty() && options.metrics.is_empty();
@@ -56,9 +57,25 @@ pub(super) fn count(options: &Options, view: &View, saving: Option<(PathBuf, Tag
     notices.into_iter().for_each(&mut *notify);
 
     let signals = Signals::hold()?;
+    // Only now, since a signal must not leave the machine's setting changed.
+    let frozen = options.measures_smi.then(|| FrozenOnSmi::new(&host)).transpose()?;
     let (host, plan, settings, log) = (&host, &plan, &settings, &log);
-    Runs { host, plan, options, settings, launcher, signals, control, log, notify, saver, display, setup: None }
-        .perform(view.quiet)
+    Runs {
+        host,
+        plan,
+        options,
+        settings,
+        launcher,
+        signals,
+        control,
+        log,
+        notify,
+        saver,
+        display,
+        setup: None,
+        _frozen: frozen,
+    }
+    .perform(view.quiet)
 }
 
 fn settings(

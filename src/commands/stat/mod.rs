@@ -1,7 +1,6 @@
 //! `tachy stat`, `stat record` and `stat report`.
 
 mod cgroups;
-mod control;
 mod display;
 mod events;
 mod figures;
@@ -38,7 +37,7 @@ const RECORD_USAGE: Usage =
     Usage { name: "stat record", operands: "[COMMAND...]", summary: "Count events, and save the counts in perf.data" };
 
 pub(crate) fn run(mut args: Vec<OsString>) -> Result<Exit> {
-    let (mut options, mut view) = (Options::default(), View::default());
+    let (mut options, mut view) = (Options::default(), View::configured()?);
     let command = flags::parse(&USAGE, args.clone(), &mut [table(FLAGS, &mut options), table(VIEW_FLAGS, &mut view)])?;
     options.command = command;
     let at = args.len() - options.command.len();

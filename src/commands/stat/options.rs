@@ -33,6 +33,7 @@ pub(super) struct Options {
     pub pre: Option<String>,
     pub post: Option<String>,
     pub sync: bool,
+    pub measures_smi: bool,
     pub control: Option<String>,
     processes: Vec<i32>,
     threads: Vec<i32>,
@@ -49,6 +50,8 @@ pub(super) const FLAGS: &[Flag<Options>] = &[
     flag("M metrics", Value("NAME,...", |o, v| append(&mut o.metrics.names, v)), "measure these metrics or groups; `tachy list metricgroup` shows them"),
     flag("topdown", Switch(|o| _ = o.metrics.topdown_level.get_or_insert(1)), "show what became of the pipeline's slots"),
     flag("td-level", Value("N", |o, v| number::<u8>(v).map(|level| o.metrics.topdown_level = Some(level.max(1)))), "--topdown, at this level of detail (default: 1)"),
+    flag("T transaction", Switch(|o| o.metrics.names.push("transaction".into())), "measure hardware transactions: -M transaction"),
+    flag("smi-cost", Switch(|o| { o.metrics.names.push("smi".into()); o.measures_smi = true }), "measure the cycles that go to system management interrupts (Intel)"),
     flag("metric-no-group", Switch(|o| o.metrics.sharing = Sharing::Ungrouped), "do not keep the events of a ratio in one group"),
     flag("metric-no-merge", Switch(|o| o.metrics.sharing = o.metrics.sharing.max(Sharing::Unmerged)), "do not share events between metrics"),
     flag("metric-no-threshold", Switch(|_| ()), "count no events just for a threshold, which is never done"),
@@ -68,12 +71,14 @@ pub(super) const FLAGS: &[Flag<Options>] = &[
     flag("interval-count", Value("N", |o, v| number(v).map(|count| o.schedule.rounds = Some(count).filter(|count| *count > 0))), "stop counting after N intervals"),
     flag("timeout", Value("MS", |o, v| milliseconds(v).map(|time| o.schedule.timeout = time)), "stop after this long, and end the command"),
     flag("D delay", Value("MS", |o, v| delay(v).map(|time| o.schedule.delay = time)), "wait this long before counting; -1 waits for --control"),
-    flag("control", Value("fifo:CTL[,ACK]|fd:CTL[,ACK]", |o, v| set(&mut o.control, Ok(v.into()))), "take enable, disable, ping and stop from here"),
+    flag::<Options>("control", Value("fifo:CTL[,ACK]|fd:CTL[,ACK]", |o, v| set(&mut o.control, Ok(v.into()))), "take enable, disable, evlist, ping and stop from here").differs("stop ends the counting, every command is answered, and none ends an interval"),
     flag("pre", Value("COMMAND", |o, v| set(&mut o.pre, Ok(v.into()))), "run this shell command, uncounted, before each run"),
     flag("post", Value("COMMAND", |o, v| set(&mut o.post, Ok(v.into()))), "run this shell command, uncounted, after each run"),
     flag("S sync", Switch(|o| o.sync = true), "write cached files to disk before each run"),
     flag("b bpf-prog bpf-counters bpf-attr-map", Refused, "counters are never shared through BPF; leave the flag out"),
-    flag("T transaction smi-cost iostat record-tpebs pfm-events", Refused, "name the events with -e; `tachy list` shows them"),
+    flag("iostat", Refused, "its event codes hold on only some Xeons; count their uncore_iio events by the vendor's names, with --no-merge"),
+    flag("record-tpebs", Refused, "sampling beside the counting would disturb the counts; `tachy record -W` gives retire latencies"),
+    flag("pfm-events", Refused, "libpfm is not linked; use -e, for which `tachy list` has the names"),
 ];
 
 fn set<T>(option: &mut Option<T>, value: Result<T>) -> Result<()> {

@@ -29,7 +29,7 @@ const FLAGS: &[Flag<Input>] = &[
 ];
 
 pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
-    let (mut input, mut view) = (Input::default(), View::default());
+    let (mut input, mut view) = (Input::default(), View::configured()?);
     parse(&USAGE, args, &mut [table(FLAGS, &mut input), table(VIEW_FLAGS, &mut view)])?;
     view.layout()?;
     let recording = input.open()?;
@@ -40,7 +40,11 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
     );
     let unreadable = |error: FileError| anyhow!("{} {error}", input.name());
     let mut file = StatFile::open(recording).map_err(unreadable)?;
-    let settings = settings(&file, &view, &input.name())?;
+    let mut settings = settings(&file, &view, &input.name())?;
+    // As in perf, where scripts look for it.
+    if input.path() == "-" {
+        settings.title = Some("'pipe'".into());
+    }
     let mut display = Display::new(&view, &settings, Cpu::of(recorded_cpu(file.header()).as_ref()))?;
     display.has_defaults = file.header().features.tags.get("asked.events") == Some("the default");
     display.only_metrics = view.metric_only.unwrap_or(file.header().features.tags.get("asked.topdown_level").is_some());

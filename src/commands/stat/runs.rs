@@ -3,9 +3,10 @@
 use std::os::unix::process::ExitStatusExt;
 
 use anyhow::Result;
-use tachy_counts::{Settings, Setup};
+use tachy_counts::{Settings, Setup, StatWriter};
+use tachy_format::Features;
 use tachy_kernel::{
-    Control, CountPlan, CountRun, Counters, Host, NoticeLog, Notify, Progress, Signals, Stop, Workload,
+    Control, CountPlan, CountRun, Counters, FrozenOnSmi, Host, NoticeLog, Notify, Progress, Signals, Stop, Workload,
 };
 use tachy_recorder::Ending;
 
@@ -13,7 +14,7 @@ use super::display::Display;
 use super::launch::Launcher;
 use super::options::Options;
 use super::saver::Saver;
-use crate::commands::record::exit_of;
+use crate::commands::record::{control, exit_of};
 use crate::exit::Exit;
 use crate::notice::warning;
 
@@ -24,6 +25,8 @@ pub(super) struct Runs<'a> {
     pub options: &'a Options,
     pub settings: &'a Settings,
     pub launcher: Launcher,
+    /// It is put back before signals are let through again.
+    pub _frozen: Option<FrozenOnSmi>,
     pub signals: Signals,
     pub control: Option<Control>,
     pub log: &'a NoticeLog,
@@ -93,9 +96,8 @@ impl Runs<'_> {
                     saver.as_mut().map(|saver| saver.write(&round)).transpose()?;
                     self.display.add(setup, &round)?;
                 }
-                Progress::UnknownCommand(command) => {
-                    warning(format_args!("--control: `{command}` did nothing; send enable, disable, ping or stop"));
-                }
+                Progress::List(listing) => control::list(&StatWriter::pipe_header(setup, Features::default()), listing),
+                Progress::Declined(reason) => control::decline(&reason),
             }
         }
         let stop = run.finish()?;

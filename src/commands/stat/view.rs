@@ -2,14 +2,16 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::AsFd;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use tachy_counts::{Aggregation, Merge};
 use tachy_render::stat::Layout;
 
-use crate::flags::Action::{Attached, Path, Refused, Switch, Toggle, Value};
+use crate::commands::record::control::inherited;
+use crate::config::Config;
+use crate::flags::Action::{Attached, Path, Switch, Toggle, Value};
 use crate::flags::{Flag, UsageError, flag, number};
 
 #[derive(Default)]
@@ -20,7 +22,7 @@ pub(super) struct View {
     pub lists_runs: bool,
     pub clears: bool,
     pub summary: bool,
-    pub unmarked_summary: bool,
+    pub repeats_cores: bool,
     pub metric_only: Option<bool>,
     pub quiet: bool,
     pub verbose: u8,
@@ -29,6 +31,10 @@ pub(super) struct View {
     separator: Option<String>,
     json: bool,
     groups_digits: Option<bool>,
+    unmarked_summary: Option<bool>,
+    /// What the config files say of those two. Unlike a flag, that is no mistake where it does not apply.
+    usually_groups_digits: Option<bool>,
+    is_summary_usually_unmarked: bool,
     append: bool,
     descriptor: Option<i32>,
 }
@@ -44,7 +50,7 @@ pub(super) const VIEW_FLAGS: &[Flag<View>] = &[
     flag("per-node", Switch(|o| o.aggregation = Some(Aggregation::Node)), "a count for each NUMA node"),
     flag("per-thread", Switch(|o| o.aggregation = Some(Aggregation::Thread)), "a count for each thread of -p, -t or -a"),
     flag("global", Switch(|o| o.aggregation = Some(Aggregation::Global)), "one count for each event (the default, but for a file that was recorded otherwise)"),
-    flag("no-merge", Switch(|o| o.merge = Merge::Nothing), "a count for each PMU that an event is on, and no sums"),
+    flag::<View>("no-merge", Switch(|o| o.merge = Merge::Nothing), "a count for each PMU that an event is on, and no sums").differs("CPUs are still summed, as in perf 6.1; perf 6.12 takes it for -A"),
     flag("hybrid-merge", Switch(|o| o.merge = Merge::Everything), "on a hybrid CPU, only the sum of the kinds of core"),
     flag("scale", Toggle(|o, on| o.scale = Some(on)), "scale up events that took turns on a counter (default; --no-scale)"),
     flag("x field-separator", Value("SEP", |o, v| { o.separator = Some(if v == "\\t" { "\t" } else { v }.into()); Ok(()) }), "print fields with SEP between them"),
@@ -54,13 +60,13 @@ pub(super) const VIEW_FLAGS: &[Flag<View>] = &[
     flag("table", Switch(|o| o.lists_runs = true), "list the time of each run of -r"),
     flag("interval-clear", Switch(|o| o.clears = true), "clear the screen before each interval"),
     flag("summary", Switch(|o| o.summary = true), "print the sum of the intervals at the end"),
-    flag("no-csv-summary", Switch(|o| o.unmarked_summary = true), "leave the word summary out of that sum's CSV lines"),
+    flag("no-csv-summary", Toggle(|o, on| o.unmarked_summary = Some(on)), "leave the word summary out of that sum's CSV lines"),
     flag("o output", Path("FILE", |o, path| o.output = Some(path)), "print here, not on standard error; for stat record, the recording"),
     flag("append", Switch(|o| o.append = true), "add to the file of -o"),
     flag("log-fd", Value("N", |o, v| number(v).map(|fd| o.descriptor = Some(fd))), "print to this descriptor"),
     flag("quiet", Switch(|o| o.quiet = true), "print no counts or notices"),
     flag("v verbose", Switch(|o| o.verbose = o.verbose.saturating_add(1)), "also print raw readings; -vv adds each event's attribute"),
-    flag("percore-show-thread", Refused, "an event with percore=1 is shown once for each core"),
+    flag("percore-show-thread", Switch(|o| o.repeats_cores = true), "with -A, show the count of a percore=1 event at each CPU of its core"),
 ];
 
 fn cache_level(text: Option<&str>) -> Result<Option<u32>> {
@@ -68,20 +74,22 @@ fn cache_level(text: Option<&str>) -> Result<Option<u32>> {
     text.map(|text| level(text).with_context(|| format!("`{text}` is not a level from L1 to L4"))).transpose()
 }
 
-/// A descriptor that this process was started with.
-pub(super) fn inherited(number: i32) -> Result<File> {
-    // SAFETY: the request takes no pointer.
-    let flags = unsafe { libc::fcntl(number, libc::F_GETFD) };
-    // Those that this process opened are closed on exec.
-    ensure!(
-        flags >= 0 && flags & libc::FD_CLOEXEC == 0,
-        "descriptor {number} is not open; open it in the shell, as in `3>FILE`"
-    );
-    // SAFETY: it is open, and nothing in this process closes it.
-    Ok(unsafe { BorrowedFd::borrow_raw(number) }.try_clone_to_owned()?.into())
-}
-
 impl View {
+    /// Before any flag.
+    pub fn configured() -> Result<Self> {
+        let config = Config::load()?;
+        Ok(Self {
+            usually_groups_digits: config.switch("stat.big-num")?,
+            is_summary_usually_unmarked: config.switch("stat.no-csv-summary")?.unwrap_or(false),
+            ..Self::default()
+        })
+    }
+
+    /// Whether the CSV lines of `--summary` start with that word.
+    pub fn marks_summary(&self) -> bool {
+        !self.unmarked_summary.unwrap_or(self.is_summary_usually_unmarked)
+    }
+
     pub fn layout(&self) -> Result<Layout, UsageError> {
         let conflict = |message: &str| Err(UsageError(message.into()));
         match (&self.separator, self.json) {
@@ -95,12 +103,14 @@ impl View {
             _ if self.append && self.output.is_none() && self.descriptor.is_none() => {
                 conflict("--append needs a file to print to; add -o")
             }
-            _ if self.unmarked_summary && !(self.summary && self.separator.is_some()) => {
+            _ if self.unmarked_summary == Some(true) && !(self.summary && self.separator.is_some()) => {
                 conflict("--no-csv-summary changes the CSV lines of --summary; add -x and --summary")
             }
             (Some(separator), _) => Ok(Layout::Csv(separator.clone())),
             (_, true) => Ok(Layout::Json),
-            _ => Ok(Layout::Table { groups_digits: self.groups_digits.unwrap_or_else(has_locale) }),
+            _ => Ok(Layout::Table {
+                groups_digits: self.groups_digits.or(self.usually_groups_digits).unwrap_or_else(has_locale),
+            }),
         }
     }
 

@@ -10,15 +10,17 @@ use std::sync::mpsc::{Sender, channel};
 use anyhow::{Result, bail, ensure};
 use options::{FLAGS, Options};
 use source::Source;
-use tachy_analysis::profile::{Live, Profile, Query};
+use tachy_analysis::annotate::{Annotator, Function};
+use tachy_analysis::profile::{EventTotals, Key, Live, Profile, Query};
 use tachy_analysis::{Session, Shortfall, Summary};
 use tachy_format::{Attr, AttrFlags, Event};
+use tachy_render::annotate::write_text;
 use tachy_render::inspect::{self, FileFacts};
 use tachy_render::{printable, report};
-use tachy_tui::{Ending, Feed, Snapshot};
+use tachy_tui::{AnnotationSettings, Ending, Feed, Snapshot};
 
-use super::record;
 use super::report::{Plan, Request};
+use super::{annotate, record};
 use crate::exit::Exit;
 use crate::flags::{self, Usage, UsageError, table};
 use crate::input::{SHAPE_FLAGS, SYMBOL_FLAGS, SymbolOptions, output_failure};
@@ -37,6 +39,7 @@ const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 struct View {
     options: Options,
     plan: Plan,
+    annotation: AnnotationSettings,
     source: Source,
     /// The recorder's, so far.
     notices: Vec<String>,
@@ -48,9 +51,11 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     flags::parse(&USAGE, args, &mut { tables })?;
     let mut request = Request::parse(&USAGE, options.for_report.clone(), None)?;
     request.options.shape = shape;
-    let prints = options.entries.is_some() || options.updates.is_some();
+    let prints = options.prints();
     if prints && request.options.interactive == Some(true) {
-        return Err(UsageError("-E and --updates are for text; leave out them or --tui".into()).into());
+        return Err(
+            UsageError("-E, -f, --sym-annotate and --updates are for text; leave out them or --tui".into()).into()
+        );
     }
     let is_interactive = !prints && request.options.is_interactive();
     ensure!(!is_interactive || io::stdout().is_terminal(), "--tui needs a terminal; use --stdio");
@@ -62,8 +67,9 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     let (source, recording) = Source::start(settings)?;
     let session = request.input.session_of(recording, symbols);
     let plan = Plan::for_top(&request.options, &request.filter, &session)?;
-    let view = View { options, plan, source, notices: Vec::new() };
-    if is_interactive { browse(view, session, request.options.browser_settings()) } else { print(view, session) }
+    let browser = request.options.browser_settings();
+    let view = View { options, plan, annotation: browser.annotation.clone(), source, notices: Vec::new() };
+    if is_interactive { browse(view, session, browser) } else { print(view, session) }
 }
 
 /// Follows the recording on a thread that is not waited for, since the recorder does not end unless its target does.
@@ -84,7 +90,11 @@ fn follow(
 }
 
 fn print(view: View, session: Session) -> Result<Exit> {
-    let (query, (sender, outcome)) = (view.plan.query.clone(), channel());
+    let query = match view.options.annotated {
+        Some(_) => tachy_tui::gathering_once(&view.plan.query, session.header()),
+        None => view.plan.query.clone(),
+    };
+    let (sender, outcome) = channel();
     follow(session, view, query, sender, |view, live| {
         for _ in 0..view.options.updates.map_or(usize::MAX, usize::from) {
             let is_running = live.wait(view.options.delay);
@@ -152,8 +162,14 @@ impl View {
     fn text(&mut self, mut profile: Profile, summary: &Summary, is_running: bool) -> io::Result<String> {
         let screen = rustix::termios::tcgetwinsize(io::stdout()).ok().filter(|size| size.ws_row > 0);
         let fits = screen.map(|size| usize::from(size.ws_row).saturating_sub(OTHER_LINES).max(1));
+        let mut instructions = Vec::new();
+        if let Some(name) = &self.options.annotated {
+            self.annotate(&mut instructions, name, &profile, summary)?;
+            profile = profile.refine(self.plan.query.clone());
+        }
         profile.sort(&self.plan.order);
         let (status, warnings) = self.remarks(&profile, summary);
+        self.options.count_filter.inspect(|count| profile.keep_sampled_over(*count));
         profile.keep_first(self.options.entries.map(usize::from).or(fits).unwrap_or(USUAL_ROWS));
         let mut text = Vec::from(if terminal::is_interactive() { CLEAR_SCREEN } else { "" });
         let ending = (!is_running).then(|| "what was watched has ended".to_string());
@@ -161,7 +177,24 @@ impl View {
             writeln!(text, "# {}", printable(&line))?;
         }
         report::write_tables(&mut text, &profile, &summary.tally, &self.plan.layout)?;
-        Ok(String::from_utf8_lossy(&text).into())
+        Ok(String::from_utf8_lossy(&[text, instructions].concat()).into())
+    }
+
+    fn annotate(&self, out: &mut Vec<u8>, name: &str, gathered: &Profile, summary: &Summary) -> io::Result<()> {
+        let Query { filter, grouping, .. } = self.plan.query.clone();
+        let profile = gathered.refine(Query { keys: vec![Key::Address], filter, grouping, ..Query::default() });
+        let Ok(functions) = annotate::named(Function::all(&profile), Some(name), "") else {
+            return writeln!(out, "# there are no samples in a function `{}` now", printable(name));
+        };
+        let mut annotator = Annotator::new(summary, self.annotation.options.clone());
+        for function in &functions {
+            let annotation = annotator.annotate(&profile, function);
+            let has_samples =
+                |events: &&[EventTotals]| events.iter().any(|it| !function.total.get(it.event).is_empty());
+            let mut tables = profile.tables().iter().map(|table| &table.events[..]).filter(has_samples);
+            tables.try_for_each(|events| write_text(out, &profile, &annotation, events, &self.annotation.layout))?;
+        }
+        Ok(())
     }
 
     /// The line of figures, and the warnings.

@@ -181,6 +181,15 @@ impl Profile {
         self.tables = tables;
     }
 
+    /// Drops the rows in which no event has more samples than this.
+    pub fn keep_sampled_over(&mut self, count: u64) {
+        let mut tables = std::mem::take(&mut self.tables);
+        for Table { events, rows, .. } in &mut tables {
+            rows.retain(|&row| events.iter().any(|totals| self.measure(row, totals.event).total.samples > count));
+        }
+        self.tables = tables;
+    }
+
     /// Drops all but the first rows of each table.
     pub fn keep_first(&mut self, rows: usize) {
         self.tables.iter_mut().for_each(|table| table.rows.truncate(rows));

@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 
-use tachy_counts::{Reading, Setup, Thread};
+use tachy_counts::{Counter, Reading, Setup, Thread};
 use tachy_format::{Attr, AttrFlags as Flag, ReadFormat};
 
 use super::plan::{CountPlan, PlannedGroup};
 use crate::census::Census;
+use crate::control::is_named;
 use crate::error::errno;
 use crate::opening::dummy;
 use crate::session::not_opened;
-use crate::{Error, Host, Notice, Notify, Place, Scope, Subject, Task, linux, proc};
+use crate::{Declined, Error, Host, Notice, Notify, Place, Scope, Subject, Task, linux, proc};
 
 /// How often attaching starts afresh because the target started a thread meanwhile.
 const MAX_ATTACHES: usize = 4;
@@ -203,6 +204,23 @@ impl<'a> Counters<'a> {
         all.iter()
             .try_for_each(|fd| self.host.kernel.switch(fd.as_fd(), on))
             .map_err(Error::system("start or stop an event"))
+    }
+
+    /// Switches only the groups that have an event of this name, or says why not.
+    pub(super) fn switch_named(&self, name: &str, on: bool) -> Result<Option<Declined>, Error> {
+        let has_it = |open: &&OpenGroup| {
+            self.plan.groups[open.group].members.iter().any(|member| {
+                let Counter { name: own, family, .. } = &self.plan.counters[*member];
+                is_named(own, name) || family.as_ref().is_some_and(|family| is_named(&family.name, name))
+            })
+        };
+        let chosen = Vec::from_iter(self.open.iter().filter(has_it));
+        if chosen.iter().any(|open| !self.clocks_of(&self.plan.groups[open.group]).is_empty()) {
+            return Ok(Some(Declined::NotAlone(name.into())));
+        }
+        let switch = |open: &&OpenGroup| self.host.kernel.switch(open.fds[0].as_fd(), on);
+        chosen.iter().try_for_each(switch).map_err(Error::system("start or stop an event"))?;
+        Ok(chosen.is_empty().then(|| Declined::NoEvent(name.into())))
     }
 
     /// What each event has counted since it was opened.

@@ -1,6 +1,5 @@
 //! Counting events, without samples.
 
-mod control;
 mod counters;
 mod escape;
 mod plan;
@@ -8,7 +7,6 @@ pub(crate) mod region;
 mod run;
 mod tools;
 
-pub use control::Control;
 pub use counters::Counters;
 pub use plan::{CountPlan, CountRequest};
 pub use region::{RegionCount, RegionCounters, RegionStart};

@@ -1,6 +1,6 @@
 //! One run of counting, from its start to its last round.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::os::fd::AsFd;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use tachy_counts::{Place, Reading, Round, Usage};
 
+use super::Counters;
 use super::escape::EscapeWatch;
 use super::tools::Tools;
-use super::{Control, Counters};
-use crate::{Error, Signals, StartError, Subject, Task, Workload, proc};
+use crate::{Control, Declined, Error, Listing, Order, Signals, StartError, Subject, Task, Workload, proc};
 
 /// How often a target is looked at when no descriptor tells of its end.
 const LOOK_AGAIN: Duration = Duration::from_millis(20);
@@ -48,8 +48,10 @@ pub enum Stop {
 pub enum Progress {
     /// An interval or the run has ended.
     Round(Round),
-    /// A [`Control`] sent this, which is no command.
-    UnknownCommand(String),
+    /// A [`Control`] wants the events listed. It is answered when the run advances again.
+    List(Listing),
+    /// A [`Control`]'s command did nothing. It is answered when the run advances again.
+    Declined(Declined),
 }
 
 /// A run of counting, which gives its rounds one by one.
@@ -58,6 +60,9 @@ pub struct CountRun<'a> {
     workload: Option<Workload>,
     signals: &'a Signals,
     control: Option<&'a mut Control>,
+    /// Its commands that have not been carried out, and whether one before them has not been answered.
+    orders: VecDeque<Order>,
+    owes_answer: bool,
     schedule: Schedule,
     escape: Option<EscapeWatch>,
     tools: Tools,
@@ -98,6 +103,8 @@ impl<'a> CountRun<'a> {
             workload,
             signals,
             control,
+            orders: VecDeque::new(),
+            owes_answer: false,
             schedule,
             escape,
             tools,
@@ -117,13 +124,17 @@ impl<'a> CountRun<'a> {
     /// Waits for what happens next; `None` after the last round.
     pub fn advance(&mut self) -> Result<Option<Progress>, Error> {
         while self.stop.is_none() {
-            self.wait(true);
+            if std::mem::take(&mut self.owes_answer) {
+                self.control.iter().for_each(|control| control.acknowledge());
+            } else {
+                self.wait(true);
+            }
             if self.is_waiting && Instant::now() >= self.start {
                 self.switch(true)?;
             }
             let (time, Schedule { interval, rounds, timeout, .. }) = (self.start.elapsed(), self.schedule);
-            if let Some(command) = self.obey()? {
-                return Ok(Some(Progress::UnknownCommand(command)));
+            if let Some(progress) = self.obey()? {
+                return Ok(Some(progress));
             }
             let is_due = |deadline: Option<Duration>| deadline.is_some_and(|deadline| time >= deadline);
             self.stop = self.ending()?.or(self.stop).or(is_due(timeout).then_some(Stop::Done));
@@ -157,20 +168,39 @@ impl<'a> CountRun<'a> {
         Ok(())
     }
 
-    /// Carries out the commands that have arrived, and gives back the last that is unknown.
-    fn obey(&mut self) -> Result<Option<String>, Error> {
-        let mut unknown = None;
-        for command in self.control.as_mut().map(|control| control.take()).transpose()?.unwrap_or_default() {
-            match &command[..] {
-                "enable" => self.switch(true)?,
-                "disable" => self.switch(false)?,
-                "stop" => self.stop = Some(Stop::Done),
-                "ping" => {}
-                _ => unknown = Some(command),
+    /// Carries out the commands that have arrived, up to one that the caller must hear of.
+    fn obey(&mut self) -> Result<Option<Progress>, Error> {
+        self.orders.extend(self.control.as_mut().map(|control| control.take()).transpose()?.into_iter().flatten());
+        while let Some(order) = self.orders.pop_front() {
+            let progress = match order {
+                Order::Switch { on, event: None } => self.switch(on).map(|()| None)?,
+                Order::Switch { on, event: Some(name) } => self.switch_named(&name, on)?.map(Progress::Declined),
+                Order::List(listing) => Some(Progress::List(listing)),
+                Order::Snapshot => Some(Progress::Declined(Declined::NoSnapshot)),
+                Order::Unknown(text) => Some(Progress::Declined(Declined::Unknown(text))),
+                Order::Ping => None,
+                Order::Stop => {
+                    self.stop = Some(Stop::Done);
+                    None
+                }
+            };
+            if progress.is_some() && self.stop.is_none() {
+                self.owes_answer = true;
+                return Ok(progress);
             }
-            self.control.iter_mut().for_each(|control| control.acknowledge());
+            self.control.iter().for_each(|control| control.acknowledge());
         }
-        Ok(unknown.filter(|_| self.stop.is_none()))
+        Ok(None)
+    }
+
+    /// Times such as `duration_time` go on until all events are switched off at once.
+    fn switch_named(&mut self, name: &str, on: bool) -> Result<Option<Declined>, Error> {
+        let declined = self.counters.switch_named(name, on)?;
+        if declined.is_none() {
+            self.tools.advance(self.counters, Instant::now(), None, on || self.tools.is_on());
+            self.is_unbroken &= on;
+        }
+        Ok(declined)
     }
 
     fn wait(&self, is_counting: bool) {

@@ -158,6 +158,9 @@ impl Opener<'_> {
                 "the kernel cannot have them on the counters together".into(),
                 "split the group, or add :W after its braces to have it split",
             ),
+            (Part::Rest, _) if (attr.sample_regs_intr | attr.sample_regs_user) & !crate::GENERAL_REGISTERS != 0 => {
+                ("it does not give vector registers".into(), "name only those of `--intr-regs=?`")
+            }
             _ => (error.to_string(), "try with fewer options"),
         };
         Obstacle::new(cause, fix)

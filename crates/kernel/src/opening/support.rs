@@ -83,6 +83,15 @@ impl<'a> Support<'a> {
         open(self.host, Place::OWN, |attr| feature.ask_for(attr))
     }
 
+    /// Fails, with the cause and the fix, if records of this kind cannot be had.
+    pub fn require_records(&self, flag: Flag, what: &str) -> Result<(), Error> {
+        let action = format!("record {what}");
+        open(self.host, Place::OWN, |attr| attr.flags |= flag).map_err(|error| match is_denial(&error) {
+            true => Error::refused(action, "that takes CAP_PERFMON", "run as root"),
+            false => Error::refused(action, "this kernel does not report them", "leave the flag out"),
+        })
+    }
+
     /// Fails if whole CPUs may not be watched.
     pub fn require_whole_cpus(&self) -> Result<(), Error> {
         match open(self.host, Place::whole_cpu(self.host.online_cpus[0]), |_| ()) {

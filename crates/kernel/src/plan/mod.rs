@@ -8,7 +8,7 @@ use std::os::fd::OwnedFd;
 
 pub use negotiate::Request;
 pub(crate) use sampling::DEFAULT_FREQUENCY;
-pub use sampling::{CallGraph, LARGEST_COPY, Mode, Rate, Sampling};
+pub use sampling::{CallGraph, GENERAL_REGISTERS, LARGEST_COPY, Mode, Rate, Sampling};
 use tachy_events::Event;
 use tachy_format::features::Group;
 use tachy_format::{Attr, AttrFlags, SampleType};

@@ -26,6 +26,12 @@ impl Plan {
             let (cause, fix) = ("this kernel cannot; that came in Linux 6.19", "use --call-graph fp or dwarf");
             return Err(Error::refused("defer user call chains", cause, fix));
         }
+        if sampling.namespaces {
+            opener.support.require_records(Flag::NAMESPACES, "namespaces")?;
+        }
+        if sampling.fields.contains(Field::CGROUP) {
+            opener.support.require_records(Flag::CGROUP, "cgroups")?;
+        }
         let (events, probes, cpu_count) = (Vec::new(), Vec::new(), cpus.len());
         let plan = Self {
             target: target.clone(),
@@ -237,7 +243,8 @@ impl Negotiation<'_> {
             return Start::Nothing;
         }
         // Counter values must not include what happened before the start.
-        if !attr.flags.contains(Flag::INHERIT) || must_wait {
+        let Sampling { thread_counts, is_switched, .. } = *self.sampling;
+        if !attr.flags.contains(Flag::INHERIT) || must_wait || thread_counts || is_switched {
             return if is_leader { Start::Enable } else { Start::Nothing };
         }
         let is_held = self.plan.target.subject == Subject::Command;
@@ -287,21 +294,24 @@ impl Negotiation<'_> {
         };
         // SPE is switched off for a moment whenever its trace is fetched.
         let first_sees_all = self.plan.events.first().is_some_and(|first| everywhere(first) && !first.is_traced());
-        if !(first_sees_all && self.starts_at_exec) {
+        let first_tracks = first_sees_all && self.starts_at_exec && !self.sampling.is_switched;
+        if !first_tracks {
             self.plan.events.push(self.tracker());
         }
         let last = self.plan.events.len() - 1;
-        let tracker = if first_sees_all && self.starts_at_exec { 0 } else { last };
+        let tracker = if first_tracks { 0 } else { last };
         self.sampling.set_tracking(&mut self.plan.events[tracker].attr, &self.opener.support);
         let switcher = &mut self.plan.events[self.plan.waits.unwrap_or(if first_sees_all { 0 } else { last })];
         switcher.attr.flags.set(Flag::CONTEXT_SWITCH, self.sampling.switch_events || self.sampling.waits);
-        let has_hardware = self.plan.events.iter().any(PlannedEvent::needs_counter);
+        let Sampling { thread_counts, running_times, fields, .. } = *self.sampling;
+        let has_times = thread_counts || running_times || self.plan.events.iter().any(PlannedEvent::needs_counter);
+        let has_identifier = last > 0 || fields.contains(Field::IDENTIFIER);
         for PlannedEvent { attr, .. } in &mut self.plan.events {
             // These times show contention. Some readers want one format for all events.
-            attr.read_format.set(ReadFormat::TOTAL_TIME_ENABLED | ReadFormat::TOTAL_TIME_RUNNING, has_hardware);
+            attr.read_format.set(ReadFormat::TOTAL_TIME_ENABLED | ReadFormat::TOTAL_TIME_RUNNING, has_times);
             // Readers need the id to tell events apart, and perf needs it beside counter values.
-            attr.sample_type.set(Field::IDENTIFIER, last > 0);
-            attr.sample_type.set(Field::ID, last == 0 && attr.sample_type.contains(Field::READ));
+            attr.sample_type.set(Field::IDENTIFIER, has_identifier);
+            attr.sample_type.set(Field::ID, !has_identifier && attr.sample_type.contains(Field::READ));
         }
         self.plan
     }
@@ -312,7 +322,10 @@ impl Negotiation<'_> {
         if self.opener.support.has(Feature::KernelMode) {
             (attr.config, attr.flags) = (CONTEXT_SWITCHES, Flag::empty());
             self.sampling.copy_stacks(&mut attr, None);
-            attr.flags.set(Flag::EXCLUDE_CALLCHAIN_KERNEL, self.sampling.only_mode == Some(Mode::User));
+            attr.flags.set(
+                Flag::EXCLUDE_CALLCHAIN_KERNEL,
+                [self.sampling.only_mode, self.sampling.chain_mode].contains(&Some(Mode::User)),
+            );
         }
         self.sampling.set_common(&mut attr, &self.opener.support);
         attr.sample_type |= self.cpu_field();

@@ -15,7 +15,7 @@ pub(crate) const DEFAULT_FREQUENCY: u64 = 4000;
 /// The most of a user stack that the kernel copies.
 pub const LARGEST_COPY: u32 = 65528;
 /// The general registers and the instruction pointer, as `asm/perf_regs.h` numbers them.
-const UNWIND_REGISTERS: u64 = if cfg!(target_arch = "x86_64") { 0xff_0fff } else { (1 << 33) - 1 };
+pub const GENERAL_REGISTERS: u64 = if cfg!(target_arch = "x86_64") { 0xff_0fff } else { (1 << 33) - 1 };
 /// The kernel's timers fire no more often, whatever period they are given.
 const SHORTEST_TIMER_PERIOD_NS: u64 = 10_000;
 
@@ -106,6 +106,26 @@ pub struct Sampling {
     pub data_mappings: bool,
     /// Record no build ids.
     pub omit_build_ids: bool,
+    /// The registers of user mode that samples carry, as a mask like [`GENERAL_REGISTERS`].
+    pub user_registers: u64,
+    /// The same for those at the interrupt.
+    pub interrupt_registers: u64,
+    /// The one mode whose frames are in call chains.
+    pub chain_mode: Option<Mode>,
+    /// Samples at a frequency do not carry their periods.
+    pub omit_periods: bool,
+    /// Events count, and take no samples.
+    pub omit_samples: bool,
+    /// Record the counts of each task that inherited an event, when it ends.
+    pub thread_counts: bool,
+    /// Counter values come with their enabled and running times.
+    pub running_times: bool,
+    /// Record which namespaces tasks are in.
+    pub namespaces: bool,
+    /// The reader is woken by every sample.
+    pub is_unbuffered: bool,
+    /// Events are started and paused by [`Session::switch`](crate::Session::switch).
+    pub is_switched: bool,
 }
 
 impl Sampling {
@@ -134,15 +154,23 @@ impl Sampling {
             event.terms.stacks.map_or(matches!(self.call_graph, Some(CallGraph::Copy(_))), |how| how == Stacks::Dwarf);
         let has_depth = (is_copied && event.terms.max_stack.is_some())
             .then_some(("max-stack limits frame pointers, not copies", "use stack-size"));
-        if let Some((cause, fix)) = unrecordable(event).or(has_depth) {
+        let extras = self.user_registers | self.interrupt_registers != 0 || self.fields.contains(Field::CGROUP);
+        let is_traced = (is_spe(event) && (extras || self.omit_samples))
+            .then_some(("SPE writes a trace, without registers, cgroups or counts", "leave out that flag"));
+        if let Some((cause, fix)) = unrecordable(event).or(has_depth).or(is_traced) {
             return Err(Error::refused(format!("sample {}", event.name()), cause, fix));
         }
         let mut attr = event.attr.clone();
         self.set_common(&mut attr, support);
         attr.sample_type |= self.fields | self.allowed_fields(host, event, support, notify)?;
         if self.registers {
-            (attr.sample_type, attr.sample_regs_user) = (attr.sample_type | Field::REGS_USER, UNWIND_REGISTERS);
+            attr.sample_regs_user = GENERAL_REGISTERS;
         }
+        attr.sample_regs_user |= self.user_registers;
+        attr.sample_regs_intr = self.interrupt_registers;
+        attr.sample_type.set(Field::REGS_USER, attr.sample_regs_user != 0);
+        attr.sample_type.set(Field::REGS_INTR, attr.sample_regs_intr != 0);
+        attr.flags.set(Flag::INHERIT_STAT, self.thread_counts);
         if self.fields.contains(Field::RAW) || event.tracepoint.is_some() {
             attr.sample_type |= Field::RAW | Field::CPU;
         }
@@ -154,9 +182,14 @@ impl Sampling {
         self.set_stacks(event, &mut attr);
         if is_spe(event) {
             self.fit_to_spe(host, event, &mut attr, notify)?;
+        } else if self.omit_samples {
+            attr.sample_period = 0;
         } else {
             self.set_rate(host, event, &mut attr, notify)?;
             fit_ibs_period(event, &mut attr, notify);
+        }
+        if self.omit_periods {
+            attr.sample_type -= Field::PERIOD;
         }
         Ok(attr)
     }
@@ -199,6 +232,7 @@ impl Sampling {
     pub(super) fn set_common(&self, attr: &mut Attr, support: &Support<'_>) {
         attr.sample_type |= Field::IP | Field::TID | Field::TIME | (self.fields & Field::CPU);
         attr.flags |= Flag::SAMPLE_ID_ALL;
+        attr.wakeup = self.is_unbuffered.into();
         attr.read_format =
             if support.has(Feature::LostCount) { ReadFormat::ID | ReadFormat::LOST } else { ReadFormat::ID };
         if let Some(clock) = self.clock {
@@ -212,6 +246,8 @@ impl Sampling {
         attr.flags |= Flag::MMAP | Flag::MMAP2 | Flag::COMM | Flag::COMM_EXEC | Flag::TASK;
         attr.flags.set(Flag::MMAP_DATA, self.data_mappings || self.fields.contains(Field::ADDR));
         attr.flags.set(Flag::DEFER_OUTPUT, self.call_graph == Some(CallGraph::Deferred));
+        attr.flags.set(Flag::NAMESPACES, self.namespaces);
+        attr.flags.set(Flag::CGROUP, self.fields.contains(Field::CGROUP));
         attr.flags.set(Flag::KSYMBOL, support.has(Feature::KernelSymbols));
         attr.flags.set(Flag::BUILD_ID, !self.omit_build_ids && support.has(Feature::BuildIds));
     }
@@ -260,7 +296,7 @@ impl Sampling {
     pub(super) fn copy_stacks(&self, attr: &mut Attr, size: Option<u32>) {
         attr.sample_type |= Field::CALLCHAIN | Field::REGS_USER | Field::STACK_USER;
         attr.flags |= Flag::EXCLUDE_CALLCHAIN_USER;
-        attr.sample_regs_user = UNWIND_REGISTERS;
+        attr.sample_regs_user |= GENERAL_REGISTERS;
         attr.sample_stack_user = size.unwrap_or(self.copy_size()).next_multiple_of(8).min(LARGEST_COPY);
     }
 
@@ -278,14 +314,16 @@ impl Sampling {
         if let Some(call_graph) = call_graph {
             attr.sample_type |= Field::CALLCHAIN;
             // Newer kernels refuse a normal user's call chains unless they say this themselves.
-            attr.flags.set(Flag::EXCLUDE_CALLCHAIN_KERNEL, attr.flags.contains(Flag::EXCLUDE_KERNEL));
+            let omits_kernel = attr.flags.contains(Flag::EXCLUDE_KERNEL) || self.chain_mode == Some(Mode::User);
+            attr.flags.set(Flag::EXCLUDE_CALLCHAIN_KERNEL, omits_kernel);
             // The function tracer also fires in the page fault handler, where no user stack can be walked.
             let is_function_tracer = event.tracepoint.as_ref().is_some_and(|point| point.system == "ftrace");
-            attr.flags.set(Flag::EXCLUDE_CALLCHAIN_USER, is_function_tracer);
+            let omits_user = is_function_tracer || self.chain_mode == Some(Mode::Kernel);
+            attr.flags.set(Flag::EXCLUDE_CALLCHAIN_USER, omits_user);
             match call_graph {
                 CallGraph::FramePointers(depth) => attr.sample_max_stack = event.terms.max_stack.or(depth).unwrap_or(0),
-                CallGraph::Deferred => attr.flags.set(Flag::DEFER_CALLCHAIN, !is_function_tracer),
-                CallGraph::Copy(_) if is_function_tracer => {}
+                CallGraph::Deferred => attr.flags.set(Flag::DEFER_CALLCHAIN, !omits_user),
+                CallGraph::Copy(_) | CallGraph::Lbr if omits_user => {}
                 CallGraph::Copy(_) => self.copy_stacks(attr, event.terms.stack_size),
                 CallGraph::Lbr => {
                     let brief = Branches::NO_CYCLES | Branches::NO_FLAGS;

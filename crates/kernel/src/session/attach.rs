@@ -179,7 +179,7 @@ impl Attachment<'_, '_> {
                 Place { scope: tid.map_or(whole_cpu, Scope::Thread), cpu, leader: fds.first().map(AsFd::as_fd) };
             let filtered = |fd: OwnedFd| linux::set_filter(fd.as_fd(), event.filter.as_deref()).map(|()| fd);
             let mut attr = event.attr.clone();
-            if self.session.plan.copies_stacks() {
+            if self.session.plan.copies_stacks() && attr.wakeup == 0 {
                 // Few such samples fill a ring, so the reader is woken early.
                 (attr.flags, attr.wakeup) = (attr.flags | AttrFlags::WATERMARK, (self.session.ring_size / 8) as u32);
             }
@@ -222,7 +222,7 @@ impl Attachment<'_, '_> {
             shared.writers.push(descriptors.len());
         } else {
             let ring = Ring::map(&descriptor.fd, *ring_size).map_err(not_mapped)?;
-            rings.push(SharedRing { ring, writers: vec![descriptors.len()], ended: 0, tracer: None });
+            rings.push(SharedRing { ring, writers: vec![descriptors.len()], ended: 0, tracer: None, readers: None });
         }
         let (SharedRing { ring, tracer, .. }, event) = (&mut rings[ring], &plan.events[descriptor.event]);
         if event.is_traced() {

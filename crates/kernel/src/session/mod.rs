@@ -5,6 +5,7 @@ mod contention;
 mod descriptor;
 mod trace;
 
+use std::collections::BTreeMap;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -13,15 +14,17 @@ pub(crate) use attach::not_opened;
 use descriptor::Descriptor;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{Resource, Rlimit};
+use rustix::thread::{CpuSet, sched_setaffinity};
 use tachy_format::record::IdIndexEntry;
-use tachy_format::{Event, RawRecord};
+use tachy_format::{AttrFlags, Event, Features, RawRecord};
 
 use trace::Tracer;
 
+use crate::control::is_named;
 use crate::host::sysctl;
 use crate::plan::Start;
 use crate::ring::Ring;
-use crate::{Error, Plan, Task};
+use crate::{Affinity, Error, Plan, PlannedEvent, Task};
 
 struct SharedRing {
     ring: Ring,
@@ -31,6 +34,8 @@ struct SharedRing {
     ended: usize,
     /// Makes samples of the SPE trace that is written beside it.
     tracer: Option<Tracer>,
+    /// The CPUs that it is read from, if not any.
+    readers: Option<CpuSet>,
 }
 
 /// A plan's events, open on their target.
@@ -42,12 +47,14 @@ pub struct Session<'p> {
     ring_size: usize,
     may_repeat: bool,
     is_stopped: AtomicBool,
+    /// For each event that has been switched, whether it should be on.
+    switched: BTreeMap<usize, bool>,
 }
 
 impl<'p> Session<'p> {
     fn empty(plan: &'p Plan, ring_size: usize) -> Self {
-        let (rings, descriptors, tasks, may_repeat, is_stopped) = Default::default();
-        Self { plan, rings, descriptors, tasks, ring_size, may_repeat, is_stopped }
+        let (rings, descriptors, tasks, may_repeat, is_stopped, switched) = Default::default();
+        Self { plan, rings, descriptors, tasks, ring_size, may_repeat, is_stopped, switched }
     }
 
     /// The events, each with its ids.
@@ -106,6 +113,46 @@ impl<'p> Session<'p> {
         self.rings.iter().try_for_each(start).map_err(Error::system("start an event"))
     }
 
+    /// Switches the groups that have an event of this name, or else all, and returns whether there was any.
+    ///
+    /// The plan must be [switchable](crate::Sampling::is_switched). Tasks and mappings are still reported.
+    pub fn switch(&mut self, name: Option<&str>, on: bool) -> Result<bool, Error> {
+        let (mut leader, mut is_found) = (0, false);
+        for group in self.plan.events.chunk_by(|_, next| next.is_member) {
+            let is_chosen = match name {
+                Some(name) => group.iter().any(|event| event.event.is_some() && is_named(&event.name, name)),
+                None => group[0].event.is_some() || self.plan.waits_event() == Some(leader),
+            };
+            self.switched.extend(is_chosen.then_some((leader, on)));
+            (leader, is_found) = (leader + group.len(), is_found || is_chosen);
+        }
+        self.switch_again().map(|()| is_found)
+    }
+
+    /// Repeats every [`switch`](Self::switch). A task that is born during one can inherit the state from before it.
+    pub fn switch_again(&self) -> Result<(), Error> {
+        let switch = |own: &Descriptor| self.switched.get(&own.event).map_or(Ok(()), |on| own.switch(*on));
+        self.descriptors.iter().try_for_each(switch).map_err(Error::system("switch an event"))
+    }
+
+    /// Whether [`switch`](Self::switch) has left any event on.
+    pub fn is_any_on(&self) -> bool {
+        let starts_on =
+            |event: &PlannedEvent| event.event.is_some() && event.attr.flags.contains(AttrFlags::ENABLE_ON_EXEC);
+        self.plan
+            .events
+            .iter()
+            .enumerate()
+            .any(|(index, event)| self.switched.get(&index).copied().unwrap_or(starts_on(event)))
+    }
+
+    /// Makes [`drain`](Self::drain) move the calling thread first. `features` describe this machine.
+    pub fn read_from(&mut self, affinity: &Affinity, features: &Features) {
+        for shared in &mut self.rings {
+            shared.readers = self.descriptors[shared.writers[0]].cpu.and_then(|cpu| affinity.readers_of(cpu, features));
+        }
+    }
+
     /// Switches every event off. The rings keep what they hold.
     pub fn stop(&self) -> Result<(), Error> {
         self.is_stopped.store(true, Ordering::Relaxed);
@@ -136,12 +183,15 @@ impl<'p> Session<'p> {
 
     /// Gives `take` the records of one ring, and returns how many bytes they took. SPE's trace comes as samples.
     pub fn drain(&mut self, ring: usize, mut take: impl FnMut(RawRecord<'_>)) -> usize {
-        let SharedRing { ring, writers, tracer, .. } = &mut self.rings[ring];
+        let SharedRing { ring, writers, tracer, readers, .. } = &mut self.rings[ring];
+        // CPUs that this process may not use leave it where it is.
+        readers.filter(|_| !ring.is_empty()).inspect(|cpus| _ = sched_setaffinity(None, cpus));
         let Some(tracer) = tracer else { return ring.drain(take) };
         // SPE holds its trace back until it stops, by when later records would have been written. The kernel also
         // switches it off at an overflow. A failure here only means that its task has ended.
         let switch = |on| {
             let traced = writers.iter().map(|at| &self.descriptors[*at]);
+            let traced = traced.filter(|writer| self.switched.get(&writer.event) != Some(&false));
             traced.filter(|writer| self.plan.events[writer.event].is_traced()).for_each(|writer| _ = writer.switch(on));
         };
         let flushes = tracer.take_activity() && !self.is_stopped.load(Ordering::Relaxed);

@@ -34,13 +34,13 @@ pub(crate) fn sampling(asked: Sampling) -> Sampling {
 }
 
 /// Turns the opened events into those of the file.
-pub(crate) fn describe(events: &mut [Event], estimate: Estimate) {
+pub(crate) fn describe(events: &mut [Event], estimate: Estimate, keeps_registers: bool) {
     if estimate.watches {
         events[WATCH].attr = watchpoints::attr_like(&events[WATCH].attr);
     }
     for Event { attr, .. } in &mut events[..=if estimate.watches { WATCH } else { TIMER }] {
         attr.sample_type |= Field::DATA_SRC | Field::RAW;
-        if !attr.sample_type.contains(Field::STACK_USER) {
+        if !keeps_registers && !attr.sample_type.contains(Field::STACK_USER) {
             (attr.sample_type, attr.sample_regs_user) = (attr.sample_type - Field::REGS_USER, 0);
         }
     }

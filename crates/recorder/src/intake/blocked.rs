@@ -27,9 +27,10 @@ pub(super) struct Blocked {
     woken: HashSet<Task>,
     /// The threads whose last sample had a stack that is deeper than its copy.
     deep: HashSet<i32>,
-    /// When sampling started, and until then, the threads that have been born.
+    /// When sampling last started, if it is on.
     started: Option<u64>,
-    early: HashSet<Task>,
+    /// The threads that have been born since the events were opened, and are still there.
+    born: HashSet<Task>,
     next_look: Instant,
     next_delays: Instant,
     stack: Vec<u8>,
@@ -37,15 +38,22 @@ pub(super) struct Blocked {
 
 impl Blocked {
     pub fn new(are_exact: bool, clock: i32) -> Self {
-        let ((unseen, woken, deep, started, early), now) = (Default::default(), Instant::now());
+        let ((unseen, woken, deep, started, born), now) = (Default::default(), Instant::now());
         let stack = vec![0; STACK_SIZE];
-        Self { are_exact, clock, unseen, woken, deep, started, early, next_look: now, next_delays: now, stack }
+        Self { are_exact, clock, unseen, woken, deep, started, born, next_look: now, next_delays: now, stack }
     }
 
-    /// Sampling starts, and these threads may have been blocked since before.
-    pub fn start(&mut self, attached: &[Task]) {
-        self.started = time_on(self.clock);
-        std::mem::take(&mut self.early).iter().chain(attached).for_each(|task| self.expect(*task));
+    pub fn is_on(&self) -> bool {
+        self.started.is_some()
+    }
+
+    /// Sampling pauses, or starts at this time. These threads too may have been blocked since before that.
+    pub fn switch(&mut self, started: Option<u64>, attached: &[Task]) {
+        self.started = started;
+        self.unseen.clear();
+        if self.is_on() {
+            self.born.clone().iter().chain(attached).for_each(|task| self.expect(*task));
+        }
     }
 
     fn expect(&mut self, task: Task) {
@@ -66,7 +74,7 @@ impl Blocked {
     /// Takes in the next record, given a way to the thread that wrote it.
     pub fn follow(&mut self, record: &Record<'_>, writer: impl FnOnce() -> Option<(i32, i32)>) {
         match record {
-            Record::Switch(switch) => {
+            Record::Switch(switch) if self.is_on() => {
                 let Some((pid, tid @ 1..)) = writer() else { return };
                 self.unseen.remove(&tid);
                 let lacks_stack = switch.out && !switch.preempted && (!self.are_exact || self.deep.contains(&tid));
@@ -75,16 +83,15 @@ impl Blocked {
             }
             Record::Fork(born) if !born.is_preexisting => {
                 let task = Task { pid: born.pid, tid: born.tid };
-                match self.started {
-                    None => _ = self.early.insert(task),
-                    Some(started) if born.time < started => self.expect(task),
-                    Some(_) => {}
+                self.born.insert(task);
+                if self.started.is_some_and(|started| born.time < started) {
+                    self.expect(task);
                 }
             }
             Record::Exit(task) => {
                 self.unseen.remove(&task.tid);
                 self.deep.remove(&task.tid);
-                self.early.remove(&Task { pid: task.pid, tid: task.tid });
+                self.born.remove(&Task { pid: task.pid, tid: task.tid });
             }
             _ => {}
         }

@@ -85,9 +85,13 @@ impl Intake {
         Ok(self.release(u64::MAX, false))
     }
 
-    /// Call when sampling starts, with the threads that may be blocked already.
-    pub fn start(&mut self, attached: &[tachy_kernel::Task]) {
-        self.blocked.iter_mut().for_each(|blocked| blocked.start(attached));
+    /// Call when sampling starts or pauses, with the threads that events were opened on.
+    pub fn switch(&mut self, on: bool, attached: &[tachy_kernel::Task]) {
+        let Some(blocked) = self.blocked.as_mut().filter(|blocked| blocked.is_on() != on) else { return };
+        let time = time_on(self.clock).unwrap_or(0);
+        blocked.switch(on.then_some(time), attached);
+        self.next.entries.push(Entry { time, content: Content::Switched(on) });
+        self.newest = self.newest.max(time);
     }
 
     /// How long the next look at the rings may be put off.

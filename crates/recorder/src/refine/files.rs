@@ -55,6 +55,7 @@ impl Files {
         let machine = RecordedKernel { build_id: running_kernel_build_id(), release, arch, reference: kernel_start };
         let reading = machine.reference.is_some().then(|| machine.clone()).map(|machine| {
             std::thread::spawn(move || {
+                crate::run::name_thread();
                 (running.recv_timeout(BRIEF) == Err(RecvTimeoutError::Timeout)).then(|| {
                     let loader = Loader::new(Settings::default(), machine);
                     let image = loader.load(Request::Kernel).ok();

@@ -19,8 +19,10 @@ use samples::Counts;
 use stacks::{Chain, Stacks};
 use tachy_format::record::Mmap;
 use tachy_format::{
-    ByteOrder, Context, CpuMode, Cut, Header, RawRecord, Record, RecordKind, Sample, SampleId, Words, deferred_cookie,
+    AttrFlags, ByteOrder, Context, CpuMode, Cut, Header, RawRecord, Record, RecordKind, Sample, SampleId, Words,
+    deferred_cookie,
 };
+use tachy_kernel::{CallGraph, machine};
 use tachy_tasks::{DsoKind, Mapping, Tasks, is_generated};
 use tachy_trust::{Throttling, Trust};
 use tachy_unwind::{arch_of, has_copies};
@@ -31,7 +33,7 @@ use crate::batch::{Batch, Capture, Content, MappedFile};
 use crate::estimate::Estimator;
 use crate::store::{Due, Store, Written};
 use crate::watching::Sighting;
-use crate::{Estimate, Settings, Waiting, moved};
+use crate::{Estimate, Settings, Waiting, first_segment, moved};
 
 /// How often what belongs to ended tasks is freed, and how long after their end, in nanoseconds.
 const SWEEP_EVERY: u64 = 1_000_000_000;
@@ -52,11 +54,12 @@ pub(crate) struct Refiner {
     waits: Option<Waits>,
     waits_event: Option<usize>,
     keeps_switches: bool,
+    adds_first_segments: bool,
     depth_limit: usize,
     counts: Counts,
     throttling: Throttling,
-    /// When sampling began, and the last sweep, on the samples' clock.
-    started: u64,
+    /// When sampling last started, if waits are watched and it is on, and the last sweep, on the samples' clock.
+    started: Option<u64>,
     swept: u64,
 }
 
@@ -67,7 +70,6 @@ impl Refiner {
         files: Files,
         settings: &Settings,
         waits_event: Option<usize>,
-        started: u64,
         sightings: Sender<Sighting>,
     ) -> Self {
         let clock = source.events()[0].attr.clockid;
@@ -85,11 +87,13 @@ impl Refiner {
             waits: waits_event.map(|event| Waits::new(has_copies(&source.events()[event].attr))),
             waits_event,
             keeps_switches: settings.sampling.switch_events,
+            adds_first_segments: matches!(settings.sampling.call_graph, Some(CallGraph::Copy(_)))
+                && !source.events().iter().any(|event| event.attr.flags.contains(AttrFlags::MMAP_DATA)),
             depth_limit: source.features.tags.depth_limit(),
             counts: Counts { events: vec![(0, 0); store.header().events().len()], ..Counts::default() },
             throttling: Throttling::default(),
-            started,
-            swept: started,
+            started: None,
+            swept: machine::time_on(clock).unwrap_or(0),
             source,
             store,
         }
@@ -141,6 +145,7 @@ impl Refiner {
                 }
                 Content::Blocked(capture) => self.take_capture(&capture),
                 Content::RunDelay(tid, delay) => self.waits.iter_mut().for_each(|it| it.settle(tid, delay, entry.time)),
+                Content::Switched(on) => self.take_switch(on, entry.time)?,
             }
             self.attend(self.store.due_by_size())?;
         }
@@ -200,6 +205,9 @@ impl Refiner {
             Record::Mmap(mmap) if is_generated(mmap) => self.moved_code(mmap),
             _ => Vec::new(),
         };
+        if let (Record::Mmap(code), Some(mapped), true) = (&record, &file, self.adds_first_segments) {
+            first_segment::before(code, &mapped.file).map(|first| self.map(first, event, trailer)).transpose()?;
+        }
         self.tasks.apply(&record, &self.source);
         self.follow_heaps(&record);
         match record {
@@ -211,13 +219,16 @@ impl Refiner {
             Record::Fork(task) if !task.is_preexisting => {
                 self.restart(task.pid, task.tid, time);
                 // One that is born before sampling starts is like those that were there already.
-                let waits = self.waits.as_mut().filter(|_| time >= self.started);
+                let waits = self.waits.as_mut().filter(|_| self.started.is_some());
                 waits.into_iter().for_each(|waits| waits.born(self.tasks.thread(task.pid, task.tid, false)));
             }
             Record::Exit(task) => self.waits.iter_mut().for_each(|waits| waits.ended(task.tid, time)),
+            Record::Cgroup { .. } => self.store.add_to_later_files(&record)?,
             Record::Throttle(throttle) => self.throttling.add(&throttle),
             Record::Switch(switch) => {
-                if let Some(waits) = self.waits.as_mut().filter(|_| tid > 0 && self.tasks.is_alive(tid)) {
+                if let Some(waits) =
+                    self.waits.as_mut().filter(|_| self.started.is_some() && tid > 0 && self.tasks.is_alive(tid))
+                {
                     waits.switched(self.tasks.thread(pid, tid, false), switch, time);
                 }
                 if !self.keeps_switches {
@@ -264,15 +275,24 @@ impl Refiner {
     }
 
     fn take_capture(&mut self, Capture { task, began, state }: &Capture) {
-        let (Some(waits), Some(stacks), true) = (&mut self.waits, &mut self.stacks, self.tasks.is_alive(task.tid))
+        let (Some(waits), Some(stacks), Some(started), true) =
+            (&mut self.waits, &mut self.stacks, self.started, self.tasks.is_alive(task.tid))
         else {
             return;
         };
         let thread = self.tasks.thread(task.pid, task.tid, false);
-        if let (true, Some((sp, pc, bytes))) = (waits.wants_stack(thread, *began, self.started), state) {
+        if let (true, Some((sp, pc, bytes))) = (waits.wants_stack(thread, *began, started), state) {
             let chain = stacks.unwind_blocked((*sp, *pc, bytes), thread, &mut self.files);
             waits.caught(Spot { thread: thread.clone(), chain, cpu: None });
         }
+    }
+
+    /// A wait ends where sampling pauses, and what was known of its thread is stale when that goes on.
+    fn take_switch(&mut self, on: bool, time: u64) -> io::Result<()> {
+        self.write_waits(time, true)?;
+        self.waits = self.waits.as_ref().map(|waits| Waits::new(waits.are_exact()));
+        self.started = on.then_some(time);
+        Ok(())
     }
 
     fn write_waits(&mut self, now: u64, is_all: bool) -> io::Result<()> {

@@ -1,6 +1,7 @@
 //! From finished records to files: when to write, when to start another file, and what is held back in memory.
 
 mod contents;
+mod folder;
 mod output;
 mod recent;
 mod series;
@@ -11,6 +12,8 @@ use std::time::{Duration, Instant};
 
 use contents::Contents;
 pub(crate) use contents::machine_build_ids;
+pub(crate) use folder::KERNEL_FOLDER;
+pub(crate) use output::create_private;
 pub use output::{Output, Undo};
 use recent::{Part, Recent};
 use series::Series;
@@ -64,6 +67,7 @@ pub(crate) struct Store {
     max_size: Option<u64>,
     /// Samples of waits come late, so rounds must be far enough apart.
     spaces_rounds: bool,
+    round: Duration,
     last_round: Instant,
     has_news: bool,
     /// The latest sample's time at the end of the last round, and of the one before.
@@ -95,6 +99,7 @@ impl Store {
             series,
             max_size: settings.max_size,
             spaces_rounds: settings.waiting.is_some(),
+            round: if settings.sampling.is_unbuffered && settings.waiting.is_none() { Duration::ZERO } else { ROUND },
             last_round: Instant::now(),
             has_news: false,
             round_times: [0; 2],
@@ -132,6 +137,14 @@ impl Store {
 
     pub fn add_sample(&mut self, event: usize, sample: &Sample<'_>) -> io::Result<()> {
         sample.encode(&self.header.events()[event].attr, ORDER, &mut self.records)
+    }
+
+    /// Makes a record one of those that any later file, or a snapshot, starts with.
+    pub fn add_to_later_files(&mut self, record: &Record<'_>) -> io::Result<()> {
+        if self.series.is_none() && self.recent.is_none() {
+            return Ok(());
+        }
+        record.encode(&SampleId::default().to_bytes(&self.header.events()[0].attr, ORDER), ORDER, &mut self.machine)
     }
 
     /// Starts the first file with these records, and those that have been added so far.
@@ -183,7 +196,7 @@ impl Store {
     }
 
     pub fn due_by_time(&self) -> Option<Due> {
-        (self.last_round.elapsed() >= ROUND).then_some(Due::Round)
+        (self.last_round.elapsed() >= self.round).then_some(Due::Round)
     }
 
     pub fn due_after_writing(&self) -> Option<Due> {

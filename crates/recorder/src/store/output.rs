@@ -3,11 +3,12 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, IsTerminal};
 use std::os::fd::AsFd;
-use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use tachy_format::{Header, Writer};
 
+use super::folder::{self, MAIN_FILE};
 use crate::Error;
 
 const OWNER_ONLY: u32 = 0o600;
@@ -22,6 +23,8 @@ pub struct Output {
 #[derive(Debug)]
 enum Place {
     File(PathBuf),
+    /// A folder, with the records in a file of its own.
+    Folder(PathBuf),
     Stream(File),
 }
 
@@ -61,6 +64,14 @@ impl Output {
         if let Place::File(path) = &self.place { Some(path) } else { None }
     }
 
+    /// Makes the file a folder, which has room for more than the records. A stream stays as it is.
+    pub(crate) fn into_folder(self) -> Self {
+        match self.place {
+            Place::File(path) => Self { place: Place::Folder(path), ..self },
+            _ => self,
+        }
+    }
+
     /// Whether the recording will have the pipe form.
     pub fn is_stream(&self) -> bool {
         matches!(self.place, Place::Stream(_))
@@ -80,9 +91,10 @@ impl Output {
     pub fn start(self, header: &Header, zstd_level: Option<i32>) -> Result<(Writer, Undo), Error> {
         let Self { name, place } = self;
         let mut undo = Undo::default();
+        let is_folder = matches!(place, Place::Folder(_));
         let writer = match place {
             Place::Stream(stream) => Writer::pipe(stream, header, zstd_level),
-            Place::File(path) => match undo.replace(path) {
+            Place::File(path) | Place::Folder(path) => match undo.replace(path, is_folder) {
                 Ok(file) => Writer::file(file, header, zstd_level),
                 Err(cause) => return Err(Error::Create { name, cause }),
             },
@@ -91,7 +103,7 @@ impl Output {
     }
 }
 
-pub(super) fn create_private(path: &Path) -> io::Result<File> {
+pub(crate) fn create_private(path: &Path) -> io::Result<File> {
     File::options().write(true).create_new(true).mode(OWNER_ONLY).open(path)
 }
 
@@ -110,7 +122,7 @@ fn place_of(path: &Path) -> io::Result<Place> {
         Err(error) => return Err(error),
     };
     let is_systems_link = kind.is_symlink() && is_in_system_folder(path);
-    if kind.is_file() || (kind.is_symlink() && !is_systems_link) {
+    if kind.is_file() || folder::is_recording(path) || (kind.is_symlink() && !is_systems_link) {
         return Ok(Place::File(path.into()));
     }
     let kind = fs::metadata(path)?.file_type();
@@ -130,6 +142,11 @@ fn is_in_system_folder(path: &Path) -> bool {
     folder.is_some_and(|folder| folder == Path::new("/dev") || folder.starts_with("/proc"))
 }
 
+/// Whether this is the user who ran sudo or pkexec. Anyone else's file may have been planted.
+fn has_raised_privileges(user: u32) -> bool {
+    ["SUDO_UID", "PKEXEC_UID"].into_iter().any(|name| std::env::var(name).is_ok_and(|id| id.parse() == Ok(user)))
+}
+
 /// Puts the earlier recording back when dropped, unless the new one is [kept](Self::keep).
 #[derive(Default)]
 pub struct Undo {
@@ -139,22 +156,32 @@ pub struct Undo {
 }
 
 impl Undo {
-    fn replace(&mut self, path: PathBuf) -> io::Result<File> {
+    fn replace(&mut self, path: PathBuf, is_folder: bool) -> io::Result<File> {
+        let mut owner = None;
         match fs::symlink_metadata(&path) {
             // An empty file, as mktemp makes, must not displace a real recording.
-            Ok(earlier) if earlier.len() == 0 => fs::remove_file(&path)?,
+            Ok(earlier) if earlier.len() == 0 && !earlier.is_dir() => {
+                owner = Some((earlier.uid(), earlier.gid())).filter(|(user, _)| has_raised_privileges(*user));
+                fs::remove_file(&path)?;
+            }
             Ok(_) => {
                 let mut old = path.clone().into_os_string();
                 old.push(".old");
-                fs::rename(&path, &old).map_err(|error| {
+                folder::replace(&path, old.as_ref()).map_err(|error| {
                     io::Error::other(format!("the file there cannot be moved to {}: {error}", old.display()))
                 })?;
                 self.moved = Some((old.into(), path.clone()));
             }
             Err(_) => {}
         }
+        if is_folder {
+            fs::DirBuilder::new().mode(0o700).create(&path)?;
+            return create_private(&self.created.insert(path).join(MAIN_FILE));
+        }
         let file = create_private(&path)?;
         self.created = Some(path);
+        // That is how hotspot gets to read what it records as root. Some file systems have no owners to change.
+        owner.inspect(|(user, group)| _ = fchown(&file, Some(*user), Some(*group)));
         Ok(file)
     }
 
@@ -167,7 +194,10 @@ impl Undo {
 impl Drop for Undo {
     fn drop(&mut self) {
         // Another error is already on its way to the user, and at worst the earlier recording stays as `.old`.
-        _ = self.created.take().map(fs::remove_file);
+        _ = self
+            .created
+            .take()
+            .map(|path| if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) });
         _ = self.moved.take().map(|(old, path)| fs::rename(old, path));
     }
 }

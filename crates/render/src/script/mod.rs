@@ -28,6 +28,7 @@ use layout::Layout;
 pub use layout::{LayoutError, Remark};
 pub use options::{Options, Shown, Times};
 use printer::ScriptPrinter;
+pub use registers::own_register_names;
 use tachy_analysis::{Delivery, Resolver, RunError, Session, Shortfall, Summary};
 
 use fields::Fields;

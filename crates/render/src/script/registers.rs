@@ -51,6 +51,11 @@ impl Architecture {
     }
 }
 
+/// The name of each register number on this machine; `-` for one that is not used.
+pub fn own_register_names() -> Vec<String> {
+    Architecture::of(&Header::default()).names
+}
+
 fn numbers(mask: u64) -> impl Iterator<Item = usize> {
     (0..64).filter(move |number| mask >> number & 1 != 0)
 }
