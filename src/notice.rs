@@ -20,9 +20,9 @@ pub(crate) fn notice(message: impl Display) {
     }
 }
 
-/// A [`notice`] of something that makes the result less than it should be.
+/// A [`notice`] of something that makes the result less than it should be. Scripts tell perf's from errors by its word.
 pub(crate) fn warning(message: impl Display) {
-    notice(format_args!("warning: {message}"));
+    notice(format_args!("{}: {message}", if invocation::is_perf() { "Warning" } else { "warning" }));
 }
 
 /// Says why the command failed: on standard error, even when notices go to a file.

@@ -170,9 +170,11 @@ impl Input {
             _ if self.are_several() => "when these were".into(),
             _ => "when this was".into(),
         };
-        caveats.iter().take(MAX_CAVEATS).for_each(|caveat| notice(format_args!("{subject} recorded: {caveat}")));
+        // perf has no notices: whatever it says while reading is a warning or an error.
+        let tell = |message: String| if crate::invocation::is_perf() { warning(message) } else { notice(message) };
+        caveats.iter().take(MAX_CAVEATS).for_each(|caveat| tell(format!("{subject} recorded: {caveat}")));
         if let more @ 1.. = caveats.len().saturating_sub(MAX_CAVEATS) {
-            notice(format_args!("the recorder noted {more} more; `tachy env -i` lists them all"));
+            tell(format!("the recorder noted {more} more; `tachy env -i` lists them all"));
         }
     }
 

@@ -77,7 +77,7 @@ fn flags_variables_and_keys_choose_the_pager() {
 fn the_pager_ends_before_warnings_and_the_prompt() {
     let linked = with_recordings();
     let shown = on_terminal(&linked, "PAGER='cat >/dev/null; sleep 0.2; echo quit' perf report --stdio");
-    assert!(shown.starts_with("quit\ntachy: warning: ") && shown.ends_with("\nstatus 0\n"), "{shown}");
+    assert!(shown.starts_with("quit\ntachy: Warning: ") && shown.ends_with("\nstatus 0\n"), "{shown}");
     let failed = on_terminal(&linked, "PAGER='echo started' perf script -i missing");
     assert!(failed.starts_with("tachy: missing does not exist") && failed.ends_with("status 1\n"), "{failed}");
     let lost = on_terminal(&linked, "PAGER=no-such-pager perf script");
