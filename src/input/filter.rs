@@ -1,6 +1,7 @@
 //! Flags that choose samples.
 
 use std::io::Read;
+use std::num::NonZeroU64;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -52,6 +53,29 @@ pub(crate) const SWITCH_FLAGS: &[Flag<SwitchOptions>] = &[
 impl FilterOptions {
     pub fn add_dsos(&mut self, text: &str) -> Result<()> {
         add(&mut self.filter.dsos, text, name)
+    }
+
+    /// Takes the names of `-S` that are hexadecimal numbers for addresses too, each the first of `bytes`. Those that
+    /// do not start with `0x` stay names, since a function may be called `add`.
+    pub fn find_addresses(&mut self, bytes: NonZeroU64) {
+        let Filter { symbols, addresses, .. } = &mut self.filter;
+        symbols.retain(|name| {
+            let digits = name.strip_prefix("0x").or(name.strip_prefix("0X"));
+            let first = u64::from_str_radix(digits.unwrap_or(name), 16).ok();
+            addresses.extend(first.map(|first| first..=first.saturating_add(bytes.get() - 1)));
+            digits.is_none() || first.is_none()
+        });
+    }
+
+    /// The same for a profile, in which names choose rows and addresses choose samples, so that it takes only one kind.
+    pub fn find_addresses_of_profile(&mut self) -> Result<(), UsageError> {
+        if self.filter.symbols.iter().any(|name| name.starts_with("0x")) {
+            self.find_addresses(NonZeroU64::MIN);
+            if !self.filter.symbols.is_empty() {
+                return Err(UsageError("-S: give either names, or addresses that start with 0x".into()));
+            }
+        }
+        Ok(())
     }
 
     /// Whether no flag has left out any sample.

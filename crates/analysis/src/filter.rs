@@ -28,7 +28,7 @@ pub struct Filter {
     pub symbols: Vec<String>,
     /// Functions, by a part of the name.
     pub symbol_part: Option<String>,
-    /// Addresses at which a sample counts although its function is not among `symbols`. Profiles do not use them.
+    /// Addresses at which a sample counts, besides the functions of `symbols`. A profile needs it to pass both.
     pub addresses: Vec<RangeInclusive<u64>>,
     /// The stretches between two events. They depend on order, so a [`Delivery`](crate::Delivery) applies them.
     pub switches: Switches,
@@ -43,7 +43,7 @@ impl Filter {
     pub fn allows_all(&self) -> bool {
         let lists =
             [self.comms.len(), self.pids.len(), self.tids.len(), self.cpus.len(), self.times.len(), self.dsos.len()];
-        lists == [0; 6] && !self.needs_symbols() && self.switches.allows_all()
+        lists == [0; 6] && !self.needs_symbols() && self.addresses.is_empty() && self.switches.allows_all()
     }
 
     /// Whether the time and CPU are wanted. What fails this is left out of totals too.
@@ -72,14 +72,21 @@ impl Filter {
             && allows(self.symbol_part.as_slice(), |part| function.is_some_and(|function| function.contains(part)))
     }
 
+    #[inline]
+    pub(crate) fn allows_address(&self, address: u64) -> bool {
+        allows(&self.addresses, |range| range.contains(&address))
+    }
+
     fn allows_file(&self, dso: Option<&Dso>) -> bool {
         allows(&self.dsos, |name| dso.map_or(name == "[unknown]", |dso| *name == dso.short_name || *name == dso.name))
     }
 
     /// Whether the code at this place is wanted.
     pub fn allows_place(&self, place: &Place<'_>, thread: &Thread, resolver: &mut Resolver) -> bool {
-        if self.addresses.iter().any(|range| range.contains(&place.address)) {
-            return self.allows_file(place.dso().map(|dso| &**dso));
+        match (&self.addresses[..], self.allows_address(place.address)) {
+            ([_, ..], true) => return self.allows_file(place.dso().map(|dso| &**dso)),
+            ([_, ..], false) if self.symbols.is_empty() => return false,
+            _ => {}
         }
         let symbol = self.needs_symbols().then(|| resolver.symbol(thread, place)).flatten();
         self.allows_code(place.dso().map(|dso| &**dso), symbol.map(|symbol| resolver.name(&symbol)).as_deref())
@@ -89,7 +96,7 @@ impl Filter {
     pub fn allows_sample(&self, sample: &Sample<'_>, thread: &Thread, resolver: &mut Resolver) -> bool {
         self.covers(sample.time, sample.cpu)
             && self.allows_thread(thread)
-            && ((self.dsos.is_empty() && !self.needs_symbols())
+            && ((self.dsos.is_empty() && self.addresses.is_empty() && !self.needs_symbols())
                 || self.allows_place(&resolver.locate(thread, sample.mode(), sample.ip), thread, resolver))
     }
 

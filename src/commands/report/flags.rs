@@ -39,7 +39,7 @@ pub(super) const FLAGS: &[Flag<Options>] = &[
     flag::<Options>("branch-history", Toggle(|o, on| o.branch_history = on), "Show the branches that led to each sample, as its call tree")
         .differs("frames have no cycle, prediction or loop counts; --total-cycles and -s mispredict have those"),
     flag::<Options>("total-cycles", Switch(|o| o.show(View::Blocks)), "List the code between branches by the cycles that it took")
-        .differs("code without symbols is listed too, and a recording without branches is an error"),
+        .differs("each block counts once in Avg Cycles%, code without symbols is listed too, and a recording without branches is an error"),
     flag("mem-mode", Switch(|o| o.memory = Some(Operation::empty())), "Count accesses to memory, each by its latency"),
     flag("group", Toggle(|o, on| o.grouping = Some(if on { Grouping::Together } else { Grouping::Apart })), "Show all events side by side [recorded groups; --no-group]"),
     flag("group-sort-idx", Value("N", |o, text| number(text).map(|it| o.ordering_member = it)), "Order a group's rows by this event of it, from 0"),

@@ -71,6 +71,7 @@ impl Request {
         let config = Config::load()?;
         options.defaults = Defaults::load(&config, if usage.name == "top" { "top" } else { "report" })?;
         options.listing.configure(&config)?;
+        filter.find_addresses_of_profile()?;
         options.dsos.iter().try_for_each(|list| filter.add_dsos(list))?;
         filter.filter.symbol_part = match operands.as_slice() {
             [] => options.symbol_part.take(),

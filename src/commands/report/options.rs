@@ -223,6 +223,11 @@ impl Options {
             _ if self.view != View::Profile && self.shape != Shape::default() => {
                 refuse("only a profile has stacks; leave out the flags that change those")
             }
+            View::Blocks
+                if self.sort.is_some() || self.fields.is_some() || self.separator.is_some() || self.hierarchy =>
+            {
+                refuse("--total-cycles has its own columns; leave out --sort, --fields, -H and -t")
+            }
             _ if self.hierarchy && self.fields.is_some() => {
                 refuse("-H nests the keys of --sort; leave out it or --fields")
             }

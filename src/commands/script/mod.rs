@@ -7,7 +7,6 @@ mod order;
 use std::ffi::OsString;
 use std::io::{BufWriter, Write};
 use std::num::NonZeroU64;
-use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result, bail};
 use flags::{DUMP_FLAGS, Dump, FLAGS, REFUSED_FLAGS, Request};
@@ -48,7 +47,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         ],
     )?;
     filters.switches = switches;
-    filters.filter.addresses = addresses(&filters.filter.symbols, request.address_range);
+    filters.find_addresses(request.address_range.unwrap_or(NonZeroU64::MIN));
     if request.address_range.is_some() && filters.filter.addresses.is_empty() {
         return Err(UsageError("--addr-range widens addresses; name one with -S, as in -S 0x401130".into()).into());
     }
@@ -102,13 +101,6 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         ..request.options.clone()
     };
     write_samples(&input, Script::new(session, options)?, &request)
-}
-
-/// The names of `-S` that can be read as addresses. They stay names too, since a function may be called `add`.
-fn addresses(names: &[String], range: Option<NonZeroU64>) -> Vec<RangeInclusive<u64>> {
-    let address = |name: &String| u64::from_str_radix(name.to_ascii_lowercase().trim_start_matches("0x"), 16).ok();
-    let last = |first: u64| first.saturating_add(range.map_or(0, |bytes| bytes.get() - 1));
-    names.iter().filter_map(address).map(|first| first..=last(first)).collect()
 }
 
 /// With `--reltime`, the seconds of `--time` count from the first sample too.

@@ -6,6 +6,7 @@ use tachy_format::{Attr, Record, Sample, SampleType};
 use tachy_tracepoint::TracefsTexts;
 
 use super::{add, assert_refused, squeezed, two_threads};
+use crate::support::link::Linked;
 use crate::support::program::{at, rows, save, stack, start};
 use crate::support::recording::{Builder, Saved, event};
 
@@ -55,6 +56,7 @@ fn samples_are_chosen_by_address() {
     assert_eq!(functions(&saved, &format!("-S {:#x},parse", at("lock"))), "parse lock lock");
     let before_copy = format!("-S {:x} --addr-range", at("copy") - 4);
     assert_eq!([4, 5].map(|bytes| functions(&saved, &format!("{before_copy} {bytes}"))), ["", "copy copy copy"]);
+    assert_eq!(rows(&saved, &format!("-g none --no-children -s sym -S {:#x}", at("lock"))), ["20.00% [k] lock"]);
     assert_refused(&saved, "script -S main --addr-range 8", 129, "name one with -S");
 }
 
@@ -119,4 +121,14 @@ fn a_tracepoints_fields_are_keys() {
     assert_eq!(table("-H -s size,zeroed")[..3], ["75.00% 64", "50.00% yes", "25.00% no"]);
     assert_refused(&saved, "report -s zerod", 129, "did you mean `zeroed`?");
     assert_refused(&saved, "report -s heap.size", 129, "could be `heap:take` or `heap:give`");
+}
+
+#[test]
+fn under_perfs_name_warnings_have_its_word() {
+    let (saved, linked) = (two_threads(), Linked::tachy());
+    let said = linked.sh(&format!("perf report --pid 1 -i {} 2>&1 >/dev/null", saved.path.display()));
+    assert!(
+        said.contains("no sample passes") && said.lines().all(|line| line.starts_with("tachy: Warning: ")),
+        "{said}"
+    );
 }

@@ -49,7 +49,8 @@ fn branches_and_tracepoints_are_reported_and_printed_as_perf_does() {
         &[
             "perf script -F ip,brstackinsn",
             "perf script -F ip,brstackinsnlen,srccode --max-blocks 2",
-            "perf report --total-cycles --stdio",
+            // perf's third column does not add up to 100%.
+            "perf report --total-cycles --stdio | awk '{ $3 = \"\"; print }'",
             "perf script --per-event-dump -F ip,sym && cat *.dump",
         ],
     );

@@ -175,7 +175,8 @@ impl<'a> Collector<'a> {
 
     #[inline]
     fn list<'t>(&mut self, sample: &Sample<'_>, item: &Item<'t>, event: &Event, wanted: &mut Vec<Wanted<'t>>) {
-        let (thread, mut is_wanted) = (&**item.thread, self.query.filter.allows_thread(item.thread));
+        let (thread, filter) = (&**item.thread, &self.query.filter);
+        let mut is_wanted = filter.allows_thread(thread) && filter.allows_address(sample.ip);
         let (mut period, mut access, mut found) = (sample.period, None, Found::default());
         if let Some(locator) = &mut self.locator {
             let (touched, kind) =

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tachy_format::{Event, Header, Sample};
-use tachy_tracepoint::{EventFormat, Value};
+use tachy_tracepoint::Value;
 
 use super::context::trace_text;
 use super::{Cell, Key, Query};
@@ -61,28 +61,20 @@ impl Labeller<'_> {
     fn trace_field(&self, index: u16, text: &mut Option<Arc<str>>, resolver: &mut Resolver) -> Option<Cell> {
         let (asked, format) = (self.query.trace_fields.get(usize::from(index))?, self.events.format(self.event)?);
         let is_of_event = asked.event.as_ref().is_none_or(|name| *name == self.events.name(self.event));
-        let (field, raw) = (format.field(&asked.name).filter(|_| is_of_event)?, self.sample.raw);
-        let plain = match format.value(field, raw)? {
-            Value::Text(text) => return Some(Cell::Text(String::from_utf8_lossy(text).into())),
-            Value::Bytes(bytes) => {
-                let bytes: Vec<String> = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-                return Some(Cell::Text(format!("ARRAY[{}]", bytes.join(", ")).into()));
-            }
-            Value::Signed(number) => number.to_string(),
-            Value::Unsigned(number) => number.to_string(),
-        };
+        let index = format.fields().iter().position(|field| field.name() == asked.name).filter(|_| is_of_event)?;
+        let raw = self.sample.raw;
+        // In the tracepoint's text, a string or an array has no end that can be told.
+        let is_number = matches!(format.value(&format.fields()[index], raw)?, Value::Signed(_) | Value::Unsigned(_));
         let printed = || trace_text(self.query, format, raw, self.item.thread, resolver);
-        let shown = (!asked.is_raw).then(|| word_after(text.get_or_insert_with(printed), &asked.name)).flatten();
-        let word = shown.or_else(|| word_after(&fields_text(format, raw), &asked.name)).unwrap_or(plain);
+        let shown = (is_number && !asked.is_raw).then(|| word_after(text.get_or_insert_with(printed), &asked.name));
+        let word = shown.flatten().unwrap_or_else(|| {
+            let mut text = Vec::new();
+            format.print_field(index, raw, &mut text);
+            String::from_utf8_lossy(&text).into()
+        });
         let number = word.parse::<u64>().ok().filter(|number| number.to_string() == word);
         Some(number.map_or_else(|| Cell::Text(word.into()), Cell::Number))
     }
-}
-
-fn fields_text(format: &EventFormat, raw: &[u8]) -> String {
-    let mut text = Vec::new();
-    format.print_fields(raw, &mut text);
-    String::from_utf8_lossy(&text).into()
 }
 
 /// The value in `name=value`.
