@@ -96,7 +96,9 @@ pub fn allocations() -> Saved {
     };
     let mut builder = start(Builder::with_events([tracepoint("heap:take", 1), tracepoint("heap:give", 2)]));
     let formats = [format("take", 1, "zeroed"), format("give", 2, "cached")];
+    let header_page = "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n".into();
     let texts = TracefsTexts {
+        header_page,
         events: formats.map(|text| ("heap".into(), text)).into(),
         page_size: 4096,
         ..TracefsTexts::default()
