@@ -106,7 +106,7 @@ fn what_cannot_be_done_is_refused() {
         ("--tui -E 5", 129, "for text"),
         ("-s symbl", 129, "did you mean `symbol`"),
         ("-K -U", 129, "nothing to sample"),
-        ("--hierarchy", 129, "not supported"),
+        ("-p 2147483647 --dump-symtab", 129, "not supported"),
     ] {
         let outcome = Outcome::of(tachy().arg("top").args(args.split(' ')));
         assert!(outcome.code == Some(code) && outcome.stderr.contains(message), "{args}: {outcome:?}");
