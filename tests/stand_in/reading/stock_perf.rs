@@ -33,10 +33,8 @@ fn a_real_recording_is_reported_and_printed_as_perf_does() {
             "perf script --header -G -F ip,insn,insnlen,srccode -S step,spin",
         ],
     );
-    let [ours, stock] = [linked, Linked::stock()].map(|other| {
-        let line = "perf record -q -o other -e cpu-clock:u true; ! perf script -F pid,event,addr,ip -i other 2>&1";
-        other.sh(line)
-    });
+    let line = format!("! perf script -F pid,event,addr,ip -f -i {} 2>&1", linked.path("perf.data").display());
+    let [ours, stock] = [&linked, &Linked::stock()].map(|linked| linked.sh(&line));
     assert!(stock.contains("ADDR") && ours.contains(stock.trim()), "{ours}{stock}");
 }
 
