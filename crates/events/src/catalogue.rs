@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use tachy_cpus::{Cpu, CpuId};
 use tachy_tables::Tables;
 
-use crate::{Error, Pmus, Tracefs};
+use crate::{Error, Pmus, Tracefs, Tracepoint};
 
 /// What a [`Catalogue`] is composed from.
 #[derive(Clone, Debug, Default)]
@@ -48,6 +48,8 @@ pub struct Catalogue {
     pub lacks_core_choice: bool,
     /// The major and minor number of a recording's kernel, which cannot be asked for its codes.
     pub recorded_kernel: Option<(u32, u32)>,
+    /// The tracepoints that were made for probes, by the text that names each.
+    pub(crate) placed: Vec<(String, Tracepoint)>,
     pmus: Pmus,
     cpu: Cpu,
     store: Option<PathBuf>,

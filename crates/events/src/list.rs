@@ -1,10 +1,10 @@
 //! The events of a command line.
 
-use crate::{Catalogue, Error, Group, Tracefs};
+use crate::{Catalogue, Error, Group, Tracefs, Tracepoint, probes};
 
-/// The texts of `-e`, each with the `--filter`s that follow it.
+/// The texts of `-e`, each with the `--filter`s that follow it, and the tracepoints that were made for their probes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct EventList(Vec<(String, Option<String>)>);
+pub struct EventList(Vec<(String, Option<String>)>, Vec<(String, Tracepoint)>);
 
 impl EventList {
     /// Adds the text of one `-e`.
@@ -34,6 +34,16 @@ impl EventList {
         self.0.iter().map(|(text, _)| &text[..])
     }
 
+    /// The events such as `uprobe:./app:parse`, and those that may be markers, without terms and modifiers.
+    pub fn probes(&self) -> impl Iterator<Item = &str> {
+        self.texts().flat_map(probes::named_in)
+    }
+
+    /// Makes one of [`probes`](Self::probes) stand for a tracepoint. It may stand for several.
+    pub fn place(&mut self, probe: &str, tracepoint: Tracepoint) {
+        self.1.push((probe.into(), tracepoint));
+    }
+
     /// Resolves them all. If one names a tracepoint and the catalogue has no tracefs, `find_tracefs` gives it one.
     pub fn resolve<E: From<Error>>(
         &self,
@@ -41,6 +51,7 @@ impl EventList {
         mut find_tracefs: impl FnMut() -> Result<Tracefs, E>,
     ) -> Result<Vec<Group>, E> {
         let mut all = Vec::new();
+        catalogue.placed.clone_from(&self.1);
         for (text, filter) in &self.0 {
             let mut resolved = catalogue.resolve(text);
             if let Err(Error::NoTracefs(_)) = resolved {
@@ -62,6 +73,6 @@ impl EventList {
 
 impl<S: Into<String>> FromIterator<S> for EventList {
     fn from_iter<I: IntoIterator<Item = S>>(texts: I) -> Self {
-        Self(texts.into_iter().map(|text| (text.into(), None)).collect())
+        Self(texts.into_iter().map(|text| (text.into(), None)).collect(), Vec::new())
     }
 }

@@ -24,6 +24,10 @@ impl Catalogue {
         let terms = member.terms.as_deref().unwrap_or_default();
         let mut events = match member.head {
             Head::Name(name) => self.named(name, member.terms.as_deref())?,
+            Head::Probe(probe) => with_words(self.probe(probe)?, terms)?,
+            Head::Pair(first, second) if self.is_placed(first.through(second)) => {
+                with_words(self.probe(first.through(second))?, terms)?
+            }
             Head::Pair(first, second) => with_words(self.pair(first, second)?, terms)?,
             Head::Watchpoint { address, length, access } => {
                 with_words(vec![watchpoint(address, length, access)?], terms)?
@@ -35,7 +39,9 @@ impl Catalogue {
             modifiers.apply(&mut event.attr);
             event.modifiers = modifiers.clone();
             event.terms = Terms { usual_period: event.terms.usual_period, ..own_terms.clone() };
-            let tracepoint = event.tracepoint.as_ref().map(Tracepoint::to_string);
+            // A probe keeps the name that was typed, not that of its temporary tracepoint.
+            let typed = Some(event.base_name.clone()).filter(|typed| !typed.is_empty());
+            let tracepoint = event.tracepoint.as_ref().map(|point| typed.unwrap_or_else(|| point.to_string()));
             event.base_name = new_name.map(Into::into).or(tracepoint).unwrap_or_else(|| member.whole.text.into());
             event.is_renamed = new_name.is_some();
             event.letters = if event.is_renamed { String::new() } else { member.letters.text.into() };

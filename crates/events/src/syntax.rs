@@ -1,6 +1,6 @@
 //! The grammar of event lists. It knows the shapes of events, and none of their names.
 
-use crate::{Error, Modifiers};
+use crate::{Error, Modifiers, PROBE_KINDS, probes};
 
 /// A stretch of the text, which knows where it stands.
 #[derive(Clone, Copy, Debug)]
@@ -65,6 +65,8 @@ pub(crate) enum Head<'a> {
     Name(Word<'a>),
     /// A tracepoint, or `type:config`.
     Pair(Word<'a>, Word<'a>),
+    /// All of `uprobe:FILE:FUNCTION` and the like.
+    Probe(Word<'a>),
     Watchpoint {
         address: Word<'a>,
         length: Option<Word<'a>>,
@@ -156,6 +158,10 @@ impl<'a> Parser<'a> {
         if self.eat(':') {
             if name.is("mem") {
                 return self.watchpoint();
+            }
+            if PROBE_KINDS.contains(&name.text) {
+                self.at += probes::length(name.text, &self.source[self.at..]);
+                return Ok(Head::Probe(Word { text: self.source[name.start..self.at].trim_end(), ..name }));
             }
             let second = self.take(is_name_character);
             if !Modifiers::could_be(second.text) {

@@ -34,6 +34,11 @@ impl Tracefs {
         Self { root: root.into() }
     }
 
+    /// Where it is mounted.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
     /// The text of a file, given by its path within tracefs.
     pub fn read(&self, file: &str) -> Result<String, Error> {
         let path = self.root.join(file);
