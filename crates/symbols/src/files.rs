@@ -19,7 +19,7 @@ pub(crate) struct Files {
     pub image: Option<Elf>,
     pub debug: Option<Elf>,
     /// MiniDebugInfo: the functions that `.dynsym` lacks.
-    mini: Option<Elf>,
+    pub mini: Option<Elf>,
 }
 
 impl Files {

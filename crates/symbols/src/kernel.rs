@@ -70,6 +70,18 @@ impl Kernel {
         }
     }
 
+    pub fn load_only_image(&self) -> Result<Binary, Unavailable> {
+        if let Some(path) = &self.places.settings.vmlinux {
+            return self.load_given_image(path);
+        }
+        let search = Search::new(&self.places, Path::new("vmlinux"), self.build_id().as_deref());
+        let image = search.open_each(self.image_candidates(search.id())).find(Elf::has_symtab);
+        match image.or_else(|| search.download_debug_file()) {
+            Some(image) => self.load_image(search, image),
+            None => Err(Unavailable::NotFound { path: search.path }),
+        }
+    }
+
     fn load_given_image(&self, path: &Path) -> Result<Binary, Unavailable> {
         let search = Search::new(&self.places, path, self.recorded.build_id.as_deref());
         // perf looks for it beneath the symfs folder.

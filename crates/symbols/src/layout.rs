@@ -27,6 +27,15 @@ impl Layout {
         Self::Segments(segments)
     }
 
+    pub fn location_of(&self, address: u64) -> Option<u64> {
+        match self {
+            Self::Shifted(shift) => Some(address.wrapping_add(*shift)),
+            Self::Segments(segments) => segments.iter().find_map(|segment| {
+                segment.offset.checked_add(address.checked_sub(segment.address).filter(|at| *at < segment.file_size)?)
+            }),
+        }
+    }
+
     pub fn address_of(&self, location: u64) -> Option<u64> {
         match self {
             Self::Shifted(shift) => Some(location.wrapping_sub(*shift)),

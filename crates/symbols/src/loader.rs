@@ -38,6 +38,8 @@ pub enum Request<'a> {
     /// The kernel. Locations are addresses as recorded. Those of modules and BPF programs are named too, if the
     /// symbols come from kallsyms.
     Kernel,
+    /// The kernel's vmlinux, and never kallsyms. Locations are as for [`Request::Kernel`].
+    KernelImage,
     /// A kernel module. Locations are offsets from the start of the mapping.
     Module {
         /// `/lib/modules/.../x.ko`, possibly compressed, or `[x]`.
@@ -74,6 +76,7 @@ impl Loader {
             }
             Request::Vdso { build_id } => self.vdso(build_id),
             Request::Kernel => self.kernel.load(),
+            Request::KernelImage => self.kernel.load_only_image(),
             Request::Module { path, build_id } => self.kernel.load_module(path, build_id),
         }
     }

@@ -13,9 +13,9 @@ use crate::table::{Binding, Entry, TableBuilder};
 pub(crate) struct RawSymbol {
     pub name: u32,
     pub value: u64,
-    size: u64,
+    pub size: u64,
     pub section: elf::SymbolSection,
-    kind: elf::SymbolType,
+    pub kind: elf::SymbolType,
     binding: elf::SymbolBind,
     visibility: elf::SymbolVisibility,
 }
@@ -58,7 +58,7 @@ impl<'a> SymbolSection<'a> {
         self.decode(self.symbols.chunks_exact(self.entry_size()).nth(index)?)
     }
 
-    fn iter(&self) -> impl Iterator<Item = RawSymbol> {
+    pub fn iter(&self) -> impl Iterator<Item = RawSymbol> {
         self.symbols.chunks_exact(self.entry_size()).filter_map(|bytes| self.decode(bytes))
     }
 

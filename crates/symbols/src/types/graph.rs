@@ -5,6 +5,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
+use gimli::AttributeValue;
+
 use super::entries::Entry;
 use super::outline::{Language, is_record};
 use super::units::{Die, Units};
@@ -21,6 +23,7 @@ pub(super) struct Type {
     pub size: u64,
     pub kind: Kind,
     pub owner: Owner,
+    pub is_signed: bool,
     depth: u8,
 }
 
@@ -90,7 +93,12 @@ impl Type {
             _ => {}
         }
         let (kind, depth) = if depth > MAX_DEPTH { (Kind::Scalar, 0) } else { (kind, depth) };
-        Arc::new(Self { id: TypeId(hasher.finish()), name, size, kind, owner, depth })
+        Arc::new(Self { id: TypeId(hasher.finish()), name, size, kind, owner, is_signed: false, depth })
+    }
+
+    fn with_sign(mut self: Arc<Self>, is_signed: bool) -> Arc<Self> {
+        Arc::make_mut(&mut self).is_signed = is_signed;
+        self
     }
 
     pub fn array(element: Arc<Self>, length: u64) -> Arc<Self> {
@@ -210,7 +218,13 @@ impl Graph<'_> {
             gimli::DW_TAG_ptr_to_member_type => (size.unwrap_or(word), Kind::Scalar),
             _ => return None,
         };
-        Some(Type::new(self.name_of(Some(entry.die())), size, kind, Owner::Program))
+        let is_signed = match entry.raw.attr_value(gimli::DW_AT_encoding) {
+            Some(AttributeValue::Encoding(encoding)) => {
+                [gimli::DW_ATE_signed, gimli::DW_ATE_signed_char].contains(&encoding)
+            }
+            _ => entry.tag() == gimli::DW_TAG_enumeration_type && self.type_of(entry).is_some_and(|ty| ty.is_signed),
+        };
+        Some(Type::new(self.name_of(Some(entry.die())), size, kind, Owner::Program).with_sign(is_signed))
     }
 
     /// A structure with a name keeps it, so that its costs add up under one.
@@ -225,7 +239,11 @@ impl Graph<'_> {
             Kind::Scalar => target.owner == Owner::Program && !name.contains("::"),
             _ => false,
         };
-        Some(if is_renamed { Type::new(name, target.size, target.kind.clone(), target.owner) } else { target })
+        Some(if is_renamed {
+            Type::new(name, target.size, target.kind.clone(), target.owner).with_sign(target.is_signed)
+        } else {
+            target
+        })
     }
 }
 

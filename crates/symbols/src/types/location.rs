@@ -2,6 +2,7 @@
 
 use gimli::{Expression, Operation};
 
+use super::entries::Entry;
 use super::units::Unit;
 use crate::dwarf::Reader;
 
@@ -124,6 +125,15 @@ pub(super) fn fixed_address(unit: &Unit, expression: Expression<Reader>) -> Opti
             Some(offset as u64)
         }
         _ => None,
+    }
+}
+
+/// What [`Root::FrameBase`] stands for in a function.
+pub(super) fn frame_base(function: &Entry) -> Option<Sum> {
+    let expression = function.raw.attr(gimli::DW_AT_frame_base)?.exprloc_value()?;
+    match pieces(&function.unit, expression).first()?.place {
+        Place::Is(sum) | Place::At(sum) => Some(sum),
+        Place::Behind(..) => None,
     }
 }
 

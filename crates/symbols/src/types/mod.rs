@@ -13,6 +13,7 @@ mod location;
 mod outline;
 mod path;
 mod records;
+mod source;
 mod spelling;
 mod units;
 
@@ -22,6 +23,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use self::flow::{Accesses, Got, Handovers, Program, References};
 use self::graph::{Graph, Type, TypeCache};
+pub use self::source::{
+    DataMember, DataType, DebugInfo, Instance, Origin, Part, SourceLine, Statement, Storage, Value, Variable,
+};
 use self::units::{Die, Sources, Units};
 use crate::Binary;
 

@@ -131,6 +131,11 @@ impl Outline {
         with_hash(&self.records, hash(name))
     }
 
+    /// All the variables that are only declared.
+    pub fn externs(&self) -> impl Iterator<Item = UnitOffset> {
+        self.externs.iter().map(|(_, offset)| *offset)
+    }
+
     /// The variables that may be declared with this name, in any scope.
     pub fn externs_named(&self, name: &str) -> impl Iterator<Item = UnitOffset> {
         with_hash(&self.externs, hash(name))

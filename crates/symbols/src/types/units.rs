@@ -175,12 +175,23 @@ impl Units<'_> {
         Some(Die { unit: number, offset: offset.to_unit_offset(&slots[number].header)? })
     }
 
-    /// The function that has the code at an address, unless its unit has lines but no variables.
-    pub fn function_at(&mut self, address: u64) -> Option<Die> {
+    /// A unit with its line program. For a split unit, that is its skeleton.
+    pub fn with_lines(&self, number: usize) -> Option<(Dwarf, gimli::Unit<Reader>)> {
+        let Slot { dwarf, header, .. } = self.sources.slots.get(number)?;
+        Some((dwarf.clone(), dwarf.unit(header.clone()).ok()?))
+    }
+
+    /// The number of the unit that has the code at an address.
+    pub fn unit_at(&mut self, address: u64) -> Option<usize> {
         if self.sources.code.is_none() {
             self.sources.code = Some(self.sources.list_code());
         }
-        let unit = self.open(covering(self.sources.code.as_ref()?, address)?)?;
+        covering(self.sources.code.as_ref()?, address)
+    }
+
+    /// The function that has the code at an address, unless its unit has lines but no variables.
+    pub fn function_at(&mut self, address: u64) -> Option<Die> {
+        let unit = self.unit_at(address).and_then(|number| self.open(number))?;
         let mut tags = (1..).map_while(|code| unit.unit.abbreviations.get(code)).map(gimli::Abbreviation::tag);
         tags.find(|tag| matches!(*tag, gimli::DW_TAG_formal_parameter | gimli::DW_TAG_variable))?;
         Some(Die { unit: unit.number, offset: covering(&unit.outline().functions, address)? })

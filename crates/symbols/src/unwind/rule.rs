@@ -102,6 +102,11 @@ impl Rule {
         Self { arch, cfa, registers: Vec::new(), return_column, is_signal_frame: false, loses_stack_pointer: false }
     }
 
+    /// The register that the frame ends above, and how far.
+    pub(crate) fn frame_end(&self) -> Option<(u8, i64)> {
+        if let Recovery::From(register, offset) = self.cfa { Some((register, offset)) } else { None }
+    }
+
     pub(super) fn saved(mut self, register: u8, offset: i64) -> Self {
         self.registers.push((register, Recovery::SavedAt(offset)));
         self

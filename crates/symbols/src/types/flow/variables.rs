@@ -60,7 +60,7 @@ impl Variables {
         let for_each_instruction = vec![Vec::new(); code.instructions.len()];
         let mut variables =
             Self { bindings_at: for_each_instruction.clone(), regions_at: for_each_instruction, ..Self::default() };
-        let frame_base = frame_base(function);
+        let frame_base = location::frame_base(function);
 
         located.sort_by_key(|Located { scope, .. }| (scope.is_own, scope.depth));
         let mut claims = MAX_CLAIMS;
@@ -142,12 +142,4 @@ impl Variables {
 
 fn is_aggregate(ty: &Type) -> bool {
     matches!(ty.kind, Kind::Record(_) | Kind::Array(..))
-}
-
-fn frame_base(function: &Entry) -> Option<Sum> {
-    let expression = function.raw.attr(gimli::DW_AT_frame_base)?.exprloc_value()?;
-    match location::pieces(&function.unit, expression).first()?.place {
-        Place::Is(sum) | Place::At(sum) => Some(sum),
-        Place::Behind(..) => None,
-    }
 }
