@@ -72,6 +72,7 @@ fn record_adjusted(options: Options, adjust: Adjust<'_>) -> Result<Outcome> {
     let mut settings = options.into_settings(&warn).map_err(|error| UsageError(error.to_string()))?;
     let host = Host::running()?;
     adjust(&host, &mut settings)?;
+    let _probes = super::probe::place(&mut settings.events, &settings.command, quiet)?;
     let notify = &mut |message| _ = (!quiet).then(|| notice(message));
     if is_dry_run {
         tachy_recorder::check_events(&host, &settings, notify)?;

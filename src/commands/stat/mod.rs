@@ -60,6 +60,7 @@ pub(crate) fn run(mut args: Vec<OsString>) -> Result<Exit> {
         let path = std::mem::replace(&mut view.output, text_output).unwrap_or_else(record::default_output);
         saving = Some((path, tags.into_tagging()?));
     }
+    let _probes = super::probe::place(&mut options.events, &options.command, view.quiet)?;
     live::count(&options, &view, saving).or_else(|error| {
         let Some(failure) = error.downcast_ref::<StartError>() else { return Err(error) };
         notice(failure);

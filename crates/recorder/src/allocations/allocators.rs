@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use object::read::ReadCache;
 use object::read::elf::ElfFile64;
@@ -16,7 +16,6 @@ use tachy_kernel::{Task, proc};
 use super::call::{FUNCTIONS, Kind};
 
 const LIBRARIES: [&str; 6] = ["libc.so.", "libc.musl", "ld-musl", "libjemalloc.so", "libtcmalloc", "libmimalloc.so"];
-const FOLDERS: [&str; 5] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib"];
 
 /// A file that defines `malloc`.
 pub(super) struct Allocator {
@@ -27,16 +26,10 @@ pub(super) struct Allocator {
 
 /// The allocators that a program may load. Which it does is not known yet, but a probe in an unused file is free.
 pub(super) fn of_command(program: &OsStr) -> Vec<Allocator> {
-    let list = |name| Vec::from_iter(std::env::split_paths(&std::env::var_os(name).unwrap_or_default()));
-    let program = match program.as_bytes().contains(&b'/') {
-        true => Some(PathBuf::from(program)),
-        false => list("PATH").into_iter().map(|folder| folder.join(program)).find(|path| path.is_file()),
-    };
+    let program = tachy_probe::program_on_path(program);
     let preloaded = std::env::var_os("LD_PRELOAD").unwrap_or_default();
     let preloaded = preloaded.as_bytes().split(|byte| b": ".contains(byte)).map(|path| OsStr::from_bytes(path).into());
-    let multiarch = format!("{}-linux-gnu", std::env::consts::ARCH);
-    let usual = FOLDERS.into_iter().flat_map(|folder| [folder.into(), Path::new(folder).join(&multiarch)]);
-    let entries = list("LD_LIBRARY_PATH").into_iter().chain(usual).flat_map(std::fs::read_dir).flatten().flatten();
+    let entries = tachy_probe::library_folders().into_iter().flat_map(std::fs::read_dir).flatten().flatten();
     let libraries = entries
         .filter(|entry| LIBRARIES.iter().any(|name| entry.file_name().as_bytes().starts_with(name.as_bytes())))
         .map(|entry| entry.path());
