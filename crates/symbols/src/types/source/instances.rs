@@ -46,7 +46,7 @@ pub(super) struct Body {
     pub parent: Option<usize>,
     outermost: usize,
     /// One past the last of the bodies within it.
-    end: usize,
+    pub end: usize,
     described: OnceLock<Option<Arc<Instance>>>,
 }
 

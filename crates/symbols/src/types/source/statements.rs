@@ -1,5 +1,6 @@
 //! Where the code of source lines starts.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -10,6 +11,9 @@ use super::instances::Bodies;
 use super::{DebugInfo, Instance, SourceLine};
 use crate::types::entries::text;
 use crate::types::units::Unit;
+
+/// The most inlined copies in one function that are searched for a stray line.
+const MAX_NEARBY: usize = 256;
 
 /// A place that is reached when a line starts to run.
 #[derive(Clone, Debug)]
@@ -53,9 +57,10 @@ impl DebugInfo<'_> {
                     // Without a function there is no telling copies apart, so each run of the line counts.
                     None => places.iter().filter(|place| !place.continues).map(|place| place.address).collect(),
                     Some(function) => {
-                        // Cold code may lie below the entry.
+                        // The line's first statement is its leftmost. Cold code may lie below the entry.
                         places.sort_by_key(|place| {
-                            (marks_copies && place.column.is_none(), place.address.wrapping_sub(function.entry))
+                            let column = marks_copies.then(|| place.column.unwrap_or(u32::MAX));
+                            (column, place.address.wrapping_sub(function.entry))
                         });
                         let is_copy =
                             |place: &&Candidate| marks_copies && !place.continues && place.column == places[0].column;
@@ -109,11 +114,19 @@ impl DebugInfo<'_> {
     /// A caller's line may start at an inlined function's first instruction, so the innermost is not always the one.
     fn body_with(&mut self, bodies: &Bodies, address: u64, source: &SourceLine) -> Option<usize> {
         let around = bodies.around(address);
-        let starts = around.iter().filter_map(|&index| {
-            let declared = self.instance(bodies, index)?.declared.clone()?;
-            (declared.file == source.file && declared.line <= source.line).then_some((declared.line, index))
-        });
-        starts.max().map(|(_, index)| index).or(around.last().copied())
+        let mut best = |among: &mut dyn Iterator<Item = usize>| {
+            let starts = among.filter_map(|index| {
+                let instance = self.instance(bodies, index)?;
+                let declared =
+                    instance.declared.as_ref().filter(|it| it.file == source.file && it.line <= source.line)?;
+                Some((declared.line, Reverse(instance.entry.abs_diff(address)), index))
+            });
+            starts.max().map(|(.., index)| index)
+        };
+        // A statement that left no code of its own may be marked outside its inlined function.
+        let mut nearby =
+            around.first().into_iter().flat_map(|&outermost| outermost..bodies.all[outermost].end).take(MAX_NEARBY);
+        best(&mut around.iter().copied()).or_else(|| best(&mut nearby)).or(around.last().copied())
     }
 }
 

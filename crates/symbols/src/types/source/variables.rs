@@ -8,6 +8,7 @@ use super::{DataType, DebugInfo, Instance};
 use crate::Defined;
 use crate::dwarf::Reader;
 use crate::types::entries::{self, Entry, MAX_RANGES};
+use crate::types::globals;
 use crate::types::location::{self, Piece, Place, Root, Sum};
 use crate::types::units::Die;
 use crate::unwind::Rules;
@@ -197,9 +198,11 @@ impl DebugInfo<'_> {
         found
     }
 
-    /// The variable that a symbol names, in whichever unit defines it.
-    pub fn global(&mut self, symbol: &Defined) -> Option<Variable> {
-        let found = self.graph().global(symbol.address, &symbol.name, None)?;
+    /// The variable that a symbol names, in whichever unit defines it, or as the unit of `user` declares it.
+    pub fn global(&mut self, symbol: &Defined, user: Option<&Instance>) -> Option<Variable> {
+        let name = globals::symbol_name(&self.binary.search.places.settings, symbol.name.as_bytes());
+        let unit = user.and_then(|function| self.graph().units.open(function.body.unit));
+        let found = self.graph().global(symbol.address, &name, unit.as_deref())?;
         let storage = Storage::At(Value::of(Origin::Address(symbol.address)));
         Some(Variable {
             name: found.name,
