@@ -109,11 +109,7 @@ pub(super) fn add(options: &Options, search: &Search) -> Result<()> {
         let line = entry(&definitions[0].name, &spec.point, target.name().as_deref(), &spec.arguments()) + "\n";
         text += &line.repeat(definitions.len());
     }
-    let program = if std::env::args_os().next().is_some_and(|it| it.as_encoded_bytes().ends_with(b"perf")) {
-        "perf"
-    } else {
-        "tachy"
-    };
+    let program = crate::invocation::name();
     if let Some(Definition { name, .. }) = all.last() {
         text += &format!(
             "\nYou can now use it in all perf tools, such as:\n\n\t{program} record -e {name} -aR sleep 1\n\n"

@@ -62,12 +62,30 @@ pub(crate) const FLAGS: &[Flag<Options>] = &[
         "Add [[GROUP:]EVENT=]FUNC[@SRC][+OFF|:LINE|;PATTERN|%return] or SRC:LINE or %MARKER, then any arguments",
     )
     .differs("a line gets one probe for each copy of it, and a place inside an instruction is refused"),
-    flag("D definition", Value("PROBE", |o: &mut Options, text| o.want(Action::Define, text)), "Print what tracefs would be given")
-        .differs("as for --add; a program's global variables are fetched by file offset, since the kernel refuses perf's form"),
-    flag("d del", Value("[GROUP:]EVENT", |o: &mut Options, rule| o.filter(Action::Delete, Some(rule))), "Remove probes; takes globs"),
-    flag("l list", Optional("[GROUP:]EVENT", |o: &mut Options, rule| o.filter(Action::List, rule)), "List probes; takes globs"),
-    flag("F funcs", Optional("FILTER", |o: &mut Options, rule| o.filter(Action::Functions, rule)), "List the functions that can be probed")
-        .differs("variables and pieces of functions are left out, and so are C++ return types"),
+    flag(
+        "D definition",
+        Value("PROBE", |o: &mut Options, text| o.want(Action::Define, text)),
+        "Print what tracefs would be given",
+    )
+    .differs(
+        "as for --add; a program's global variables are fetched by file offset, since the kernel refuses perf's form",
+    ),
+    flag(
+        "d del",
+        Value("[GROUP:]EVENT", |o: &mut Options, rule| o.filter(Action::Delete, Some(rule))),
+        "Remove probes; takes globs",
+    ),
+    flag(
+        "l list",
+        Optional("[GROUP:]EVENT", |o: &mut Options, rule| o.filter(Action::List, rule)),
+        "List probes; takes globs",
+    ),
+    flag(
+        "F funcs",
+        Optional("FILTER", |o: &mut Options, rule| o.filter(Action::Functions, rule)),
+        "List the functions that can be probed",
+    )
+    .differs("variables and pieces of functions are left out, and so are C++ return types"),
     flag(
         "L line",
         Value("FUNC|SRC[:FIRST[+COUNT|-LAST]]", |o: &mut Options, text| {
@@ -77,14 +95,22 @@ pub(crate) const FLAGS: &[Flag<Options>] = &[
         "Show source lines, with a number on those that can be probed",
     )
     .differs("every function of the name is shown, and lines that only call an inlined function have numbers too"),
-    flag("V vars", Value("POINT", |o: &mut Options, text| o.want(Action::Variables, text)), "List the variables that can be read there")
-        .differs("types are spelled as in the source: `long`, not `long int`"),
+    flag(
+        "V vars",
+        Value("POINT", |o: &mut Options, text| o.want(Action::Variables, text)),
+        "List the variables that can be read there",
+    )
+    .differs("types are spelled as in the source: `long`, not `long int`"),
     flag(
         "x exec",
         Path("FILE", |o, path| o.subject = Some(Subject::Program(path))),
         "The program or library to probe: a path, or a name such as python3 or libc",
     ),
-    flag("m module", Path("NAME|FILE", |o, path| o.subject = Some(Subject::Module(path))), "The kernel module to probe"),
+    flag(
+        "m module",
+        Path("NAME|FILE", |o, path| o.subject = Some(Subject::Module(path))),
+        "The kernel module to probe",
+    ),
     flag("k vmlinux", Path("FILE", |o, path| o.vmlinux = Some(path)), "The kernel's image, with its debug information"),
     flag("s source", Path("DIR", |o, path| o.source = Some(path)), "Where the source files are"),
     flag("symfs", Path("DIR", |o, path| o.symfs = Some(path)), "Look for symbols and debug files under this folder"),
@@ -116,7 +142,7 @@ pub(crate) const FLAGS: &[Flag<Options>] = &[
     flag("range", Toggle(|o, on| o.ranges = on), "For -V, show at which offsets each variable can be had"),
     flag("cache", Toggle(|o, on| o.cache = on), "Keep added probes in the build-id cache; -l and -d act on that"),
     flag("bootconfig", Toggle(|o: &mut Options, on| o.bootconfig = on), "For -D, print kprobes as boot configuration")
-.differs("the key is `probes`, which the kernel reads, and return probes keep their mark"),
+        .differs("the key is `probes`, which the kernel reads, and return probes keep their mark"),
     flag("no-demangle", Toggle(|o, on| o.keep_mangled = on), "For -F, show a program's names as the linker has them"),
     flag("demangle-kernel", Toggle(|o, on| o.demangle_kernel = on), "For -F, demangle the kernel's names"),
     flag("q quiet", Toggle(|o, on| o.quiet = on), "Print no messages but errors"),

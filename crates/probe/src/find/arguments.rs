@@ -165,7 +165,7 @@ impl Finder<'_> {
             site.instance.iter().flat_map(|function| debug.unit_variables(function)).filter(|it| it.is_described);
         let own =
             of_unit.filter_map(|variable| Some((query.fits_name(&variable.name)?, variable))).min_by_key(|it| it.0);
-        if let Some(global) = own.map(|it| it.1).or_else(|| self.global(name)) {
+        if let Some(global) = own.map(|it| it.1).or_else(|| self.global(name, site)) {
             return Ok((global, Vec::new(), false));
         }
         self.described(site, name)?;
@@ -175,7 +175,7 @@ impl Finder<'_> {
     }
 
     /// A variable of any unit, unless several have the name.
-    pub(super) fn global(&mut self, name: &str) -> Option<Variable> {
+    pub(super) fn global(&mut self, name: &str, site: &Site) -> Option<Variable> {
         let query = Query::new(name);
         let data = self.target.symbols.iter().filter(|symbol| symbol.kind == DefinedKind::Data);
         let mut fits: Vec<(_, &Defined)> =
@@ -183,7 +183,7 @@ impl Finder<'_> {
         fits.sort();
         let (fit, symbol) = *fits.first()?;
         let is_unique = fits.iter().all(|other| other.0 != fit || other.1.address == symbol.address);
-        self.debug.as_mut().filter(|_| is_unique)?.global(symbol)
+        self.debug.as_mut().filter(|_| is_unique)?.global(symbol, site.instance.as_deref())
     }
 }
 

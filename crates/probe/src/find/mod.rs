@@ -87,6 +87,14 @@ impl<'a> Finder<'a> {
                 ));
             });
         }
+        if matches!(spec.point.within, Within::Entry | Within::Return) && spec.point.address().is_none() {
+            for site in sites.iter().filter(|site| self.is_in_loop(site)) {
+                let (function, place) = (&site.function, self.target.spell(site.address));
+                remark(format!(
+                    "a loop in {function} jumps back to its start at {place}, so the probe fires on every pass"
+                ));
+            }
+        }
         let arguments = self.arguments(spec, &sites, remark)?;
         let suffix = match spec.point.within {
             Within::Return => "__return".into(),

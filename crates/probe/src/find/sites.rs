@@ -180,6 +180,19 @@ impl Finder<'_> {
         function.is_none_or(|function| function.index_of(address).is_some())
     }
 
+    /// Whether the function's own code leads back to the site, which is then reached more often than it is called.
+    pub(super) fn is_in_loop(&self, site: &Site) -> bool {
+        let code = self.target.binary.as_ref().and_then(|binary| binary.function_at(binary.location_of(site.address)?));
+        let Some((index, code)) = code.and_then(|code| Some((code.index_of(site.address)?, code))) else {
+            return false;
+        };
+        let is_own = |address: u64| {
+            site.instance.as_ref().is_none_or(|it| it.ranges.iter().any(|range| range.contains(&address)))
+        };
+        let mut sources = code.predecessors(index).map(|from| code.instructions()[from].address);
+        sources.any(|from| from >= site.address && is_own(from))
+    }
+
     fn beyond(&mut self, site: Site, offset: u64) -> Result<Site, Error> {
         let (address, name) = (site.address.saturating_add(offset), &site.function);
         let start = |address| self.target.symbol_at(address).map(|symbol| symbol.address);

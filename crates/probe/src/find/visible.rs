@@ -53,7 +53,7 @@ impl Finder<'_> {
             if let Some(function) = site.instance.as_ref().filter(|_| with_externals) {
                 for variable in self.debug("--externs")?.unit_variables(function) {
                     let name = variable.name.clone();
-                    let defined = if variable.is_described { Some(variable) } else { self.global(&name) };
+                    let defined = if variable.is_described { Some(variable) } else { self.global(&name, &site) };
                     externals.extend(defined.map(|variable| Variable { name, ..variable }));
                 }
             }
