@@ -6,10 +6,10 @@ use super::{Shop, assert_has};
 #[ignore = "needs root, for uprobes"]
 fn calls_are_counted_exactly_across_forks_and_threads() {
     let shop = Shop::built("cc -g -O2 -pthread calls.c -o app; cp app 'a #b'");
-    let events = "uprobe:./app:tick,{uretprobe:./app:tick:u,uprobe:app:run:2},uprobe:./app:calls.c:72/name=steps/,\
+    let events = "uprobe:./app:tick,{uretprobe:./app:tick:u,uprobe:app:note},uprobe:./app:calls.c:72/name=steps/,\
                   sdt_shop:audit,usdt:./app:shop:sold";
     let counts = shop.as_root(&format!("perf stat -x';' -e '{events}' ./app 2>&1 | cut -d ';' -f 1,3; own"));
-    let expected = "602;uprobe:./app:tick\n602;uretprobe:./app:tick:u\n6;uprobe:app:run:2\n600;steps\n\
+    let expected = "602;uprobe:./app:tick\n602;uretprobe:./app:tick:u\n2;uprobe:app:note\n600;steps\n\
                     1;sdt_shop:audit\n1;usdt:./app:shop:sold\n";
     assert_eq!(counts, expected);
     let samples = shop.as_root(
