@@ -101,6 +101,19 @@ fn debug_information_may_be_elsewhere_or_missing() {
 }
 
 #[test]
+fn kernel_images_and_modules_are_probed_by_symbol() {
+    // A module is an object file, whose first function is at address 0.
+    let shop = Shop::built("cc -g -O2 -c calls.c -o my-mod.ko; cc -pthread my-mod.ko -o vmlinux");
+    let [first, _, third] = ARGUMENTS;
+    let expected =
+        format!("p:probe/tick my_mod:tick+0 step={first}:s32 total=@total+0:s64\nr:probe/ship__return my_mod:ship+0\n");
+    assert_eq!(shop.sh("perf probe -m ./my-mod.ko -D 'tick step total' -D ship%return"), expected);
+    assert_has(&shop.sh("perf probe -m ./my-mod.ko -D 'ship:5 weight'"), "p:probe/ship_L5 my_mod:ship+");
+    let expected = format!("p:probe/ship ship+0 city_string=+u0({third}):string\n");
+    assert_eq!(shop.sh("perf probe -k vmlinux -D 'ship city:string@user'"), expected);
+}
+
+#[test]
 fn a_normal_user_is_told_to_be_root() {
     let shop = Shop::built("cp -L bin/perf tachy; chmod 777 .");
     let as_user = "[ $(id -u) = 0 ] && set -- setpriv --reuid=65534 --regid=65534 --clear-groups; \"$@\" ./tachy";

@@ -8,7 +8,7 @@ use gimli::{AttributeValue, DebuggingInformationEntry, UnitOffset};
 
 use super::{DebugInfo, SourceLine};
 use crate::dwarf::Reader;
-use crate::types::entries::{Entry, ranges, text};
+use crate::types::entries::{self, Entry, text};
 use crate::types::units::{Die, Unit, covering};
 
 /// The most address ranges that are kept of one unit's copies.
@@ -61,9 +61,9 @@ pub(super) struct Bodies {
 
 impl Bodies {
     /// Keeps what comes before any damage.
-    fn of(unit: &Unit) -> Self {
+    fn of(unit: &Unit, lowest: u64) -> Self {
         let mut bodies = Self { unit: unit.number, ..Self::default() };
-        _ = bodies.scan(unit);
+        _ = bodies.scan(unit, lowest);
         for index in (0..bodies.all.len()).rev() {
             let Body { parent, end, .. } = bodies.all[index];
             parent.into_iter().for_each(|parent| bodies.all[parent].end = bodies.all[parent].end.max(end));
@@ -72,7 +72,7 @@ impl Bodies {
         bodies
     }
 
-    fn scan(&mut self, unit: &Unit) -> gimli::Result<()> {
+    fn scan(&mut self, unit: &Unit, lowest: u64) -> gimli::Result<()> {
         let dwarf = unit.get();
         let (mut entries, mut raw) = (dwarf.entries_raw(None)?, DebuggingInformationEntry::null());
         // The functions around the entry, with the place of each that has code.
@@ -92,9 +92,12 @@ impl Bodies {
             }
             (raw.tag, raw.offset) = (tag, offset);
             entries.read_attributes(attributes, &mut raw.attrs)?;
-            let (index, ranges) = (self.all.len(), ranges(unit, &raw));
+            let ranges = dwarf.die_ranges(&raw).unwrap_or_default().map_while(Result::ok).take(entries::MAX_RANGES);
+            let ranges = ranges.map(|range| range.begin..range.end).filter(|it| it.start >= lowest && !it.is_empty());
+            let (index, ranges) = (self.all.len(), Vec::from_iter(ranges));
             let parent = open.last().and_then(|(_, index)| *index).filter(|_| is_inlined);
-            let entry = entry_of(unit, &raw, &ranges).filter(|_| is_inlined == parent.is_some());
+            let entry =
+                entry_of(unit, &raw, &ranges).filter(|entry| *entry >= lowest && is_inlined == parent.is_some());
             open.push((depth, entry.map(|_| index).or(parent)));
             let Some(entry) = entry else { continue };
             range_count += ranges.len() + 1;
@@ -137,7 +140,7 @@ fn entry_of(unit: &Unit, raw: &DebuggingInformationEntry<Reader>, ranges: &[Rang
         AttributeValue::Addr(_) | AttributeValue::DebugAddrIndex(_) => unit.get().attr_address(value).ok()?,
         distance => first?.checked_add(distance.udata_value()?),
     });
-    stated.or(first).filter(|entry| *entry > 1)
+    stated.or(first)
 }
 
 fn linkage_name(entry: &Entry) -> Option<String> {
@@ -152,7 +155,7 @@ impl DebugInfo<'_> {
         let (mut found, mut number) = (Vec::new(), 0);
         while number < self.graph().units.count() {
             // Keeping every unit's would double the memory that a large program takes.
-            let bodies = self.graph().units.open(number).map(|unit| Bodies::of(&unit)).unwrap_or_default();
+            let bodies = self.graph().units.open(number).map(|unit| Bodies::of(&unit, self.lowest)).unwrap_or_default();
             let mut by_origin = HashMap::new();
             for (index, body) in bodies.all.iter().enumerate() {
                 let units = &mut self.graph().units;
@@ -171,7 +174,7 @@ impl DebugInfo<'_> {
 
     /// The copies that have the code at an address, outermost first.
     pub fn instances_at(&mut self, address: u64) -> Vec<Arc<Instance>> {
-        let Some(bodies) = self.graph().units.unit_at(address).map(|unit| self.bodies(unit)) else { return Vec::new() };
+        let Some(bodies) = self.unit_at(address).map(|unit| self.bodies(unit)) else { return Vec::new() };
         bodies.around(address).into_iter().filter_map(|index| self.instance(&bodies, index)).collect()
     }
 
@@ -179,7 +182,7 @@ impl DebugInfo<'_> {
         if let Some(known) = self.bodies.get(&number) {
             return known.clone();
         }
-        let bodies = self.graph().units.open(number).map(|unit| Bodies::of(&unit)).unwrap_or_default();
+        let bodies = self.graph().units.open(number).map(|unit| Bodies::of(&unit, self.lowest)).unwrap_or_default();
         self.bodies.entry(number).or_insert(bodies.into()).clone()
     }
 

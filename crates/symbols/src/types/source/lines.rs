@@ -56,7 +56,7 @@ impl DebugInfo<'_> {
             return known.clone();
         }
         let program = self.graph().units.with_lines(number).and_then(|(_, unit)| unit.line_program);
-        let mut all = program.map(read_rows).unwrap_or_default();
+        let mut all = program.map(|program| read_rows(program, self.lowest)).unwrap_or_default();
         all.sort_by_key(|row| row.address);
         self.rows.entry(number).or_insert(all.into()).clone()
     }
@@ -73,7 +73,7 @@ impl DebugInfo<'_> {
 
     /// The line that the instruction at an address belongs to.
     pub fn line_at(&mut self, address: u64) -> Option<SourceLine> {
-        let unit = self.graph().units.unit_at(address)?;
+        let unit = self.unit_at(address)?;
         let rows = self.rows(unit);
         let before = &rows[..rows.partition_point(|row| row.address <= address)];
         let here = before.iter().rev().take_while(|row| row.address == address).find(|row| row.is_statement);
@@ -93,12 +93,12 @@ impl DebugInfo<'_> {
     }
 }
 
-fn read_rows(program: gimli::IncompleteLineProgram<Reader>) -> Vec<Row> {
+fn read_rows(program: gimli::IncompleteLineProgram<Reader>, lowest: u64) -> Vec<Row> {
     let (mut rows, mut all, mut sequence) = (program.rows(), Vec::new(), Vec::<Row>::new());
     for _ in 0..MAX_ROWS {
         let Ok(Some((_, row))) = rows.next_row() else { break };
         if row.end_sequence() {
-            let is_kept = sequence.first().is_some_and(|first| first.address > 1);
+            let is_kept = sequence.first().is_some_and(|first| first.address >= lowest);
             all.extend(sequence.drain(..).filter(|kept| is_kept && kept.address < row.address()));
             continue;
         }
