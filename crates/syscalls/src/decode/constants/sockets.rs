@@ -1,0 +1,37 @@
+//! Constants of sockets.
+
+use super::{Constants, any_of, one_of};
+
+#[rustfmt::skip]
+pub(super) static SETS: &[Constants] = &[
+    one_of("family", "AF_", libc_names!(
+        AF_UNSPEC AF_LOCAL AF_INET AF_INET6 AF_NETLINK AF_PACKET AF_KEY AF_CAN AF_TIPC AF_BLUETOOTH AF_ALG AF_VSOCK AF_XDP
+    )),
+    Constants {
+        name: "socket_type",
+        prefix: "SOCK_",
+        mask: 0xf,
+        values: libc_names!(SOCK_STREAM SOCK_DGRAM SOCK_RAW SOCK_RDM SOCK_SEQPACKET SOCK_DCCP),
+        flags: libc_names!(SOCK_CLOEXEC SOCK_NONBLOCK),
+    },
+    any_of("socket_flags", "SOCK_", libc_names!(SOCK_CLOEXEC SOCK_NONBLOCK)),
+    one_of("ip_protocol", "IPPROTO_", libc_names!(
+        IPPROTO_IP IPPROTO_ICMP IPPROTO_TCP IPPROTO_UDP IPPROTO_ICMPV6 IPPROTO_SCTP IPPROTO_RAW IPPROTO_MPTCP
+    )),
+    one_of("socket_level", "SOL_", libc_names!(SOL_IP SOL_SOCKET SOL_TCP SOL_UDP SOL_IPV6 SOL_PACKET SOL_NETLINK)),
+    one_of("socket_option", "SO_", libc_names!(
+        SO_DEBUG SO_REUSEADDR SO_TYPE SO_ERROR SO_DONTROUTE SO_BROADCAST SO_SNDBUF SO_RCVBUF SO_KEEPALIVE SO_OOBINLINE
+        SO_PRIORITY SO_LINGER SO_REUSEPORT SO_PASSCRED SO_PEERCRED SO_RCVLOWAT SO_SNDLOWAT SO_RCVTIMEO SO_SNDTIMEO
+        SO_BINDTODEVICE SO_ATTACH_FILTER SO_TIMESTAMP SO_ACCEPTCONN SO_SNDBUFFORCE SO_RCVBUFFORCE SO_MARK SO_PROTOCOL
+        SO_DOMAIN
+    )),
+    one_of("tcp_option", "TCP_", libc_names!(
+        TCP_NODELAY TCP_MAXSEG TCP_CORK TCP_KEEPIDLE TCP_KEEPINTVL TCP_KEEPCNT TCP_DEFER_ACCEPT TCP_INFO TCP_QUICKACK
+        TCP_CONGESTION TCP_USER_TIMEOUT TCP_FASTOPEN
+    )),
+    any_of("message", "MSG_", libc_names!(
+        MSG_OOB MSG_PEEK MSG_DONTROUTE MSG_CTRUNC MSG_TRUNC MSG_DONTWAIT MSG_EOR MSG_WAITALL MSG_CONFIRM MSG_ERRQUEUE
+        MSG_NOSIGNAL MSG_MORE MSG_WAITFORONE MSG_ZEROCOPY MSG_FASTOPEN MSG_CMSG_CLOEXEC
+    )),
+    one_of("shutdown", "SHUT_", libc_names!(SHUT_RD SHUT_WR SHUT_RDWR)),
+];
