@@ -39,6 +39,8 @@ pub(crate) struct Identifier {
     /// What is wrong with a path's id, which matters only if it is used.
     doubts: HashMap<Vec<u8>, Problem>,
     is_same_kernel: bool,
+    /// The recording names another kernel, and the user has not been told.
+    is_foreign: bool,
     recorded_at: Option<SystemTime>,
 }
 
@@ -59,7 +61,9 @@ impl Identifier {
             on_host.map(|it| (it.path.clone(), it.id.clone())).chain(known.iter().cloned()).collect();
         let (release, arch) = (features.os_release.clone(), features.arch.clone());
         let kernel = RecordedKernel { build_id: given.get(KERNEL).cloned(), release, arch, reference: None };
-        Self { given, read: HashMap::new(), doubts: HashMap::new(), is_same_kernel: kernel.is_running(), recorded_at }
+        let is_same_kernel = kernel.is_running();
+        let is_foreign = !is_same_kernel && kernel.release.is_some();
+        Self { given, read: HashMap::new(), doubts: HashMap::new(), is_same_kernel, is_foreign, recorded_at }
     }
 
     /// Takes in an id that a pipe has sent late.
@@ -83,7 +87,10 @@ impl Identifier {
 
     /// What is wrong with a path's id, the first time that this is asked.
     pub fn take_doubt(&mut self, path: &[u8]) -> Option<Problem> {
-        self.doubts.remove(path)
+        let was_read = self.read.get(path).is_some_and(|ids| ids.iter().any(|(_, id)| id.is_some()));
+        self.doubts
+            .remove(path)
+            .or_else(|| (was_read && std::mem::take(&mut self.is_foreign)).then_some(Problem::Elsewhere))
     }
 
     fn look_up(&mut self, file: Mapped<'_>) -> Option<Vec<u8>> {

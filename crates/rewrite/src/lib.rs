@@ -74,6 +74,11 @@ pub enum Problem {
         "{0} has changed since the recording was made, so its build id may be another build's; give the right one with --known-build-ids"
     )]
     Changed(PathBuf),
+    /// Ids were read on a machine that may not be the recorded one.
+    #[error(
+        "the recording is of another kernel or machine, so the build ids of the files here may be other builds'; inject where it was made"
+    )]
+    Elsewhere,
     /// A file with code could not be read.
     #[error("{0} gets no build id: {1}; restore it, or give its id with --known-build-ids")]
     Unidentified(PathBuf, io::Error),

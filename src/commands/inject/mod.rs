@@ -53,7 +53,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     if source.join("kcore_dir").is_dir() {
         warning(format_args!("{0}/kcore_dir is not copied; give perf --kallsyms {0}/kcore_dir/kallsyms", input.name()));
     }
-    let output = if path == Path::new("-") { Output::stdout() } else { Output::open(&path) }?;
+    let output = if path == Path::new("-") { Output::stdout() } else { Output::open(&path) }.map_err(unwritable)?;
     let (name, is_pipe, never) = (output.name().to_owned(), output.is_stream(), AtomicBool::new(false));
     // Ctrl-C also reaches the recorder at the other end of a pipe, whose last records are still to come.
     let stop = if is_live { &never } else { &interrupt::HAS_COME };
@@ -63,6 +63,11 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         (false, true) => {}
     }
 
+    if is_pipe && !recording.header().features.other.is_empty() {
+        warning(
+            "a pipe has no room for header features that perf does not define, such as simpleperf's symbols; use -o FILE",
+        );
+    }
     let recorded_at = file_facts(&input, &recording).modified.filter(|_| !is_live);
     let mut damage = Vec::new();
     if changes.jit && is_live {
@@ -82,7 +87,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     _ = caches.then(|| keep_vdso().map_err(warn));
     let session = input.session_of(recording, SymbolOptions::default().settings()?);
     let rewrite = Rewrite::new(session, changes, recorded_at).map_err(failure)?;
-    let (writer, undo) = output.start(&rewrite.header(is_pipe), compression)?;
+    let (writer, undo) = output.start(&rewrite.header(is_pipe), compression).map_err(unwritable)?;
     let outcome = match rewrite.run(writer, stop) {
         Err(Error::Stopped) => return Ok(interrupt::exit()),
         outcome => outcome.map_err(failure)?,
@@ -92,6 +97,16 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     tell(&outcome, &name, verbose);
     let exit = input.conclude_damage(&[damage, outcome.damage].concat());
     Ok(if outcome.problems.iter().any(Problem::is_loss) { Exit::INCOMPLETE } else { exit })
+}
+
+/// The recorder's own words would speak of recording.
+fn unwritable(error: tachy_recorder::Error) -> anyhow::Error {
+    match error {
+        tachy_recorder::Error::Create { name, cause } | tachy_recorder::Error::Write { name, cause } => {
+            anyhow!("cannot write to {name}: {cause}; choose another place with -o")
+        }
+        error => error.into(),
+    }
 }
 
 /// Holds a live recording in a temporary file, since a jitdump file is whole only when its process has ended.

@@ -27,7 +27,7 @@ fn another_home_gets_names_and_lines_with_the_files_gone() {
     home.sh(&format!(
         "perf archive; cp perf.data perf.data.tar.bz2 {there}; perf archive --all; cp perf.all-*-*.tar.bz2 {elsewhere}"
     ));
-    fails(&home, "perf archive bare.data", 1, "`tachy inject -b` adds");
+    fails(&home, "perf archive bare.data", 1, "inject -b` adds");
     fails(&home, "rm app app.dbg; perf archive", 1, "app: not found");
     for home in [&other, &third] {
         let text = home.sh("perf archive --unpack; perf script -i perf.data -F ip,sym,srcline");

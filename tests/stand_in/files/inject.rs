@@ -119,6 +119,10 @@ fn known_ids_are_read_as_people_type_them() {
     let list = home.sh("perf buildid-list -i copy");
     assert_eq!([names_in(&list, "abcd0123 "), names_in(&list, &id)], [["app"], ["caller"]]);
     fails(&home, "perf inject -b --known-build-ids 'abc /app' -i perf.data", 129, "is not a build id");
+    let mut foreign = Builder::new();
+    foreign.mapping(1, &app, 0x1000..0x2000, 0).header.features.os_release = Some("2.6.32".into());
+    fs::write(home.path("foreign"), foreign.file().bytes()).unwrap();
+    fails(&home, "perf inject --buildid-all -i foreign -o copy", 0, "another kernel or machine");
     home.sh("rm caller; touch -d tomorrow app");
     fails(&home, "perf inject -b -i perf.data -o copy", 0, "app has changed since");
     fails(&home, "perf inject -b -i perf.data -o copy", 0, "caller gets no build id");
