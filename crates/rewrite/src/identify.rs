@@ -31,11 +31,14 @@ pub(crate) struct Mapped<'a> {
     pub pid: Option<i32>,
 }
 
+/// An inode, and the id of its file if that has one.
+type Reading = (u64, Option<Vec<u8>>);
+
 pub(crate) struct Identifier {
     /// The ids that the user or the recording gives, by path.
     given: HashMap<Vec<u8>, Vec<u8>>,
     /// What was read of each path, by inode.
-    read: HashMap<Vec<u8>, Vec<(u64, Option<Vec<u8>>)>>,
+    read: HashMap<Vec<u8>, Vec<Reading>>,
     /// What is wrong with a path's id, which matters only if it is used.
     doubts: HashMap<Vec<u8>, Problem>,
     is_same_kernel: bool,

@@ -147,10 +147,8 @@ fn a_switch_gets_the_length_of_the_wait_that_followed() {
         event
     }));
     let field = "\tfield:pid_t pid;\toffset:0;\tsize:4;\tsigned:1;\n\nprint fmt: \"pid=%d\", REC->pid\n";
-    let events = names
-        .iter()
-        .zip(1..)
-        .map(|(name, id)| ("sched".into(), format!("name: {name}\nID: {id}\nformat:\n{field}").into()));
+    let events =
+        names.iter().zip(1..).map(|(name, id)| ("sched".into(), format!("name: {name}\nID: {id}\nformat:\n{field}")));
     builder.header.features.tracing_data =
         Some(TracefsTexts { events: events.collect(), ..Default::default() }.encode());
     // Thread 9 wakes the others. Thread 2 has exited by then, and thread 3 was never seen to leave.
