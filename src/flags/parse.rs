@@ -98,7 +98,8 @@ impl<'a> Line<'a> {
                     continue;
                 }
             };
-            line.flags.push(Given { typed, spelling, value: value(&mut parser, spelling.takes)? });
+            let value = value(&mut parser, spelling.takes, !typed.starts_with("--"))?;
+            line.flags.push(Given { typed, spelling, value });
             // Applying it fails, and what follows may be its value.
             if spelling.takes == Takes::Refused {
                 return Ok(line);
@@ -119,9 +120,14 @@ impl<'a> Line<'a> {
     }
 }
 
-fn value(parser: &mut Parser, takes: Takes) -> Result<Option<OsString>> {
+fn value(parser: &mut Parser, takes: Takes, is_letter: bool) -> Result<Option<OsString>> {
     Ok(match takes {
-        Takes::Value(_) => Some(parser.value()?),
+        Takes::Value(_) => Some(match parser.optional_value() {
+            // In `-x=`, the sign is the value.
+            Some(attached) if attached.is_empty() && is_letter => "=".into(),
+            Some(attached) => attached,
+            None => parser.value()?,
+        }),
         Takes::Attached(_) => parser.optional_value(),
         Takes::Optional(_) => parser
             .optional_value()

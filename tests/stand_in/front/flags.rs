@@ -10,6 +10,7 @@ fn abbreviations_and_opposites_are_read_as_perf_reads_them() {
         // perf has only --force, where tachy adds --focus and --fold-recursion.
         ("report --fo --no-children", "report --no-children", "report"),
         ("report --no-chi", "report --no-children", "report"),
+        ("diff -t=", "diff -t =", "diff -t ,"),
         ("evlist -v --no-verbose", "evlist", "evlist -v"),
         ("evlist --no-verb -v", "evlist -v", "evlist"),
         ("evlist -i missing --no-input", "evlist", "evlist -v"),
