@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use tachy_symbols::Settings;
 
 use crate::config::Config;
-use crate::flags::Action::{Path, Switch, Toggle};
+use crate::flags::Action::{Path, Refused, Switch, Toggle};
 use crate::flags::{Flag, flag};
 
 #[derive(Default, PartialEq)]
@@ -42,8 +42,14 @@ pub(crate) const SYMBOL_FLAGS: &[Flag<SymbolOptions>] = &[
 ];
 
 /// Apart, because `-m` is another flag in `top`.
-pub(crate) const MODULE_FLAGS: &[Flag<()>] =
-    &[flag("m modules", Switch(|_| ()), "Read the symbols of kernel modules, which is always done")];
+pub(crate) const MODULE_FLAGS: &[Flag<()>] = &[
+    flag("m modules", Switch(|_| ()), "Read the symbols of kernel modules, which is always done"),
+    flag(
+        "no-modules",
+        Refused,
+        "a module's code is always named as the rest of the kernel's is; choose files with --dsos",
+    ),
+];
 
 impl SymbolOptions {
     /// For views with little room, unless `--parameters` was given.

@@ -63,6 +63,7 @@ const FLAGS: &[Flag<Options>] = &[
     flag("double-cl", Switch(|o| o.doubles_lines = true), "Take two neighbouring lines as one, since prefetchers may"),
     flag::<Options>("g call-graph", Optional("HOW", set_stacks), "Show each access's call stack, by function or address, or none [if recorded]")
         .differs("an access's costliest stack is listed, not drawn as a tree, so the words for a tree's shape change nothing"),
+    flag("no-call-graph", Switch(|o| o.stacks = Some(false)), "Show no call stacks"),
     flag("stats", Switch(|o| o.only_totals = true), "Show only the summary counts"),
     flag("no-source", Toggle(|o, on| o.omits_source = on), "Leave out source lines"),
     flag("full-symbols", Switch(|o| o.full_names = true), "Cut no name short"),

@@ -25,6 +25,7 @@ pub(super) const FLAGS: &[Flag<Options>] = &[
         .differs("in the browser, the last level opens into no call trees"),
     flag("children", Toggle(|o, on| o.children = Some(on)), "Count in each row what it called [on; --no-children]"),
     flag("g call-graph", Optional("HOW", set_call_graph), "graph|fractal|flat|folded|none, least percent, most branches, caller|callee, function|srcline|address, branch, percent|period|count"),
+    flag("no-call-graph", Switch(|o| o.call_graph = CallGraph::parse("none").ok()), "Show no call trees"),
     flag("G inverted", Toggle(|o, on| o.inverted = on), "Grow call trees from callers down"),
     flag("p parent", Value("REGEX", |o, text| set(&mut o.parent, pattern(text))), "Add a column with the caller that this matches [^sys_|^do_page_fault]"),
     flag("x exclude-other", Toggle(|o, on| o.needs_parent = on), "Only samples that have such a caller"),

@@ -25,7 +25,7 @@ pub(super) use values::{Colour, percentage, separator};
 
 use crate::config::Config;
 use crate::exit::Exit;
-use crate::flags::{Table, Usage, UsageError, parse, table};
+use crate::flags::{Table, Usage, UsageError, parse_anywhere, table};
 use crate::input::{
     FILTER_FLAGS, FilterOptions, INPUT_FLAGS, ITRACE_FLAGS, Input, LISTING_FLAGS, MODULE_FLAGS, SHAPE_FLAGS,
     SWITCH_FLAGS, SYMBOL_FLAGS, SymbolOptions,
@@ -64,7 +64,7 @@ impl Request {
             table(MODULE_FLAGS, &mut nothing),
         ];
         let tables = own.into_iter().map(|own| own as Box<dyn Table + '_>).chain(usual);
-        let operands = parse(usage, args, &mut tables.collect::<Vec<_>>())?;
+        let operands = parse_anywhere(usage, args, &mut tables.collect::<Vec<_>>())?;
         (options.shape, options.itrace, options.listing) = (shape, itrace, listing);
         (filter.socket, filter.switches) = (options.socket, switches);
 
@@ -78,7 +78,7 @@ impl Request {
             [part] => Some(part.to_string_lossy().into_owned()),
             [_, next, ..] => {
                 let message = format!(
-                    "unexpected argument `{}`; flags go first, and a recording is named with -i",
+                    "unexpected argument `{}`; name several functions with -S, and a recording with -i",
                     next.display()
                 );
                 return Err(UsageError(message).into());
