@@ -38,7 +38,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         return terminal::print(&compatibility::page()?).map(|()| Exit::SUCCESS);
     }
     let Some((command, subcommands)) = words.split_first() else { bail!(Help(overview(options.all))) };
-    let (usage, run) = find(&command.to_string_lossy())?;
+    let (usage, run) = find(&command.to_string_lossy(), subcommands)?;
     // To a command that runs a program, any other word would be that program.
     let known = flags::subcommands(usage);
     let is_subcommand = |word: &OsString| word.to_str().is_some_and(|word| known.contains(&word));

@@ -20,7 +20,7 @@ use crate::terminal;
 
 pub(crate) const USAGE: Usage = Usage {
     name: "list",
-    operands: "[hw|sw|cache|pmu|tracepoint|metric|metricgroup|GLOB]...",
+    operands: "[hw|sw|cache|pmu|tracepoint|sdt|metric|metricgroup|GLOB]...",
     summary: "List the events that can be named, and what each counts",
 };
 
@@ -70,13 +70,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     if options.pmus && (!style.summary || style.detail || style.encoding || filter.deprecated) {
         bail!(UsageError("--no-desc, --long-desc, --details and --deprecated are about events, not --pmus".into()));
     }
-    // perf's shell completion asks for every kind at once.
-    let is_absent = |word: &&OsString| options.names_only && (*word == "sdt" || *word == "pfm");
-    let kept: Vec<_> = words.iter().filter(|word| !is_absent(word)).collect();
-    if kept.is_empty() && !words.is_empty() {
-        return Ok(Exit::SUCCESS);
-    }
-    for word in kept {
+    for word in &words {
         options.filter.add(&word.to_string_lossy()).map_err(UsageError)?;
     }
     let host = Host::running()?;
@@ -135,7 +129,14 @@ fn of_events(catalogue: &Catalogue, prober: &Probing<'_>, options: &Options) -> 
     };
     let (library, only_metrics) = (Library::new(catalogue)?, options.filter.is_only_for_metrics());
     let metrics = Listing::new(&library, &options.filter);
-    let entries = if only_metrics { Vec::new() } else { list::entries(catalogue, &options.filter, &obstacle)? };
+    let mut entries = if only_metrics { Vec::new() } else { list::entries(catalogue, &options.filter, &obstacle)? };
+    if options.filter.asks_for_markers() {
+        let cached = tachy_probe::cache::markers(&tachy_probe::Search::from_environment());
+        if cached.is_empty() && !options.names_only {
+            notice("no file in the build-id cache has markers; add one with `tachy buildid-cache --add FILE`");
+        }
+        entries.extend(list::markers(&cached, &options.filter));
+    }
     if entries.is_empty() && metrics.is_empty() && !options.names_only {
         notice("no event matches; `tachy list` shows them all");
     }

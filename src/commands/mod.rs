@@ -85,6 +85,9 @@ const COMMANDS: &[Command] = &[
     (&help::USAGE, help::run),
 ];
 
+const NO_INTERPRETER: &str =
+    "it runs one of perf's Python or Perl scripts; use `tachy record`, and pipe `tachy script` into your program";
+
 /// perf's commands that tachy does not have, with the reason and what to use.
 const LACKING: &[(&str, &str)] = &[
     ("daemon", "tachy runs no service; start `tachy record --switch-output` from your service manager"),
@@ -105,6 +108,8 @@ const LACKING: &[(&str, &str)] = &[
         "kwork",
         "tachy does not time interrupts and work queues; record `irq:*` and `workqueue:*`, and read them with `tachy script`",
     ),
+    ("script record", NO_INTERPRETER),
+    ("script report", NO_INTERPRETER),
     (
         "timechart",
         "tachy draws no chart of the scheduler; use `tachy sched timehist`, or `tachy export` for a timeline",
@@ -138,9 +143,10 @@ pub(crate) fn run(mut args: Vec<OsString>) -> Result<Exit> {
     }
     let global = Global::take(&mut args)?;
     let name = if args.is_empty() { "help".into() } else { args.remove(0) };
-    let (usage, run) = find(&name.to_string_lossy())?;
+    let (usage, run) = find(&name.to_string_lossy(), &args)?;
     if args.first().is_some_and(|first| first == "--list-cmds") && usage.name != "help" {
-        bail!(Help(word_list(subcommands(usage))));
+        let is_supported = |word: &&str| find(usage.name, &[word.into()]).is_ok();
+        bail!(Help(word_list(subcommands(usage).into_iter().filter(is_supported))));
     }
     global.pass_on(usage.name, &mut args);
     if !NEVER_PAGED.contains(&usage.name) {
@@ -156,12 +162,16 @@ pub(crate) fn run(mut args: Vec<OsString>) -> Result<Exit> {
 /// As in perf, a link named `perf-CMD` or `trace` runs that command.
 fn command_in_name() -> Option<&'static str> {
     let name = invocation::started_as();
-    name.strip_prefix("perf-").or(Some(name).filter(|name| *name == "trace")).filter(|name| find(name).is_ok())
+    name.strip_prefix("perf-").or(Some(name).filter(|name| *name == "trace")).filter(|name| find(name, &[]).is_ok())
 }
 
-fn find(name: &str) -> Result<&'static Command, UsageError> {
-    if let Some((_, reason)) = LACKING.iter().find(|(lacking, _)| *lacking == name) {
-        return Err(UsageError(format!("`{name}` is not supported: {reason}")));
+/// The command of this name, unless it or the subcommand in `args` is lacking. Three letters of the latter are enough.
+fn find(name: &str, args: &[OsString]) -> Result<&'static Command, UsageError> {
+    let word = args.first().and_then(|word| word.to_str()).filter(|word| word.len() >= 3);
+    let is_meant =
+        |lacking: &str| lacking == name || word.is_some_and(|it| lacking.starts_with(&format!("{name} {it}")));
+    if let Some((lacking, reason)) = LACKING.iter().find(|(lacking, _)| is_meant(lacking)) {
+        return Err(UsageError(format!("`{lacking}` is not supported: {reason}")));
     }
     COMMANDS.iter().find(|(usage, _)| usage.name == name).ok_or_else(|| {
         let nearest = suggestion(name, names());

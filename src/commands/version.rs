@@ -39,7 +39,8 @@ const FEATURES: &[Feature] = &[
     ("libaudit", "HAVE_LIBAUDIT_SUPPORT", false),
     // Symbols of Windows programs.
     ("libbfd", "HAVE_LIBBFD_SUPPORT", false),
-    ("libcapstone", "HAVE_LIBCAPSTONE_SUPPORT", false),
+    // `script -F disasm`.
+    ("libcapstone", "HAVE_LIBCAPSTONE_SUPPORT", true),
     ("libcrypto", "HAVE_LIBCRYPTO_SUPPORT", false),
     ("libdw-dwarf-unwind", "HAVE_DWARF_SUPPORT", true),
     ("libelf", "HAVE_LIBELF_SUPPORT", true),

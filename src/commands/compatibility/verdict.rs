@@ -21,9 +21,9 @@ pub(super) type Row = (String, Verdict);
 /// A command's verdict, and those of its flags. One that only chooses a subcommand has none of the latter.
 pub(super) fn judge(command: PerfCommand) -> (Verdict, Vec<Row>) {
     let mut words = command.name.split(' ');
-    let outcome = find(words.next().unwrap_or_default())
-        .map_err(anyhow::Error::from)
-        .and_then(|(_, run)| run(words.chain(["--help"]).map(Into::into).collect()));
+    let name = words.next().unwrap_or_default();
+    let args: Vec<_> = words.chain(["--help"]).map(Into::into).collect();
+    let outcome = find(name, &args).map_err(anyhow::Error::from).and_then(|(_, run)| run(args));
     let Err(answer) = outcome else { return (Verdict::Fault("it ignores --help".into()), Vec::new()) };
     if !answer.is::<Help>() {
         let message = format!("{answer:#}");

@@ -20,8 +20,8 @@ use super::report::{page, warnings};
 use crate::exit::Exit;
 use crate::flags::{self, Flag, Usage, UsageError, table};
 use crate::input::{
-    FILTER_FLAGS, FilterOptions, INPUT_FLAGS, ITRACE_FLAGS, Input, Itrace, SHAPE_FLAGS, SYMBOL_FLAGS, SymbolOptions,
-    output_failure, standard_output,
+    FILTER_FLAGS, FilterOptions, INPUT_FLAGS, ITRACE_FLAGS, Input, Itrace, MODULE_FLAGS, SHAPE_FLAGS, SYMBOL_FLAGS,
+    SymbolOptions, output_failure, standard_output,
 };
 use crate::notice::notice;
 use crate::terminal;
@@ -61,6 +61,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
             table(SHAPE_FLAGS, shape),
             table(ITRACE_FLAGS, itrace),
             table(SYMBOL_FLAGS, symbols),
+            table(MODULE_FLAGS, &mut ()),
             table(REFUSED, &mut ()),
         ],
     )?;

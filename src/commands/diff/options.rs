@@ -60,7 +60,6 @@ pub(super) const FLAGS: &[Flag<Options>] = &[
         .differs("it names every missing file, and adds no addresses to rows"),
     flag("D dump-raw-trace", Switch(|o: &mut Options| o.dumps = true), "Show every record of each file, in place of the table")
         .differs("no table follows the records"),
-    flag("m modules", Switch(|_| ()), "Use the symbols of kernel modules, which is always done"),
     flag("f force", Switch(|_| ()), "Read a file that another user owns, which is always done"),
     flag("jobs", Value("N", |o, text| pass(&mut o.for_input, "jobs", text)), "Worker threads; the output is the same for any number [one a CPU]"),
     flag("d dsos", Value("FILES", |o, text| pass(&mut o.for_filter, "dsos", text)), "Only code in these programs and libraries"),
@@ -75,7 +74,6 @@ pub(super) const REFUSED: &[Flag<()>] = &[
         Refused,
         "`diff` compares samples, not the paths in branch records; use `tachy report -b` on each file",
     ),
-    flag("no-modules", Refused, "modules are always named; leave their rows out with --dsos"),
     flag("i input", Refused, "name the recordings without a flag, the baseline first"),
 ];
 

@@ -10,6 +10,8 @@ fn abbreviations_and_opposites_are_read_as_perf_reads_them() {
         // perf has only --force, where tachy adds --focus and --fold-recursion.
         ("report --fo --no-children", "report --no-children", "report"),
         ("report --no-chi", "report --no-children", "report"),
+        ("report --no-call", "report -g none", "report"),
+        ("report parse --kallsyms kallsyms", "report --kallsyms kallsyms parse", "report --kallsyms kallsyms"),
         ("diff -t=", "diff -t =", "diff -t ,"),
         ("evlist -v --no-verbose", "evlist", "evlist -v"),
         ("evlist --no-verb -v", "evlist -v", "evlist"),
@@ -50,4 +52,19 @@ fn list_takes_a_kind_of_core() {
     let listed = linked.sh("SYSFS_PATH=$PWD/sys perf list --cputype atom");
     assert!(listed.contains("only-atom") && !listed.contains("only-core"), "{listed}");
     fails(&linked, "SYSFS_PATH=$PWD/sys perf list --cputype big", 1, "no PMU `big` or `cpu_big`");
+}
+
+#[test]
+fn list_has_the_markers_of_cached_programs() {
+    let linked = with_recordings();
+    fails(&linked, "perf list sdt", 0, "no file in the build-id cache has markers");
+    let note = r#".pushsection .note.stapsdt, \"\", %note; .4byte 8, 2f - 1f, 3; .asciz \"stapsdt\"; \
+        1: .8byte main, 0, 0; .asciz \"shop\", \"sale\", \"\"; 2: .balign 4; .popsection"#;
+    std::fs::write(linked.path("a.c"), format!("__asm__(\"{note}\");\nint main(void) {{ return 0; }}\n")).unwrap();
+    linked.sh("cc -Wl,--build-id=0x0101010101010101010101010101010101010101 -o one a.c
+               cc -Wl,--build-id=0x0202020202020202020202020202020202020202 -o two a.c
+               perf buildid-cache -a one");
+    assert_eq!(linked.sh("perf list --raw-dump sdt"), "sdt_shop:sale \n");
+    let both = linked.sh("perf buildid-cache -a two; perf list sdt");
+    assert!(both.matches("[SDT event]").count() == 2 && both.contains("sdt_shop:sale@/"), "{both}");
 }

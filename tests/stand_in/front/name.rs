@@ -89,7 +89,7 @@ fn flags_before_the_command_reach_it() {
     assert!(linked.sh("perf --debugfs-dir fs list 'made:*'").contains("made:up"));
 
     let [plain, logged] = ["", "--debug-file log"].map(|flag| run(&linked, &format!("perf {flag} report")));
-    assert!(plain.stderr.contains("warning") && logged.stderr.is_empty(), "{plain:?} {logged:?}");
+    assert!(plain.stderr.contains("Warning") && logged.stderr.is_empty(), "{plain:?} {logged:?}");
     assert_eq!(linked.sh("cat log"), plain.stderr);
     fails(&linked, "perf --debug-file log report -i missing", 1, "missing does not exist");
 

@@ -24,6 +24,8 @@ pub enum Kind {
     Watchpoint,
     /// A tracepoint.
     Tracepoint,
+    /// A SystemTap marker in a program.
+    Marker,
 }
 
 /// Which events are listed. With no kinds or patterns, all are.
@@ -54,7 +56,8 @@ impl Filter {
                     self.metrics.max(Some(if name.contains("group") { Section::Groups } else { Section::Metrics }));
                 &[]
             }
-            "sdt" | "pfm" => return Err(format!("{word} events are not supported")),
+            "sdt" => &[Kind::Marker],
+            "pfm" => return Err("libpfm's names are not supported; `tachy events import` adds the vendor's".into()),
             _ => {
                 let glob = if word.contains(':') {
                     word.into()
@@ -72,6 +75,11 @@ impl Filter {
     /// Whether it names tracepoints, rather than merely letting them pass.
     pub fn asks_for_tracepoints(&self) -> bool {
         self.kinds.contains(&Kind::Tracepoint) || self.patterns.iter().any(|pattern| pattern.as_str().contains(':'))
+    }
+
+    /// Whether it names markers. Finding those means opening many files, so it is not done otherwise.
+    pub fn asks_for_markers(&self) -> bool {
+        self.kinds.contains(&Kind::Marker) || self.patterns.iter().any(|pattern| pattern.as_str().contains("sdt_"))
     }
 
     /// Whether it lets everything pass.

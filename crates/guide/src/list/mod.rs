@@ -3,7 +3,8 @@
 mod filter;
 mod view;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
 
 pub use filter::{Filter, Kind};
 use tachy_cpus::Definition;
@@ -114,6 +115,18 @@ pub fn entries(catalogue: &Catalogue, filter: &Filter, obstacles: Obstacles<'_>)
     }
     all.sort_by_key(|entry| entry.kind);
     Ok(all)
+}
+
+/// The markers that pass a filter, from each one's name as an event and its file. As in perf, a name that several files
+/// have is followed by `@FILE`.
+pub fn markers(all: &BTreeSet<(String, PathBuf)>, filter: &Filter) -> Vec<Entry> {
+    let all: Vec<_> = all.iter().collect();
+    let entry = |(name, path): &(String, PathBuf), is_shared: bool| Entry {
+        definition: Some(Definition { summary: format!("A marker in {}", path.display()), ..Definition::default() }),
+        ..Entry::new(Kind::Marker, if is_shared { format!("{name}@{}", path.display()) } else { name.clone() })
+    };
+    let admitted = all.chunk_by(|a, b| a.0 == b.0).filter(|same| filter.admits(&entry(same[0], false)));
+    admitted.flat_map(|same| same.iter().map(|marker| entry(marker, same.len() > 1))).collect()
 }
 
 fn of_alias(catalogue: &Catalogue, alias: &Alias<'_>) -> Entry {

@@ -35,6 +35,7 @@ impl Entry {
             (Kind::Raw, _) => "Raw event descriptor",
             (Kind::Watchpoint, _) => "Hardware breakpoint",
             (Kind::Tracepoint, _) => "Tracepoint event",
+            (Kind::Marker, _) => "SDT event",
         }
     }
 
