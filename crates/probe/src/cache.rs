@@ -2,6 +2,7 @@
 //!
 //! A build's `probes` file has a line `#GROUP:EVENT=PROBE`, or `%...` for a marker, and then that event's definitions.
 
+use std::collections::BTreeSet;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -134,6 +135,22 @@ pub fn subjects_offering(point: &Point, search: &Search) -> Vec<Subject> {
     let mut search = search.clone();
     search.settings.debuginfod_urls.clear();
     builds.map(subject).filter(|it| Target::open(it, &search).is_ok_and(|target| target.offers(point))).collect()
+}
+
+/// The markers of the cached programs that are still in their places: each one's name as an event, and its file.
+pub fn markers(search: &Search) -> BTreeSet<(String, PathBuf)> {
+    let mut search = search.clone();
+    search.settings.debuginfod_urls.clear();
+    let of_build = |build: Cached| {
+        let binary = Target::open(&Subject::Program(build.path.clone()), &search).ok().and_then(|target| target.binary);
+        let markers = binary.map(|binary| binary.markers()).unwrap_or_default();
+        markers.into_iter().map(move |marker| (format!("sdt_{}:{}", marker.provider, marker.name), build.path.clone()))
+    };
+    builds(&search)
+        .into_iter()
+        .filter(|build| build.path.is_absolute() && build.is_current())
+        .flat_map(of_build)
+        .collect()
 }
 
 /// Each build's path and id, with those of its cached probes that a filter accepts.
