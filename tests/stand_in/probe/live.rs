@@ -52,7 +52,13 @@ fn temporary_probes_go_however_the_command_ends() {
              perf $command -o out -e uprobe:./app:tick -e 'uprobe:./app:ship %zz' ./app 2>/dev/null && exit 1
              perf $command -o out -e uprobe:./app:tick ./no-such-program 2>/dev/null && exit 1
              own
-           done"#,
+           done
+           # With its sweeper killed too, the next command cleans up.
+           perf stat -o out -e uprobe:./app:tick ./app wait <hold >ready & exec 3>hold
+           read -r word <ready
+           for child in $(cat /proc/$!/task/*/children); do grep -q sweeper /proc/$child/comm && kill -9 $child; done || true
+           kill -9 $!; exec 3>&-; wait $! || true
+           perf stat -o out -e uprobe:./app:ship ./app; own"#,
     );
     assert_eq!(left, "1\n1\n1\n1\n");
 }
