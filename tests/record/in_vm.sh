@@ -40,7 +40,7 @@ check '-C watches only its CPU' '[ "$(values cpu)" = "[001]" ] && [ "$(touched)"
 record -C 0 -e dummy taskset 2 workload touch 1
 check '-C has the mappings of all CPUs' 'perf script --show-mmap-events -C 1 | grep -q "MMAP.*/added/workload"'
 record -s -n -e cycles:P workload family 0
-check '-n counts without samples' 'grep -q "wrote 0 samples" messages && tachy report -D | grep -q PERF_RECORD_READ'
+check '-n counts without samples' 'grep -q "wrote 0 samples" messages && perf report -D 2>&1 | grep -q PERF_RECORD_READ'
 timeout -s INT 1 tachy record -e cpu-clock -F 99 -o perf.data 2>messages
 check 'no target means -a' '[ "$(values cpu)" = "[000] [001]" ]'
 # Reading the kernel's symbols is slow to emulate while counters run, so the kernel is left out.
@@ -60,7 +60,7 @@ for mount in 'cgroup2' 'cgroup -o perf_event'; do
   check "-G with $mount" '[ "$(touched)" = 20 ]'
   [ "$mount" = cgroup2 ] || continue
   record $faults --all-cgroups sh -c "echo \$\$ >$root/job/cgroup.procs; workload touch 1"
-  check '--all-cgroups' '[ "$(values cgroup)" = "/ /job" ]'
+  check '--all-cgroups' '[ "$(tachy script -i perf.data -G -F cgroup | sort -u | xargs)" = "/ /job" ]'
   sh -c "echo \$\$ >$root/job/cgroup.procs; while workload touch 20; do sleep 0.3; done" >/dev/null &
   tachy top -G job -K -e faults -c 1 -d 1 --updates 1 -s comm >messages 2>&1; kill $!
   check 'top watches a cgroup' 'grep -q "%  workload" messages && ! grep -q "%  tachy" messages'

@@ -64,6 +64,9 @@ check 'user_time of CPUs' 'near "$(field ours 1 1)" 300000000 0.2'
 ours -a --per-thread -e faults workload touch 3000
 check '-a --per-thread' 'near "$(sort -t, -k2 -n ours | tail -n 1 | cut -d, -f2)" 3100 0.04 && ! grep -q "not counted" ours'
 
+ours -a --per-cache -e faults true
+check '--per-cache prints only rows, even where caches are unknown' 'grep -q "^S.*-L.*,faults," ours && ! grep -qv ,faults, ours'
+
 # toplev's command line.
 tachy stat '-x;' --log-fd 3 -a -A --percore-show-thread -e '{r8,cycles/name=CLKS/}:e,faults/percore=1/,duration_time' true 3>ours
 check 'toplev gets its rows in order' '[ "$(cut -d";" -f1,4 ours | xargs)" = \

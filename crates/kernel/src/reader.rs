@@ -2,11 +2,14 @@
 
 use std::io;
 
+use rustix::process::{getpriority_process, setpriority_process};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 use tachy_events::parse_cpu_list;
 use tachy_format::Features;
 
 use crate::Error;
+
+const LEAST_NICE: i32 = -20;
 
 /// Where a CPU's ring is read from.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -45,13 +48,14 @@ impl Affinity {
 pub struct Reader {
     cpus: Option<CpuSet>,
     policy: Option<(i32, libc::sched_param)>,
+    niceness: Option<i32>,
 }
 
 impl Reader {
     /// Gives the calling thread a real-time priority, if any. Threads that it starts do not get that.
     pub fn new(priority: Option<i32>, affinity: &Affinity) -> Result<Self, Error> {
         let cpus = (*affinity != Affinity::Anywhere).then(|| sched_getaffinity(None).ok()).flatten();
-        let Some(priority) = priority else { return Ok(Self { cpus, policy: None }) };
+        let Some(priority) = priority else { return Ok(Self { cpus, policy: None, niceness: None }) };
         // SAFETY: the parameters are plain data, which one call fills in and the other reads.
         let policy = unsafe {
             let (mut before, mut wanted): (libc::sched_param, libc::sched_param) = std::mem::zeroed();
@@ -64,12 +68,18 @@ impl Reader {
         let refused = |cause| {
             Error::refused(format!("take real-time priority {priority}"), cause, "run as root, or raise `ulimit -r`")
         };
-        Ok(Self { cpus, policy: Some(policy.map_err(refused)?) })
+        Ok(Self { cpus, policy: Some(policy.map_err(refused)?), niceness: None })
+    }
+
+    /// Gives the calling thread, and those that it starts, the largest ordinary share of the CPU, if that is allowed.
+    pub fn hurry(&mut self) {
+        self.niceness = getpriority_process(None).ok().filter(|_| setpriority_process(None, LEAST_NICE).is_ok());
     }
 }
 
 impl Drop for Reader {
     fn drop(&mut self) {
+        self.niceness.inspect(|before| _ = setpriority_process(None, *before));
         self.cpus.inspect(|cpus| _ = sched_setaffinity(None, cpus));
         if let Some((policy, before)) = &self.policy {
             // SAFETY: the call only reads the parameters. Without privilege, the flag may not be taken off again.

@@ -109,7 +109,11 @@ pub fn record(
     calls.iter().for_each(|calls| refiner.name_allocations(calls.header().clone()));
     intake.take_preamble(&of_tasks).and_then(|tasks| refiner.begin(&of_machine, tasks)).map_err(not_written)?;
 
-    let _reader = Reader::new(settings.priority, &settings.affinity)?;
+    let mut reader = Reader::new(settings.priority, &settings.affinity)?;
+    // A crowd of threads switches most while it keeps the reader from the CPU, and every switch copies a stack.
+    if waits == Some("exact") {
+        reader.hurry();
+    }
     let (backlog, (sender, batches)) = (&AtomicUsize::new(0), mpsc::channel());
     let mut run = Run {
         host,

@@ -44,6 +44,9 @@ pub(super) fn count(options: &Options, view: &View, saving: Option<(PathBuf, Tag
     display.has_defaults = options.events.is_empty() && options.metrics.is_empty();
     display.hides_zeros = target.subject == Subject::Tasks { processes: Vec::new(), threads: Vec::new() };
     let (may_remark, hides_uncountable) = (display.may_remark(), display.hides_uncountable());
+    if let Some(lack) = settings.topology.lacks(settings.aggregation).filter(|_| may_remark) {
+        notice(format_args!("this machine does not say {lack}, so `L0-ID-1` stands for all of a die's"));
+    }
     let mut tell = |message: Notice| {
         let is_wanted = match message {
             // The events' names say these too.
@@ -91,7 +94,8 @@ fn settings(
         (_, Aggregation::Global | Aggregation::Thread) => Topology::default(),
         _ => Topology::new(&machine::describe(host), machine::clusters(host)),
     };
-    if let Some(lack) = topology.lacks(aggregation) {
+    // As in perf, CPUs whose last cache is unknown are summed under a label that says so.
+    if let Some(lack) = topology.lacks(aggregation).filter(|_| aggregation != Aggregation::Cache(None)) {
         bail!("this machine does not say {lack}; use -A or --per-core");
     }
     let (title, interval) = (Some(options.title(target)), options.schedule.interval);
