@@ -1,5 +1,6 @@
 //! `tachy buildid-cache`.
 
+mod markers;
 mod place;
 mod recorded;
 
@@ -165,7 +166,8 @@ impl Keeper<'_> {
     }
 
     fn store(&self, path: &Path, done: &str, store: fn(&Cache, &Build) -> std::io::Result<()>) -> Result<()> {
-        let build = self.build_at(path, &self.settings)?;
+        let mut build = self.build_at(path, &self.settings)?;
+        build.parts.extend(markers::list_of(&build.path, &self.settings));
         store(&self.cache, &build).with_context(|| format!("writing in {}", self.cache.root().display()))?;
         self.tell(done, &build.id, &build.path);
         Ok(())

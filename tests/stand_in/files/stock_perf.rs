@@ -77,3 +77,14 @@ fn other_peoples_recordings_keep_every_sample() {
         assert_eq!(attempt(&home, &line).samples(), samples, "{line}");
     }
 }
+
+#[test]
+#[ignore = "needs stock perf, and libstdc++ with its markers"]
+fn perf_learns_of_the_markers_in_a_file_that_was_added() {
+    let [ours, theirs] = ["perf", &stock()].map(|tool| {
+        let add = format!("{tool} buildid-cache -a $(cc -print-file-name=libstdc++.so.6)");
+        Linked::tachy().sh(&format!("{add}; {} probe --cache --list | sort; sort .debug/.build-id/*/*/probes", stock()))
+    });
+    assert!(ours.contains("sdt_libstdcxx:throw=throw"), "{ours}");
+    assert_eq!(ours, theirs);
+}
