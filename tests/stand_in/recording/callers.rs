@@ -57,7 +57,7 @@ fn toplev_gets_its_rows_in_order_live_and_from_a_file() {
     let names = "FAULTS.ANY emulation-faults duration_time dummy cpu-clock minor-faults";
     let names_in = |text: &str, index| column(text, index).join(" ").replace(":u", "");
     let text = linked.sh(&format!("perf stat -x';' --log-fd 3 -I 50 --interval-count 2 -e {TOPLEV} sleep 0.3 3>&1"));
-    assert!(names_in(&text, 3).starts_with(names) && text.lines().count() % 6 == 0, "{text}");
+    assert!(names_in(&text, 3).starts_with(names) && text.lines().count().is_multiple_of(6), "{text}");
     assert_eq!(linked.sh(&format!("perf stat record --quiet -o counts -x';' -e {TOPLEV} true 2>&1")), "");
     assert_eq!(names_in(&linked.sh("perf stat report -x';' -i counts 2>&1"), 2), names);
 }
