@@ -19,7 +19,7 @@ const WORKS: [(&str, &str, &str); 2] = [
 pub fn run(bench: &Bench) -> Result<()> {
     for (what, events, command) in WORKS {
         let record = |count: u64| {
-            let mut record = bench.command(&bench.perf, &format!("record -q -N -m 64M -e {events} -o perf.data --"));
+            let mut record = bench.command(&bench.perf, &format!("record -q -N -m 4M -e {events} -o perf.data --"));
             for word in format!("{command}{count}").split(' ') {
                 record.arg(if word == "PERF" { bench.perf.as_os_str() } else { word.as_ref() });
             }
@@ -32,19 +32,24 @@ pub fn run(bench: &Bench) -> Result<()> {
         let speed = perf.seconds / tachy.seconds;
         println!("| `script`, {samples} {what} | {perf} | {tachy} | {speed:.1}x faster | {agreement} |");
     }
-    let (theirs, ours) = (latency_total(bench, &bench.perf)?, latency_total(bench, &bench.tachy)?);
-    ensure!(theirs == ours, "the totals of `sched latency` differ: {theirs} and {ours}");
+    let (theirs, ours) = (latency_row(bench, &bench.perf)?, latency_row(bench, &bench.tachy)?);
+    ensure!(theirs == ours, "the rows of `sched latency` differ: {theirs} and {ours}");
     let [perf, tachy] = bench.time("sched latency", RUNS)?;
     println!(
-        "| `sched latency` of the same | {perf} | {tachy} | {:.1}x faster | the totals |",
+        "| `sched latency` of the same | {perf} | {tachy} | {:.1}x faster | the workload's row |",
         perf.seconds / tachy.seconds
     );
     Ok(())
 }
 
-fn latency_total(bench: &Bench, tool: &Path) -> Result<String> {
+/// Other tasks were not recorded, so tachy leaves them out.
+fn latency_row(bench: &Bench, tool: &Path) -> Result<String> {
     let table = output(&mut bench.command(tool, "sched latency"))?;
-    table.lines().find(|line| line.contains("TOTAL:")).map(Into::into).context("`sched latency` printed no total")
+    table
+        .lines()
+        .find(|line| line.contains("sched-pipe:"))
+        .map(Into::into)
+        .context("`sched latency` has no row for the workload")
 }
 
 fn lines(path: &Path) -> Result<impl Iterator<Item = String>> {

@@ -77,8 +77,7 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
     let query = Query { grouping, ..request.query };
     (layout.separator, layout.is_bare) = (request.separator, common.destination.quiet);
     layout.shows_stacks = common.reading.detail.verbose;
-    // Before the run, which may be long.
-    let mut out = common.open_output()?;
-    let mut show = |common: Common| common.show(&query, |locks| locks.write_contention(&layout, &mut out));
+    common.open_output()?;
+    let show = |common: Common| common.show(&query, |locks, out| locks.write_contention(&layout, out));
     if live.is_asked_for() || !command.is_empty() { live.run(command, &query, common, show) } else { show(common) }
 }

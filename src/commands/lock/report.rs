@@ -40,8 +40,9 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
     parse(&USAGE, args, &mut Vec::from_iter(own.into_iter().chain(common.tables())))?;
     (layout.combines, layout.is_bare) = (request.combines, common.destination.quiet);
     let grouping = if request.threads { Grouping::Thread } else { Grouping::Lock };
-    let (query, mut out) = (Query { grouping, prefers_lockdep: true, ..Query::default() }, common.open_output()?);
-    common.show(&query, |locks| locks.write_report(&layout, &mut out))
+    let query = Query { grouping, prefers_lockdep: true, ..Query::default() };
+    common.open_output()?;
+    common.show(&query, |locks, out| locks.write_report(&layout, out))
 }
 
 pub(super) fn run_info(args: Vec<OsString>) -> Result<Exit> {
@@ -51,10 +52,11 @@ pub(super) fn run_info(args: Vec<OsString>) -> Result<Exit> {
         args,
         &mut Vec::from_iter([table(INFO_FLAGS, &mut request)].into_iter().chain(common.tables())),
     )?;
-    let (query, mut out) = (Query { prefers_lockdep: true, ..Query::default() }, common.open_output()?);
-    common.show(&query, |locks| match (request.threads, request.locks) {
-        (true, false) => locks.write_threads(&mut out),
-        (false, true) => locks.write_addresses(&mut out),
-        _ => locks.write_threads(&mut out).and_then(|()| writeln!(out)).and_then(|()| locks.write_addresses(&mut out)),
+    let query = Query { prefers_lockdep: true, ..Query::default() };
+    common.open_output()?;
+    common.show(&query, |locks, out| match (request.threads, request.locks) {
+        (true, false) => locks.write_threads(out),
+        (false, true) => locks.write_addresses(out),
+        _ => locks.write_threads(out).and_then(|()| writeln!(out)).and_then(|()| locks.write_addresses(out)),
     })
 }

@@ -1,7 +1,8 @@
 //! The flags that `lock`'s views share, and where their tables go.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal};
+use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
@@ -13,9 +14,9 @@ use crate::commands::sched::reading::{Reading, choice, list};
 use crate::exit::Exit;
 use crate::flags::Action::{Path, Switch, Value};
 use crate::flags::{Flag, Table, UsageError, flag, number, table};
-use crate::input::{SYMBOL_FLAGS, SymbolOptions};
+use crate::input::{SYMBOL_FLAGS, SymbolOptions, standard_output};
 
-pub(super) type Output = BufWriter<Box<dyn Write>>;
+pub(super) type Output = BufWriter<File>;
 
 /// The flags that go before a subcommand or after it.
 #[derive(Default)]
@@ -28,6 +29,7 @@ pub(super) struct Common {
 #[derive(Default)]
 pub(super) struct Destination {
     path: Option<PathBuf>,
+    file: Option<File>,
     pub quiet: bool,
 }
 
@@ -57,22 +59,32 @@ impl Common {
         self.reading.tables().into_iter().chain(own).collect()
     }
 
-    pub fn open_output(&self) -> Result<Output> {
-        let Some(path) = &self.destination.path else { return Ok(BufWriter::new(Box::new(io::stderr()))) };
+    /// Creates the file of `--output`, before any long work.
+    pub fn open_output(&mut self) -> Result<()> {
+        let Some(path) = &self.destination.path else { return Ok(()) };
         let identity = |path: &std::path::Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
         let message = format!("--output {} is the recording; name another file", path.display());
         ensure!(identity(path).is_none_or(|it| Some(it) != identity(self.reading.input.path())), UsageError(message));
-        let file = File::create(path).with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(BufWriter::new(Box::new(file)))
+        self.destination.file = Some(File::create(path).with_context(|| format!("cannot write {}", path.display()))?);
+        Ok(())
     }
 
     /// Reads the recording, and has `write` make text of it.
-    pub fn show(mut self, query: &Query, write: impl FnOnce(&Locks) -> io::Result<()>) -> Result<Exit> {
+    pub fn show(mut self, query: &Query, write: impl FnOnce(&Locks, &mut Output) -> io::Result<()>) -> Result<Exit> {
         self.reading.input.quiet = self.destination.quiet;
         self.reading.run(&self.symbols, |session| {
             let (locks, outcome) = Locks::gather(session, query)?;
-            write(&locks).map_err(RunError::Output)?;
+            let file = self.destination.file.map_or_else(usual_output, Ok);
+            file.and_then(|file| write(&locks, &mut BufWriter::new(file))).map_err(RunError::Output)?;
             Ok(outcome)
         })
+    }
+}
+
+/// Standard error, but on a terminal standard output, since that is what gets paged.
+fn usual_output() -> io::Result<File> {
+    match io::stderr().is_terminal() && io::stdout().is_terminal() {
+        true => standard_output(),
+        false => Ok(io::stderr().as_fd().try_clone_to_owned()?.into()),
     }
 }

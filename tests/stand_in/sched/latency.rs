@@ -74,6 +74,16 @@ fn a_delay_across_lost_events_is_left_out_and_told() {
 }
 
 #[test]
+fn a_task_that_was_not_recorded_gets_no_delay() {
+    let mut trace = Trace::new("sched:", &[APP]);
+    trace.on(0, 0).wake(APP, DISK).on(0, 10).switch(APP, PREEMPTED, FIRST);
+    trace.on(0, 90_000).switch(APP, PREEMPTED, DISK).on(1, 90_500).switch(SECOND, ASLEEP, APP);
+    let outcome = trace.save().tachy("sched latency");
+    assert!(outcome.stderr.contains("only some tasks were recorded"), "{outcome:?}");
+    assert_eq!(rows_of(&outcome.stdout), ["app:10 0.000 1 0.500 0.500", "TOTAL: 0.000 1"]);
+}
+
+#[test]
 fn a_reused_id_is_another_task_and_names_stay_text() {
     let (later, unnamed) = ((11, 11, "app"), (30, 30, "a\x1b[2J"));
     let mut trace = Trace::new("sched:", &[APP, FIRST]);

@@ -16,6 +16,9 @@ for tool in perf-6.12 tachy; do
 done
 check "live, of every CPU" tachy lock contention -q -a -Y rwsem --output live contend 8
 check "its callers" grep -q 'rwsem:W .*mmap' live
+check "live, by cgroup" sh -c 'mount -t cgroup2 none /sys/fs/cgroup && mkdir /sys/fs/cgroup/web &&
+  echo $$ > /sys/fs/cgroup/web/cgroup.procs && tachy lock contention -q --lock-cgroup -G web --output live contend 8'
+check "its path" grep -q ' /web$' live
 grep -iE '^.{17}t [^$]' /proc/kallsyms > kallsyms"#;
 
 /// The tables of perf and of tachy, which `lock` prints on standard error.

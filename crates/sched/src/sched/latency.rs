@@ -68,6 +68,8 @@ struct TaskState {
     figures: Figures,
     /// Whether any event that is wanted named it.
     is_wanted: bool,
+    /// Whether any event came from the task itself.
+    is_watched: bool,
 }
 
 struct Row<'a> {
@@ -112,8 +114,9 @@ impl Delays {
 impl View for Delays {
     type State = TaskState;
 
-    fn event(&mut self, &Event { time, cpu, change, .. }: &Event<'_>, all: &mut Timeline<TaskState>) -> io::Result<()> {
-        let nothing = Figures::default();
+    fn event(&mut self, event: &Event<'_>, all: &mut Timeline<TaskState>) -> io::Result<()> {
+        let (&Event { time, cpu, change, running, .. }, nothing) = (event, Figures::default());
+        all.tasks[running].state.is_watched = true;
         match change {
             Change::Switch(switch) => {
                 let leaving = &mut all.tasks[switch.leaving].state;
@@ -168,7 +171,9 @@ pub fn write(session: Session, options: &Options, out: &mut impl Write) -> Resul
 }
 
 fn rows<'a>(timeline: &'a Timeline<TaskState>, options: &Options) -> Vec<Row<'a>> {
-    let tasks = timeline.tasks.sorted().into_iter().rev().filter(|task| task.state.is_wanted);
+    // Where switches are missing, a task that was not recorded may have run many times in what looks like one delay.
+    let is_shown = |task: &TaskState| task.is_wanted && (task.is_watched || !timeline.lacks_switches());
+    let tasks = timeline.tasks.sorted().into_iter().rev().filter(|task| is_shown(&task.state));
     let threads = tasks.map(|task| Row { name: task.name(), tid: task.tid, threads: 1, figures: task.state.figures });
     let mut rows = if options.by_thread { threads.collect() } else { merged(threads) };
     rows.retain(|row| row.figures.count > 0);

@@ -99,6 +99,10 @@ impl<T: Default + Send> Timeline<T> {
         self.switches > 0
     }
 
+    pub fn lacks_switches(&self) -> bool {
+        self.broken_switches > 0
+    }
+
     /// Whether a wait that began at this time, and ends now, can be measured. One that cannot is counted.
     pub fn can_measure(&mut self, start: u64) -> bool {
         let spans_loss = self.last_loss.is_some_and(|loss| start < loss);
