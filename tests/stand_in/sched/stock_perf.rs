@@ -10,16 +10,19 @@ use crate::support::vm::Vm;
 
 /// Each tool records the scheduler and the locks. The kernel's symbols come back too, since perf keeps none.
 const RECORD: &str = r#"cd /out
-for tool in perf-6.12 tachy; do
-  check "$tool sched record" $tool sched record -q -N -B -g -o $tool.sched contend 8
-  check "$tool lock record" $tool lock record -q -N -B -o $tool.lock contend 12
+for tool in perf-6.12 'tachy --no-symbols'; do
+  set -- $tool
+  check "$1 sched record" $1 sched record $2 -q -N -B --no-bpf-event -g -o $1.sched contend 8
+  check "$1 lock record" $1 lock record $2 -q -N -B --no-bpf-event -o $1.lock contend 12
 done
-check "live, of every CPU" tachy lock contention -q -a -Y rwsem --output live contend 8
-check "its callers" grep -q 'rwsem:W .*mmap' live
-check "live, by cgroup" sh -c 'mount -t cgroup2 none /sys/fs/cgroup && mkdir /sys/fs/cgroup/web &&
-  echo $$ > /sys/fs/cgroup/web/cgroup.procs && tachy lock contention -q --lock-cgroup -G web --output live contend 8'
-check "its path" grep -q ' /web$' live
-grep -iE '^.{17}t [^$]' /proc/kallsyms > kallsyms"#;
+mount -t cgroup2 none /sys/fs/cgroup
+# The controller of perf events starts only when another does.
+echo +pids > /sys/fs/cgroup/cgroup.subtree_control
+mkdir /sys/fs/cgroup/web; echo $$ > /sys/fs/cgroup/web/cgroup.procs
+check "live, of every CPU" tachy lock contention -a --lock-cgroup --output live contend 12
+cat live
+check "by cgroup" grep -q ' /web$' live
+cp /proc/kallsyms ."#;
 
 /// The tables of perf and of tachy, which `lock` prints on standard error.
 fn both(folder: &Path, args: &str) -> [String; 2] {

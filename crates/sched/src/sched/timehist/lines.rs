@@ -11,6 +11,8 @@ use crate::sched::timeline::Event;
 
 /// What stands in place of the three times on a line that has none.
 const NO_TIMES: usize = 34;
+/// In a CPU's column, the end of a time in which it was idle.
+const IDLE_MARK: char = 'i';
 
 /// One stay of a task on a CPU.
 pub(super) struct Run<'a> {
@@ -45,7 +47,7 @@ impl<'a, W: Write> Lines<'a, W> {
     pub fn label(&mut self, task: &Task<TaskState>) -> String {
         let (name, tid) = (task.name(), task.tid);
         let label = match task.pid {
-            _ if tid == 0 => "<idle>".into(),
+            _ if tid == 0 => name.into(),
             Some(pid) if pid != tid => format!("{name}[{tid}/{pid}]"),
             _ => format!("{name}[{tid}]"),
         };
@@ -87,13 +89,13 @@ impl<'a, W: Write> Lines<'a, W> {
             let (before, after) = (margin + cpu, margin + self.cpu_columns - cpu - 1);
             write!(self.out, "{:before$}{mark}{:after$}", "", "")?;
         }
-        let label = self.label(task);
+        let label = if mark == IDLE_MARK { "<idle>".into() } else { self.label(task) };
         write!(self.out, " {label:0$} ", self.name_width)
     }
 
     pub fn run(&mut self, run: &Run<'_>) -> io::Result<()> {
         let (options, is_idle) = (self.options, run.task.tid == 0);
-        self.start((run.time, run.cpu), (if is_idle { 'i' } else { 's' }, 1), run.task)?;
+        self.start((run.time, run.cpu), (if is_idle { IDLE_MARK } else { 's' }, 1), run.task)?;
         let (out, width) = (&mut self.out, self.name_width);
         match run.priorities {
             _ if !options.priority => {}
