@@ -46,7 +46,10 @@ fn assert_same_rows(folder: &Path, args: &str) {
         rows.sort();
         rows
     });
-    assert!(theirs == ours && ours.len() > 2, "{args}\nperf: {theirs:#?}\ntachy: {ours:#?}");
+    assert!(
+        theirs == ours && ours.iter().filter(|row| !row.is_empty()).count() > 1,
+        "{args}\nperf: {theirs:#?}\ntachy: {ours:#?}"
+    );
 }
 
 /// perf forgets a task as it exits, so its lines from then on have no name and no history.
