@@ -25,14 +25,6 @@ const DIFFERENCES: &[(&str, &str)] = &[
     ("test, test list", "the checks are of this machine, not of perf's code; see [self-checks](self-test.md)"),
     ("top", "the view and its keys are tachy's own; see [top](top.md)"),
     ("trace", "strings are read without BPF, so some show as addresses; see [strings](trace.md#strings)"),
-    (
-        "lock contention, lock report",
-        "waits are paired and charged to callers more strictly; see [its page](lock.md#differences-from-perf)",
-    ),
-    (
-        "sched latency, sched map, sched timehist",
-        "tasks that exit are kept, and times that span lost events are left out; see [its page](sched.md#differences-from-perf)",
-    ),
 ];
 
 pub(super) fn of_command(name: &str) -> Option<&'static str> {

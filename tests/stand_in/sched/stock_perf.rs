@@ -119,7 +119,7 @@ fn both_tools_read_both_tools_recordings_alike_in_vm() {
             &format!("sched -i {tool}.sched timehist --no-call-graph -wMV --state --show-prio"),
         );
         for view in
-            ["report", "report -t", "info", "contention", "contention -t", "contention -l -x,", "contention -S mmap"]
+            ["report", "report -t", "info", "contention", "contention -t", "contention -l -x,", "contention -q -S mmap"]
         {
             assert_same_rows(folder, &format!("lock -i {tool}.lock --kallsyms kallsyms {view}"));
         }
