@@ -25,6 +25,11 @@ pub(crate) fn warning(message: impl Display) {
     notice(format_args!("{}: {message}", if invocation::is_perf() { "Warning" } else { "warning" }));
 }
 
+/// Prints a line that callers know from perf, without tachy's name before it.
+pub(crate) fn unmarked(message: &str) {
+    show(&format!("{}\n", tachy_render::printable(message)));
+}
+
 /// Says why the command failed: on standard error, even when notices go to a file.
 pub(crate) fn failure(message: impl Display) {
     if LOG.get().is_some() {

@@ -129,6 +129,7 @@ pub fn record(
         schedule: Schedule::new(settings, header),
         watch: Watch { workload, signals, wants_switch: false },
         command_escaped: false,
+        wakeups: 0,
         name: &name,
     };
     run.schedule.keep_time(&mut run.session, &mut run.intake)?;
@@ -180,6 +181,7 @@ struct Run<'a> {
     schedule: Schedule<'a>,
     watch: Watch<'a>,
     command_escaped: bool,
+    wakeups: u64,
     name: &'a str,
 }
 
@@ -220,6 +222,7 @@ impl Run<'_> {
                 .fold(self.intake.longest_wait(), Duration::min);
             let descriptors = Vec::from_iter(self.watch.descriptors().into_iter().chain(self.schedule.descriptor()));
             self.session.wait(&descriptors, longest)?;
+            self.wakeups += 1;
             self.schedule.keep_time(&mut self.session, &mut self.intake)?;
             self.schedule.obey(&mut self.session, &mut self.intake)?;
             self.command_escaped |=
@@ -309,6 +312,7 @@ impl Run<'_> {
             duration,
             data_size: written.data_size,
             uncompressed_size: written.uncompressed_size,
+            wakeups: self.wakeups,
             rings: self.session.ring_count(),
             ring_size: self.session.ring_size(),
             ending: if written.reached_limit && ending == Ending::TargetEnded { Ending::Full } else { ending },

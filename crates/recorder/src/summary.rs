@@ -50,6 +50,8 @@ pub struct Summary {
     pub data_size: u64,
     /// The bytes that they would have been without compression.
     pub uncompressed_size: u64,
+    /// How often the recorder woke to empty the rings.
+    pub wakeups: u64,
     /// How many rings there were.
     pub rings: usize,
     /// The bytes in each ring.

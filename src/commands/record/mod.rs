@@ -22,7 +22,7 @@ use tachy_recorder::{Ending, Output, Settings, Summary};
 use super::buildid_cache::keep_files_of;
 use crate::exit::Exit;
 use crate::flags::{Help, Usage, UsageError};
-use crate::notice::{notice, warning};
+use crate::notice::{notice, unmarked, warning};
 
 pub(crate) const USAGE: Usage =
     Usage { name: "record", operands: "[COMMAND...]", summary: "Record samples into perf.data" };
@@ -50,7 +50,10 @@ pub(crate) fn run_adjusted(options: Options, adjust: Adjust<'_>) -> Result<Exit>
     let (quiet, has_samples) = (options.quiet, !options.settings.sampling.omit_samples);
     let finish = |outcome: Outcome| {
         if !quiet {
-            notice(summary::closing_line(&outcome));
+            match crate::invocation::is_perf() {
+                true => summary::closing_lines_of_perf(&outcome).iter().for_each(|line| unmarked(line)),
+                false => notice(summary::closing_line(&outcome)),
+            }
             outcome.summary.trust.lines().into_iter().filter(|_| has_samples).for_each(notice);
         }
         outcome.exit

@@ -31,6 +31,19 @@ pub(super) fn closing_line(Outcome { output, summary, .. }: &Outcome) -> String 
     format!("wrote {samples} sample{plural} of {events} over {seconds:.3} s to {place} ({size})")
 }
 
+/// The same in the two lines that perf's callers look for, whose megabytes are binary.
+pub(super) fn closing_lines_of_perf(Outcome { output, summary, .. }: &Outcome) -> [String; 2] {
+    let (megabytes, samples) = (summary.data_size as f64 / f64::from(1 << 20), summary.trust.samples);
+    let suffix = if summary.series.is_some() { ".<timestamp>" } else { "" };
+    [
+        format!("[ perf record: Woken up {} times to write data ]", summary.wakeups),
+        format!(
+            "[ perf record: Captured and wrote {megabytes:.3} MB {}{suffix} ({samples} samples) ]",
+            output.display()
+        ),
+    ]
+}
+
 /// What makes the recording less than it should be, besides what the trust summary says, each with its fix.
 pub(super) fn warnings(summary: &Summary) -> Vec<String> {
     let mut warnings = summary.jit_problems.clone();

@@ -48,3 +48,12 @@ fn benchmarks_start_the_tasks_that_they_say() {
         assert_eq!(perf.sh("perf script --show-task-events").matches("PERF_RECORD_FORK").count(), tasks, "{flags}");
     }
 }
+
+#[test]
+fn record_closes_with_perfs_lines_and_the_true_count() {
+    let perf = Linked::tachy();
+    let messages = perf.sh("perf record -N -o perf.data perf test -w noploop 0.1 2>&1");
+    let samples = perf.sh("perf script -F tid").lines().count();
+    assert!(messages.contains("[ perf record: Woken up ") && !messages.contains("up 0 times"), "{messages}");
+    assert!(messages.contains(&format!(" MB perf.data ({samples} samples) ]\n")), "{messages}");
+}
