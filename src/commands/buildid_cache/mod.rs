@@ -99,7 +99,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         (false, true) => {}
     }
     let keeper = Keeper { cache: cache()?, settings: search_settings(&options)?, options: &options };
-    let mut is_done = keeper.each(add, "add", |path| keeper.store(path, "added", Cache::add))?;
+    let mut is_done = keeper.each(add, "add", |path| keeper.add(path))?;
     is_done &= keeper.each(remove, "remove", |path| keeper.remove(path))?;
     is_done &= keeper.each(purge, "purge", |path| keeper.purge(path))?;
     if options.purges_all {
@@ -163,6 +163,12 @@ impl Keeper<'_> {
     fn build_at(&self, path: &Path, settings: &Settings) -> Result<Build> {
         let (file, real) = place::open(path, self.options.pid)?;
         Build::of_file(&real, &file, settings)?.context("it has no build id; link it with -Wl,--build-id")
+    }
+
+    /// A build is kept once, so a stripped copy that came first stays.
+    fn add(&self, path: &Path) -> Result<()> {
+        let is_kept = self.cache.has(&self.build_at(path, &Settings::default())?.id);
+        self.store(path, if is_kept { "already had (-u replaces it)" } else { "added" }, Cache::add)
     }
 
     fn store(&self, path: &Path, done: &str, store: fn(&Cache, &Build) -> std::io::Result<()>) -> Result<()> {

@@ -37,7 +37,7 @@ const FLAGS: &[Flag<Options>] = &[
         .differs("the mappings of the kernel and of generated code stay too, and so do those of branches and data addresses"),
     flag("mmap2-buildid-all", Toggle(|o, on| o.styles[2] = on), "Put build ids in all mappings"),
     flag("known-build-ids", Value("'ID PATH,...'", add_known), "The ids to give these paths; file://NAME reads one from each line")
-        .differs("an entry that is not an id and a path is an error, where perf passes over it"),
+        .differs("an entry that is not an id and a path is an error, where perf passes over it; a file that tachy identified while recording keeps that id beside the given one"),
     flag("j jit", Toggle(|o: &mut Options, on| o.changes.jit = on), "Add the code in jitdump files, as ELF files beside them")
         .differs("-k 1 is needed only where addresses are used again, and the lines of V8 and LLVM are not 64 bytes late"),
     flag("s sched-stat", Toggle(|o: &mut Options, on| o.changes.merges_sleeps = on), "Give sched_switch samples the length of the wait that followed")
@@ -46,7 +46,8 @@ const FLAGS: &[Flag<Options>] = &[
     flag("z compression-level", Attached("LEVEL", |o, v| compression(v).map(|level| o.compression = level)), "Compress the copy with zstd, at level 1 to 22 [1]"),
     flag("k vmlinux", Path("FILE", |o, path| o.vmlinux = Some(path)), "Take the kernel's build id from this image"),
     flag("ignore-vmlinux", Switch(|_| ()), "Look for no kernel image, which is never done"),
-    flag("kallsyms", Path("FILE", |_, _| ()), "The kernel's symbols, which no change needs"),
+    flag("kallsyms", Path("FILE", |_, _| ()), "The kernel's symbols, which no change needs")
+        .differs("the file is not opened, since no change depends on the kernel's symbols"),
     flag("v verbose", Toggle(|o, on| o.verbose = on), "Name the files that got build ids, and the jitdump files"),
     flag("vm-time-correlation", Refused, "it corrects the times in an Intel PT trace, which tachy does not decode"),
     flag("guest-data guestmount", Refused, "a guest's samples are not named or merged; record and report inside the guest"),

@@ -72,7 +72,11 @@ fn is_listed(catalogue: &Catalogue, name: &str) -> bool {
 
 fn keep_core_kind(groups: &mut Vec<Group>, catalogue: &Catalogue, kind: &str) -> Result<()> {
     let kinds: Vec<_> = catalogue.pmus().cores().iter().map(|pmu| pmu.name.clone()).collect();
-    let Some(chosen) = kinds.iter().find(|name| *name == kind || name.strip_prefix("cpu_") == Some(kind)) else {
+    // As in `-e cpu/.../`, the only kind answers to `cpu` whatever its name.
+    let is_chosen = |name: &&String| {
+        *name == kind || name.strip_prefix("cpu_") == Some(kind) || (kind == "cpu" && kinds.len() == 1)
+    };
+    let Some(chosen) = kinds.iter().find(is_chosen) else {
         bail!("--cputype: this CPU has no kind of core called `{kind}`; it has {}", kinds.join(", "));
     };
     let is_elsewhere = |event: &Event| event.pmu.as_ref().is_some_and(|pmu| pmu != chosen && kinds.contains(pmu));

@@ -129,6 +129,9 @@ fn add_other(
         Err(_) if EventList::from_iter([&text]).probes().next().is_some() => {
             return list.push_tracepoints(&text, filters).map(|()| vec![(text, limit)]);
         }
+        Err(_) if limit.is_some() && Selection::known().into_iter().any(|call| call == text) => {
+            bail!(UsageError(format!("`{text}` is a system call, and nr limits only other events; use --max-events")));
+        }
         Err(_) if !text.contains([':', '/', '{', '-']) => {
             let nearest = suggestion(&text, Selection::known());
             bail!(UsageError(format!("`{text}` is no system call or event{nearest}; `tachy list` shows the events")));

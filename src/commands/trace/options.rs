@@ -123,7 +123,7 @@ impl Options {
             _ => bail!("`{text}` is not libbeauty or libtraceevent"),
         };
         style.kernel_text = config.get("trace.tracepoint_beautifiers", is_kernels)?.unwrap_or(false);
-        self.added_events = config.get("trace.add_events", |text| Ok(text.to_string()))?;
+        self.added_events = config.get("trace.add_events", |text| Ok(without_bpf(text)))?.filter(|it| !it.is_empty());
         self.for_record.extend(config.switch("trace.no_inherit")?.filter(|on| *on).map(|_| "--no-inherit".into()));
         self.configured = self.settings.clone();
         Ok(())
@@ -237,6 +237,18 @@ fn split_events(list: &str) -> Vec<&str> {
     }
     words.push(list[start..].trim());
     words
+}
+
+/// Older config files name the BPF program with which perf read strings.
+fn without_bpf(events: &str) -> String {
+    let (programs, others): (Vec<_>, Vec<_>) =
+        events.split(',').partition(|it| it.ends_with(".o") || it.ends_with(".c"));
+    for program in programs {
+        crate::notice::notice(format_args!(
+            "trace.add_events: {program} is not loaded, since strings are read without BPF"
+        ));
+    }
+    others.join(",")
 }
 
 #[cfg(test)]

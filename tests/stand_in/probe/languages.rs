@@ -52,3 +52,19 @@ fn rust_functions_go_by_their_paths() {
         .iter()
         .for_each(|part| assert_has(&defined, part));
 }
+
+#[test]
+fn a_reference_stands_for_what_it_refers_to() {
+    let source = "struct box { int *p; }; int f(int &n, box &b, int (&row)[4], int *&p) { return n + *b.p + row[0] + *p; } int main() {}";
+    let shop = Shop::built(&format!("echo '{source}' | cc -g -O2 -x c++ - -o app"));
+    let loads = |variable: &str| {
+        let defined = shop.sh(&format!("perf probe -x app -D 'f it={variable}'"));
+        let fetch = defined.trim().split_once(" it=").unwrap().1;
+        format!("{} {}", fetch.split_once('%').unwrap().0, fetch.rsplit_once(':').unwrap().1)
+    };
+    assert_eq!(loads("n"), "+0( s32");
+    assert_eq!(loads("row[2]"), "+8( s32");
+    assert_eq!(loads("p[3]"), "+12(+0( s32");
+    assert_eq!(loads("b"), " x64");
+    assert_has(&shop.sh("perf probe -x app -D 'f b[1]' 2>&1 || true"), "is no array or pointer");
+}

@@ -52,7 +52,7 @@ fn script_but_for_its_embedded_python() {
 #[test]
 #[ignore = "needs perf's package and pmu-vm"]
 fn those_that_profile_whole_cpus_in_vm() {
-    let packages = "bash coreutils findutils grep libc-bin mawk perl-base python3 util-linux xz-utils";
+    let packages = "bash coreutils dash findutils grep libc-bin mawk perl-base python3 util-linux xz-utils";
     let flags: String = packages.split(' ').map(|name| format!("--package {name} ")).collect();
-    Vm::new(&flags).add(folder()).check(include_str!("in_vm.sh"));
+    Vm::new(&format!("--shift 2 {flags}")).add(folder()).check(include_str!("in_vm.sh"));
 }

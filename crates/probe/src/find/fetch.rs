@@ -85,6 +85,16 @@ impl Finder<'_> {
         }
         let letter = request.cast.filter(|cast| cast.len() == 1);
         let is_string = matches!(request.cast, Some("string" | "ustring"));
+        if is_string && matches!(steps.last(), Some(Step::Member(name)) if name == "data_ptr") {
+            remark(format!("`{text}` is read up to a zero byte, and a Rust string has none; cut it at its length"));
+        }
+        // As in the source, a reference to a number stands for the number. Any other is shown as its address.
+        let is_wanted =
+            |ty: &DataType| ty.members().is_empty() && integer(ty, None).is_some() && !(is_string && ty.size() == 1);
+        if let Some(target) = self.referent(&object.ty, text)?.filter(is_wanted) {
+            let Some(address) = object.pointee() else { return Err(lost) };
+            object = Object::in_memory(target, address);
+        }
         if is_string {
             let Some(characters) = self.characters(object, text)? else { return Err(lost) };
             object = characters;
@@ -113,11 +123,21 @@ impl Finder<'_> {
         }
     }
 
+    /// What a C++ or Rust reference refers to. Unlike a pointer, it cannot be indexed past that.
+    fn referent(&mut self, ty: &DataType, text: &str) -> Result<Option<DataType>, Error> {
+        let is_reference = ty.is_pointer() && (ty.name().starts_with('&') || ty.name().ends_with('&'));
+        Ok(if is_reference { self.debug(text)?.target(ty) } else { None })
+    }
+
     /// `None` if a pointer on the way is not to be had.
     fn step(&mut self, mut object: Object, step: &Step, text: &str) -> Result<Option<Object>, Error> {
         let wrong = |ty: &DataType, problem: &str, fix: String| {
             Error::refused(format!("in `{text}`, {} {problem}", ty.name()), fix)
         };
+        if let Some(target) = self.referent(&object.ty, text)? {
+            let Some(address) = object.pointee() else { return Ok(None) };
+            object = Object::in_memory(target, address);
+        }
         if object.ty.is_pointer() {
             let fix = || "read it by its offset, as in +8(%di):u64".into();
             let target = self.debug(text)?.target(&object.ty);
