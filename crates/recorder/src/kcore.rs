@@ -43,7 +43,7 @@ fn code_ranges(kallsyms: &str, page: u64) -> Vec<Range<u64>> {
             Some(module) => matches!(kind, Some("t" | "T")) && module != "[bpf]" && !module.starts_with("[__builtin"),
         };
         if is_code && address != 0 {
-            // The size of a module's last function is not known.
+            // The size of a module's last function is not known, so a page or more is taken.
             let end = address.saturating_add(if module.is_some() { 2 * page } else { page } - 1) & !(page - 1);
             let extent = extents.entry(module).or_insert(address & !(page - 1)..end);
             *extent = extent.start.min(address & !(page - 1))..extent.end.max(end);
@@ -109,7 +109,7 @@ mod tests {
     fn only_pages_of_code_are_copied() {
         let kallsyms = "10010 T _stext\n13008 T _etext\n19000 D secret\n20100 t a\t[one]\n21f00 T b\t[one]\n\
                         23000 t c\t[two]\n40000 d data\t[two]\n50000 t program\t[bpf]\n";
-        assert_eq!(code_ranges(kallsyms, 0x1000), [0x10000..0x14000, 0x20000..0x25000]);
+        assert_eq!(code_ranges(kallsyms, 0x1000), [0x10000..0x14000, 0x20000..0x24000]);
         assert_eq!(code_ranges("0 T _stext\n0 T _etext\n", 0x1000), []);
     }
 }

@@ -4,7 +4,6 @@ use std::io::{BufWriter, Read, Write};
 
 use anyhow::{Context, Result, ensure};
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
-use tachy_render::printable;
 use tachy_symbols::{Loader, RecordedKernel, Request, Settings, open_regular};
 
 use super::{Finding, Options};
@@ -37,7 +36,12 @@ pub(super) fn check(options: &Options) -> Result<Finding> {
             && binary.symbol_at(end - 1).is_some_and(|found| (first..end).contains(&found.start));
         ensure!(is_found, "{name} is not found at {first:#x}..{end:#x} of {}", path.display());
         if options.verbosity > 1 {
-            writeln!(listing, " {first:x}-{end:x} {} {}", if symbol.is_global() { 'g' } else { 'l' }, printable(name))?;
+            writeln!(
+                listing,
+                " {first:x}-{end:x} {} {}",
+                if symbol.is_global() { 'g' } else { 'l' },
+                name.as_bytes().escape_ascii()
+            )?;
         }
         checked += 1;
     }

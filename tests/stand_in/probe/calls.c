@@ -54,7 +54,7 @@ KEEP long ship(struct order *order, int count, const char *city)
 
 KEEP int area(struct size size)
 {
-	int unused = tick(-2);
+	int unused __attribute__((unused)) = tick(-2);
 
 	return size.width * size.height;
 }
@@ -73,7 +73,7 @@ static void *run(void *nothing)
 	return nothing;
 }
 
-int main(int argc, char **argv)
+int main(int argc, char **argv __attribute__((unused)))
 {
 	struct order second = { .id = 8 };
 	struct order first = { 7, 1, 21, { 3, -4 }, "ada", "xyz", { 10, 20, 30, 40 }, &second, { 513 } };

@@ -2,8 +2,9 @@
 ln -s tachy /added/perf
 ln -s /proc/self/fd /dev/fd
 mount -t cgroup2 none /sys/fs/cgroup
-# An emulated sample is slow to take and to read.
-echo 500 >/proc/sys/kernel/perf_event_max_sample_rate
+# Emulation is slow to take samples, and slower still to search their call trees with Perl.
+echo 250 >/proc/sys/kernel/perf_event_max_sample_rate
+echo 6 >/proc/sys/kernel/perf_event_max_stack
 listed='Register capture test .Skipped missing event|branch counter feature not supported|(Topdown|weak groups).*Skipped event parsing|help message'
 passes() {
   "/added/shell/$1.sh" >log 2>&1
