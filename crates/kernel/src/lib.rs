@@ -4,6 +4,7 @@
 //! them on a [`Target`]. [`CountPlan`] and [`Counters`] do the same for counting. All reach the kernel through a
 //! [`Host`], in which a test can stand in another machine.
 
+mod anchor;
 mod census;
 mod configuration;
 mod control;

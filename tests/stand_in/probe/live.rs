@@ -20,6 +20,19 @@ fn calls_are_counted_exactly_across_forks_and_threads() {
 }
 
 #[test]
+#[ignore = "needs root, for uprobes, and Linux 6.12"]
+fn no_call_is_missed_when_processes_take_turns_on_one_cpu() {
+    let shop = Shop::built("cc -g -O2 -pthread calls.c -o app");
+    let counts = shop.as_root(
+        r#"cpu=$(taskset -pc $$ | grep -o '[0-9]*$'); runs='for run in $(seq 50); do ./app; done'
+           perf stat -x, -e uprobe:./app:tick taskset -c $cpu sh -c "$runs" 2>&1 | cut -d , -f 1
+           perf record -q -m 4M -o perf.data -e uprobe:./app:tick taskset -c $cpu sh -c "$runs"
+           perf script -i perf.data -F tid | wc -l"#,
+    );
+    assert_eq!(counts, "30100\n30100\n");
+}
+
+#[test]
 #[ignore = "needs root, for uprobes"]
 fn arguments_have_the_programs_values() {
     for flags in ["-O0", "-O2 -no-pie"] {

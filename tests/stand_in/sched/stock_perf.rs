@@ -46,8 +46,9 @@ fn assert_same_rows(folder: &Path, args: &str) {
         rows.sort();
         rows
     });
+    let headings = usize::from(!args.contains(" -q"));
     assert!(
-        theirs == ours && ours.iter().filter(|row| !row.is_empty()).count() > 1,
+        theirs == ours && ours.iter().filter(|row| !row.is_empty()).count() > headings,
         "{args}\nperf: {theirs:#?}\ntachy: {ours:#?}"
     );
 }

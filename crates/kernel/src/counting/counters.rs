@@ -8,6 +8,7 @@ use tachy_counts::{Counter, Reading, Setup, Thread};
 use tachy_format::{Attr, AttrFlags as Flag, ReadFormat};
 
 use super::plan::{CountPlan, PlannedGroup};
+use crate::anchor::anchor;
 use crate::census::Census;
 use crate::control::is_named;
 use crate::error::errno;
@@ -39,6 +40,7 @@ pub struct Counters<'a> {
     open: Vec<OpenGroup>,
     /// For a thread, and a CPU or all of them, a software event whose running time is the thread's time there.
     clocks: BTreeMap<(usize, Option<u32>), OwnedFd>,
+    anchors: Vec<OwnedFd>,
 }
 
 impl<'a> Counters<'a> {
@@ -84,7 +86,15 @@ impl<'a> Counters<'a> {
     fn on_tasks(host: &'a Host<'a>, plan: &'a CountPlan, tasks: Vec<Task>) -> Result<Self, Error> {
         let cpus = if plan.target.is_cpu_wide() { plan.cpus.clone() } else { Vec::new() };
         let setup = Setup { counters: plan.counters.clone(), cpus, threads: Vec::new() };
-        let mut counters = Self { host, plan, setup, tasks: Vec::new(), open: Vec::new(), clocks: BTreeMap::new() };
+        let mut counters = Self {
+            host,
+            plan,
+            setup,
+            tasks: Vec::new(),
+            open: Vec::new(),
+            clocks: BTreeMap::new(),
+            anchors: Vec::new(),
+        };
         for (index, group) in plan.groups.iter().enumerate().filter(|(_, group)| group.is_cpu_wide) {
             let scope = group.cgroup.as_ref().map_or(Scope::Everything, |folder| Scope::Cgroup(folder.as_fd()));
             for cpu in group.cpus.iter().copied().map(Some) {
@@ -118,6 +128,7 @@ impl<'a> Counters<'a> {
                 }
             }
         }
+        self.anchors.extend(anchor(self.host, plan.counters.iter().map(|counter| &counter.attr), task.tid));
         let name =
             proc::name_and_parent(task).map(|(name, _)| String::from_utf8_lossy(&name).into()).unwrap_or_default();
         self.setup.threads.push(Thread { tid: task.tid, name });

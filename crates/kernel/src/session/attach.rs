@@ -15,6 +15,7 @@ use tachy_format::hardware::spe::Sources;
 use super::descriptor::Descriptor;
 use super::trace::Tracer;
 use super::{Session, SharedRing};
+use crate::anchor::anchor;
 use crate::census::Census;
 use crate::diagnosis::Obstacle;
 use crate::error::{errno, is_denial};
@@ -148,6 +149,8 @@ impl Attachment<'_, '_> {
     }
 
     fn open_all(&mut self, tid: Option<i32>) -> Result<(), Failure> {
+        let attrs = self.session.plan.events.iter().map(|event| &event.attr);
+        self.session.anchors.extend(tid.and_then(|tid| anchor(self.host, attrs, tid)));
         let plan = self.session.plan;
         let mut first = plan.events.len();
         // Backwards, so that the dummy at the end makes the rings, and not an event that must not yet write to one.

@@ -43,6 +43,7 @@ pub struct Session<'p> {
     plan: &'p Plan,
     rings: Vec<SharedRing>,
     descriptors: Vec<Descriptor>,
+    anchors: Vec<std::os::fd::OwnedFd>,
     tasks: Vec<Task>,
     ring_size: usize,
     may_repeat: bool,
@@ -53,8 +54,8 @@ pub struct Session<'p> {
 
 impl<'p> Session<'p> {
     fn empty(plan: &'p Plan, ring_size: usize) -> Self {
-        let (rings, descriptors, tasks, may_repeat, is_stopped, switched) = Default::default();
-        Self { plan, rings, descriptors, tasks, ring_size, may_repeat, is_stopped, switched }
+        let (rings, descriptors, anchors, tasks, may_repeat, is_stopped, switched) = Default::default();
+        Self { plan, rings, descriptors, anchors, tasks, ring_size, may_repeat, is_stopped, switched }
     }
 
     /// The events, each with its ids.
