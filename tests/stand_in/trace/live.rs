@@ -37,7 +37,11 @@ fn calls(text: &str, line: &str) -> Vec<Vec<[String; 3]>> {
         let thread = threads.entry(found["tid"].parse().unwrap()).or_default();
         match (found.name("resumed"), thread.last_mut()) {
             (None, _) => thread.push([part("name"), part("arguments"), part("result")]),
-            (Some(_), Some(unfinished)) => unfinished[2] = part("result"),
+            // strace prints the arguments from the first that the call writes to only when it returns.
+            (Some(_), Some([_, arguments, result])) => {
+                *arguments += &part("arguments");
+                *result = part("result");
+            }
             (Some(_), None) => {}
         }
     }
