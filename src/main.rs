@@ -2,10 +2,12 @@
 
 mod commands;
 mod config;
+mod destination;
 mod exit;
 mod flags;
 mod input;
 mod invocation;
+mod list_file;
 mod misplaced;
 mod notice;
 mod pager;

@@ -46,6 +46,12 @@ pub(crate) fn pointing_at(message: impl Display, place: &tachy_events::Place) {
     failure(message);
 }
 
+/// A name as one word of a command that a message suggests.
+pub(crate) fn shell_word(name: impl Display) -> String {
+    let name = name.to_string().replace('\0', "");
+    shlex::try_quote(&name).unwrap_or_default().into()
+}
+
 /// Sends all later notices to a file.
 pub(crate) fn redirect(log: File) {
     _ = LOG.set(log);

@@ -15,7 +15,7 @@ use tachy_render::printable;
 use crate::exit::Exit;
 use crate::flags::Action::{Path, Switch, Value};
 use crate::flags::{self, Flag, Usage, UsageError, flag, suggestion, table};
-use crate::input::{Input, output_failure, standard_output};
+use crate::input::{FORCE_HELP, Input, output_failure, standard_output};
 use crate::notice::warning;
 
 pub(crate) const USAGE: Usage = Usage {
@@ -30,6 +30,7 @@ struct Options {
     key: Option<String>,
     all: bool,
     json: bool,
+    is_forced: bool,
 }
 
 #[rustfmt::skip]
@@ -37,6 +38,7 @@ const FLAGS: &[Flag<Options>] = &[
     flag("i input", Path("FILE", |o, path| o.files.push(path)), "A recording, as an operand is; - is standard input"),
     flag("get", Value("KEY", |o, key| { o.key = Some(key.into()); Ok(()) }), "Print only this key's value, such as tag.commit"),
     flag("all", Switch(|o| o.all = true), "With two files, also list times, ids, and what only one stores"),
+    flag("f force", Switch(|o| o.is_forced = true), FORCE_HELP),
     flag("json", Switch(|o| o.json = true), "Print JSON"),
 ];
 
@@ -56,7 +58,10 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     options.check().map_err(|error| UsageError(error.to_string()))?;
     let sides = match &options.files[..] {
         [] => vec![Side::of_machine()?],
-        files => files.iter().cloned().map(Side::of_file).collect::<Result<_>>()?,
+        files => files
+            .iter()
+            .map(|path| Side::of_file(Input::at(path.clone()).forced(options.is_forced)))
+            .collect::<Result<_>>()?,
     };
     let mut out = BufWriter::new(standard_output()?);
     let warnings: Vec<_> = sides.iter().flat_map(|side| &side.warnings).collect();
@@ -116,8 +121,7 @@ impl Side {
         Ok(Self { name: "this machine".into(), keys, warnings: Vec::new(), is_incomplete: false })
     }
 
-    fn of_file(path: PathBuf) -> Result<Self> {
-        let mut input = Input::at(path);
+    fn of_file(mut input: Input) -> Result<Self> {
         let (mut recording, name) = (input.open()?, input.name());
         recording.read_last_tags().map_err(|error| anyhow!("{name} cannot be read: {error}"))?;
         let (features, damage) = (&recording.header().features, recording.damage());

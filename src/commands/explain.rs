@@ -14,7 +14,7 @@ use tachy_kernel::{Host, Prober, find_or_mount_tracefs};
 use crate::exit::Exit;
 use crate::flags::Action::{Path, Switch};
 use crate::flags::{self, Flag, Usage, UsageError, flag, table};
-use crate::input::Input;
+use crate::input::{FORCE_HELP, Input};
 use crate::notice::{notice, warning};
 use crate::terminal;
 
@@ -28,6 +28,7 @@ pub(crate) const USAGE: Usage = Usage {
 struct Options {
     recording: Option<PathBuf>,
     json: bool,
+    is_forced: bool,
 }
 
 const FLAGS: &[Flag<Options>] = &[
@@ -36,6 +37,7 @@ const FLAGS: &[Flag<Options>] = &[
         Path("FILE", |o, path| o.recording = Some(path)),
         "For this recording's CPU; with no EVENT, its own events",
     ),
+    flag("f force", Switch(|o| o.is_forced = true), FORCE_HELP),
     flag("j json", Switch(|o| o.json = true), "Print JSON"),
 ];
 
@@ -44,7 +46,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     let operands = flags::parse_anywhere(&USAGE, args, &mut [table(FLAGS, &mut options)])?;
     let names: Vec<String> = operands.iter().map(|name| name.to_string_lossy().into()).collect();
     let (explanations, metrics) = match options.recording {
-        Some(path) => in_recording(Input::at(path), &names)?,
+        Some(path) => in_recording(Input::at(path).forced(options.is_forced), &names)?,
         None if names.is_empty() => {
             return Err(
                 UsageError("name an event, as in `tachy explain cache-misses`, or a recording with -i".into()).into()

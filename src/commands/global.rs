@@ -1,7 +1,6 @@
 //! The flags that come before the command.
 
 use std::ffi::OsString;
-use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -84,7 +83,8 @@ impl Global {
             bail!(Help(format!("{}\n", program.parent().unwrap_or(&program).display())));
         }
         if let Some(path) = &self.log {
-            let log = File::create(path).with_context(|| format!("--debug-file: cannot write {}", path.display()))?;
+            let log = tachy_files::overwrite(path)
+                .with_context(|| format!("--debug-file: cannot write {}", path.display()))?;
             notice::redirect(log);
         }
         let tracefs = self.debugfs.as_ref().map(|folder| folder.join("tracing"));

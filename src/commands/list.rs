@@ -1,6 +1,7 @@
 //! `tachy list`.
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
@@ -85,7 +86,9 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         of_events(&catalogue, &prober, &options)?
     };
     match options.output {
-        Some(path) => std::fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?,
+        Some(path) => tachy_files::overwrite(&path)
+            .and_then(|mut file| file.write_all(text.as_bytes()))
+            .with_context(|| format!("cannot write {}", path.display()))?,
         None => terminal::print(&text)?,
     }
     Ok(Exit::SUCCESS)

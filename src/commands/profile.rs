@@ -12,7 +12,8 @@ use tachy_render::screen::screen;
 use tachy_render::trust::trust_text;
 
 use super::record;
-use super::report::page::{Destination, write_profile};
+use super::report::page::{destination, write_profile};
+use crate::destination::Destination;
 use crate::exit::Exit;
 use crate::flags::Action::Path;
 use crate::flags::{Flag, Usage, UsageError, flag, table};
@@ -43,7 +44,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         return Err(UsageError("--html: standard output is the program's; name a file".into()).into());
     }
     // Before the run, which may be long.
-    let page = html.map(|html| Destination::new(&html, [output.as_path()])).transpose()?;
+    let page = html.map(|html| destination(&html, [output.as_path()])).transpose()?;
     if options.is_series() {
         return Err(UsageError("--switch-output: a profile is of one file; use `tachy record`".into()).into());
     }
@@ -59,7 +60,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
 }
 
 fn show(path: PathBuf, page: Option<Destination>, shape: Shape, quiet: bool, verbose: bool) -> Result<Exit> {
-    let mut input = Input::at(path);
+    let mut input = Input::at(path).forced(true);
     (input.quiet, input.verbose, input.is_fresh) = (quiet, verbose, true);
     let query = Query {
         keys: vec![Key::Symbol],

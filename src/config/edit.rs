@@ -1,28 +1,28 @@
 //! Setting keys in a config file, leaving the rest of it as it is.
 
-use std::fs::{self, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::{MetadataExt, fchown};
+use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use tachy_files::{ORDINARY, PRIVATE, Place, Target};
 
 use super::files;
 use super::syntax::{Document, Key};
 
-/// The kernel's limit.
-const MAX_LINKS: usize = 40;
-
-/// Sets all the keys, or none. A symbolic link is written through, and stays.
+/// Sets all the keys, or none. The user's own symbolic link is written through, and stays.
 pub(crate) fn set(path: &Path, settings: &[(Key, &str)]) -> Result<()> {
     let failure = || format!("cannot write the config file {}", path.display());
     ensure!(path.is_file() || !path.exists(), "{}: it is not a plain file", failure());
+    let Target::File(place) = Target::open(path).with_context(failure)? else {
+        bail!("{}: it is not a plain file", failure());
+    };
     let mut text = files::text(path)?;
     for (key, value) in settings {
         let document = files::parse(path, &text)?;
         put(&mut text, &document, key, &quoted(value));
     }
-    replace(&target(path), &text).with_context(failure)
+    replace(&place, &text).with_context(failure)
 }
 
 /// Changes the line that wins, or adds one to the key's section, or adds that section.
@@ -64,26 +64,18 @@ fn quoted(value: &str) -> String {
     if is_plain { escaped(value) } else { format!("\"{}\"", escaped(value)) }
 }
 
-/// The file behind any links, which need not exist.
-fn target(path: &Path) -> PathBuf {
-    let followed = |path: &PathBuf| Some(path.parent()?.join(fs::read_link(path).ok()?));
-    std::iter::successors(Some(path.into()), followed).take(MAX_LINKS).last().unwrap_or_default()
-}
-
 /// Readers see the old file or the new one. Its owner and mode stay, and one that is read-only is left alone.
-fn replace(path: &Path, text: &[u8]) -> io::Result<()> {
-    let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
-    let old = path.exists().then(|| fs::File::options().write(true).open(path)?.metadata()).transpose()?;
-    // Its error would name the temporary file.
-    let created = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder);
-    let mut new = created.map_err(|error| error.kind())?;
+fn replace(place: &Place, text: &[u8]) -> io::Result<()> {
+    let old = place.metadata()?.filter(|old| old.is_file());
+    let mut new = place.draft(if old.is_some() { PRIVATE } else { ORDINARY })?;
     if let Some(old) = old {
-        new.as_file().set_permissions(old.permissions())?;
+        rustix::fs::access(place.path(), rustix::fs::Access::WRITE_OK)?;
         if rustix::process::geteuid().is_root() {
-            std::os::unix::fs::fchown(new.as_file(), Some(old.uid()), Some(old.gid()))?;
+            fchown(&new.file, Some(old.uid()), Some(old.gid()))?;
         }
+        new.file.set_permissions(old.permissions())?;
     }
-    new.write_all(text)?;
-    new.as_file().sync_all()?;
-    new.persist(path).map(drop).map_err(|error| error.error)
+    new.file.write_all(text)?;
+    new.file.sync_all()?;
+    new.keep()
 }

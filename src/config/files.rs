@@ -1,11 +1,11 @@
 //! Which config files there are, and reading them.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::os::unix::fs::MetadataExt;
+use std::fs::Metadata;
+use std::io;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 
 use super::syntax::{self, Document, Entry, Mistake};
 
@@ -39,7 +39,7 @@ impl Scope {
         let is_on = |variable| std::env::var(variable).is_ok_and(|text| super::switch(&text).unwrap_or(true));
         let mut files = Vec::new();
         // One that is private to root is not meant for this user.
-        if !is_on("PERF_CONFIG_NOSYSTEM") && File::open(SYSTEM_FILE).is_ok() {
+        if !is_on("PERF_CONFIG_NOSYSTEM") && tachy_files::open_regular(SYSTEM_FILE.as_ref()).is_ok() {
             files.push(ConfigFile::read(SYSTEM_FILE.into())?);
         }
         if let Some(path) = user_file().filter(|_| !is_on("PERF_CONFIG_NOGLOBAL")) {
@@ -64,16 +64,31 @@ fn user_file() -> Option<PathBuf> {
 
 impl ConfigFile {
     fn read(path: PathBuf) -> Result<Self> {
-        Ok(Self { entries: parse(&path, &text(&path)?)?.entries, path, why_ignored: None })
+        Self::of_text(&text(&path)?, path)
+    }
+
+    fn of_text(text: &[u8], path: PathBuf) -> Result<Self> {
+        Ok(Self { entries: parse(&path, text)?.entries, path, why_ignored: None })
     }
 
     /// The file can name a pager to run, and `sudo` may leave another user's `HOME` in place.
     fn read_if_trusted(path: PathBuf) -> Result<Option<Self>> {
-        let Ok(metadata) = path.metadata() else { return Ok(None) };
-        let cause = match metadata.uid() {
-            owner if owner != 0 && owner != rustix::process::geteuid().as_raw() => "another user owns it",
-            _ if rustix::fs::access(&path, rustix::fs::Access::READ_OK).is_err() => "this user may not read it",
-            _ => return Self::read(path).map(Some),
+        let is_foreign = |it: &Metadata| it.uid() != 0 && it.uid() != rustix::process::geteuid().as_raw();
+        let cause = match tachy_files::open_regular(&path) {
+            // The owner is that of the very file that is read.
+            Ok(file) if !is_foreign(&file.metadata()?) => {
+                return Self::of_text(&checked(&path, tachy_files::read_all(&file, MAX_SIZE))?, path).map(Some);
+            }
+            opened => match (opened, path.metadata()) {
+                (_, Err(_)) => return Ok(None),
+                // Such as a link to /dev/null.
+                (_, Ok(found)) if found.file_type().is_char_device() => return Ok(None),
+                (Err(error), Ok(found)) if !is_foreign(&found) => match error.kind() {
+                    io::ErrorKind::PermissionDenied => "this user may not read it",
+                    _ => "it is not a regular file",
+                },
+                _ => "another user owns it",
+            },
         };
         let why = format!("{} is ignored, because {cause}; set PERF_CONFIG to choose a file", path.display());
         Ok(Some(Self { path, entries: Vec::new(), why_ignored: Some(why) }))
@@ -87,14 +102,15 @@ impl ConfigFile {
 
 /// A file's bytes; none if there is no such file.
 pub(super) fn text(path: &Path) -> Result<Vec<u8>> {
-    let mut text = Vec::new();
-    match File::open(path).and_then(|file| file.take(MAX_SIZE + 1).read_to_end(&mut text)) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => {
-            bail!("cannot read the config file {}: {error}", path.display())
-        }
-        _ => ensure!(text.len() as u64 <= MAX_SIZE, "the config file {} is over the limit of 1 MiB", path.display()),
-    }
-    Ok(text)
+    checked(path, tachy_files::read_named(path, MAX_SIZE))
+}
+
+fn checked(path: &Path, read: io::Result<Vec<u8>>) -> Result<Vec<u8>> {
+    read.or_else(|error| match error.kind() {
+        io::ErrorKind::NotFound => Ok(Vec::new()),
+        io::ErrorKind::FileTooLarge => bail!("the config file {} is over the limit of 1 MiB", path.display()),
+        _ => bail!("cannot read the config file {}: {error}", path.display()),
+    })
 }
 
 pub(super) fn parse(path: &Path, text: &[u8]) -> Result<Document> {

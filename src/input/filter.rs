@@ -1,6 +1,5 @@
 //! Flags that choose samples.
 
-use std::io::Read;
 use std::num::NonZeroU64;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -12,8 +11,6 @@ use tachy_format::{Header, SampleType};
 
 use crate::flags::Action::{Toggle, Value};
 use crate::flags::{Flag, UsageError, flag, number, suggestion};
-
-const MAX_LIST_FILE: u64 = 16 << 20;
 
 #[derive(Default)]
 pub(crate) struct FilterOptions {
@@ -157,25 +154,14 @@ fn cpus(text: &str) -> Result<RangeInclusive<u32>> {
 pub(super) fn add<T>(list: &mut Vec<T>, text: &str, parse: fn(&str) -> Result<T>) -> Result<()> {
     let before = list.len();
     for item in split_list(text) {
-        let lines = item.strip_prefix("file://").map(read_list).transpose()?;
-        for item in lines.as_deref().unwrap_or(item).lines().map(str::trim).filter(|item| !item.is_empty()) {
-            list.push(parse(item)?);
+        for item in crate::list_file::expand(item.trim().as_ref())? {
+            list.push(parse(&item.to_string_lossy())?);
         }
     }
     if list.len() == before {
         bail!("the list is empty");
     }
     Ok(())
-}
-
-fn read_list(path: &str) -> Result<String> {
-    let mut text = String::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(MAX_LIST_FILE + 1).read_to_string(&mut text));
-    ensure!(
-        read.with_context(|| format!("cannot read {path}"))? as u64 <= MAX_LIST_FILE,
-        "{path} is over the limit of 16 MiB"
-    );
-    Ok(text.trim_start_matches('\u{feff}').into())
 }
 
 /// Splits at commas, except those inside the brackets of a name such as `map<int, int>::find`.

@@ -24,12 +24,13 @@ use several::Merging;
 pub(crate) use shape::SHAPE_FLAGS;
 pub(crate) use symbols::{MODULE_FLAGS, SYMBOL_FLAGS, SymbolOptions};
 use tachy_analysis::{RunError, Session, Shortfall, Summary};
+use tachy_files::is_trusted;
 use tachy_format::{Damage, OpenError, Recording};
 
 use crate::exit::Exit;
 use crate::flags::Action::{Path as PathValue, Switch, Value};
 use crate::flags::{Flag, UsageError, flag, number};
-use crate::notice::{notice, warning};
+use crate::notice::{notice, shell_word, warning};
 pub(crate) use crate::terminal::standard_output;
 
 /// More workers than this wait on the serial stages and only use memory.
@@ -50,6 +51,8 @@ pub(crate) struct Input {
     pub is_fresh: bool,
     /// What the recorder noted is not told again.
     pub omits_caveats: bool,
+    /// Read it even if another user owns it.
+    pub is_forced: bool,
     /// Read on past damage.
     pub salvages: bool,
     jobs: Option<NonZeroUsize>,
@@ -61,9 +64,11 @@ pub(crate) struct Input {
     is_one_of_several: bool,
 }
 
+pub(crate) const FORCE_HELP: &str = "Read a recording that another user owns";
+
 pub(crate) const INPUT_FLAGS: &[Flag<Input>] = &[
     flag("i input", PathValue("FILE", Input::add_path), "The recording; - is standard input [perf.data]"),
-    flag("f force", Switch(|_| ()), "Read a file that another user owns, which is always done"),
+    flag("f force", Switch(|o| o.is_forced = true), FORCE_HELP),
     flag("jobs", Value("N", set_jobs), "Worker threads; the output is the same for any number [one a CPU]"),
 ];
 
@@ -84,6 +89,11 @@ fn standard_input() -> io::Result<File> {
 impl Input {
     pub fn at(path: PathBuf) -> Self {
         Self { path: Some(path), ..Self::default() }
+    }
+
+    /// With `-f`, or for a recording that this process has just made.
+    pub fn forced(self, is_forced: bool) -> Self {
+        Self { is_forced, ..self }
     }
 
     /// The recording's path. As in perf, a pipe on standard input stands in for a missing `-i`.
@@ -113,7 +123,10 @@ impl Input {
         };
         let name = self.name();
         match opened {
-            Ok(recording) => Ok(recording),
+            Ok(recording) => match recording.owner().filter(|owner| !self.is_forced && !is_trusted(*owner)) {
+                Some(owner) => bail!("{name} belongs to another user (uid {owner}); give -f to read it all the same"),
+                None => Ok(recording),
+            },
             // Test runners and CI leave an empty pipe on standard input.
             Err(OpenError::Empty) if self.path.is_none() && self.path() == "-" => {
                 self.path = Some("perf.data".into());
@@ -155,7 +168,7 @@ impl Input {
     pub fn conclude_damage(&self, damage: &[Damage]) -> Exit {
         damage.iter().for_each(|damage| warning(format_args!("{} {damage}", self.name())));
         if damage.iter().any(|damage| matches!(damage, Damage::BadRecordSize { .. })) && self.path() != "-" {
-            notice(format_args!("`tachy repair -i {} -o NEW` may recover more", self.name()));
+            notice(format_args!("`tachy repair -i {} -o NEW` may recover more", shell_word(self.name())));
         }
         if damage.iter().any(Damage::is_loss) { Exit::INCOMPLETE } else { Exit::SUCCESS }
     }

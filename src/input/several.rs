@@ -70,8 +70,8 @@ impl Input {
     }
 
     fn part(&self, path: &Path) -> Self {
-        let Self { verbose, quiet, jobs, .. } = *self;
-        Self { verbose, quiet, jobs, is_one_of_several: self.are_several(), ..Self::at(path.into()) }
+        let Self { verbose, quiet, jobs, is_forced, .. } = *self;
+        Self { verbose, quiet, jobs, is_forced, is_one_of_several: self.are_several(), ..Self::at(path.into()) }
     }
 
     /// Gives `read` each recording in turn, with its filter. One is open at a time, starting with `first`.

@@ -21,7 +21,7 @@ pub use attr::{Attr, AttrFlags, BranchSampleType, ReadFormat, SampleType};
 pub use bytes::{ByteOrder, Malformed, Words};
 pub use features::{Features, Tags};
 pub use header::{Event, Form, Header};
-pub use read::{Chunk, Damage, DataSection, OpenError, ReadError, Recording};
+pub use read::{Chunk, Damage, DataSection, OpenError, ReadError, Recording, starts_recording};
 pub use record::{CpuMode, RawRecord, Record, RecordKind};
 pub use sample::{
     Branch, BranchFlags, BranchStack, Context, CounterValue, Counters, Cut, DEFERRED_DEPTH, DataSource, Label, Levels,

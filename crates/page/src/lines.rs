@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::io::Read;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use hashbrown::HashMap;
@@ -118,12 +119,15 @@ fn texts(lines: &[Line<'_>]) -> Vec<Option<String>> {
 
 /// A file's text, unless it may not be what the program was built from.
 fn unchanged_source(path: &Path, program: &Path) -> Option<String> {
-    let (source, program) = (path.metadata().ok()?, program.metadata().ok()?);
-    let is_plain = path.is_absolute() && source.is_file() && (1..=MAX_SOURCE_BYTES).contains(&source.len());
-    if !is_plain || source.modified().ok()? > program.modified().ok()? {
+    let file = tachy_files::open_regular(path).ok()?;
+    let (source, program) = (file.metadata().ok()?, program.metadata().ok()?);
+    let is_plain = path.is_absolute() && (1..=MAX_SOURCE_BYTES).contains(&source.len());
+    // Pages are passed on, and a program can name anyone's secret as its source.
+    let is_private = source.uid() != program.uid() && source.mode() & 0o004 == 0;
+    if !is_plain || is_private || source.modified().ok()? > program.modified().ok()? {
         return None;
     }
     let mut bytes = Vec::new();
-    std::fs::File::open(path).ok()?.take(MAX_SOURCE_BYTES).read_to_end(&mut bytes).ok()?;
+    file.take(MAX_SOURCE_BYTES).read_to_end(&mut bytes).ok()?;
     Some(String::from_utf8_lossy(&bytes).into())
 }

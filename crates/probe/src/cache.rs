@@ -3,7 +3,7 @@
 //! A build's `probes` file has a line `#GROUP:EVENT=PROBE`, or `%...` for a marker, and then that event's definitions.
 
 use std::collections::BTreeSet;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use tachy_symbols::cache::{Build, Cache, Cached, LINKS};
@@ -46,7 +46,7 @@ fn list_of(root: &Path, id: &[u8]) -> PathBuf {
 
 fn read(list: &Path) -> Vec<Entry> {
     let (mut text, mut entries) = (String::new(), Vec::<Entry>::new());
-    _ = tachy_symbols::open_regular(list).and_then(|file| file.take(MAX_SIZE).read_to_string(&mut text));
+    _ = tachy_files::open_regular(list).and_then(|file| file.take(MAX_SIZE).read_to_string(&mut text));
     for line in text.lines() {
         match entries.last_mut() {
             _ if line.starts_with(['#', '%']) => entries.push(Entry { heading: line.into(), lines: Vec::new() }),
@@ -56,11 +56,11 @@ fn read(list: &Path) -> Vec<Entry> {
     entries
 }
 
-fn write(list: &Path, entries: &[Entry]) -> io::Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(list.parent().unwrap_or(list))?;
-    let mut lines = entries.iter().flat_map(|entry| std::iter::once(&entry.heading).chain(&entry.lines));
-    lines.try_for_each(|line| writeln!(draft, "{line}"))?;
-    draft.persist(list).map(drop).map_err(|failure| failure.error)
+fn write(root: &Path, id: &[u8], entries: &[Entry]) -> io::Result<()> {
+    let lines = entries.iter().flat_map(|entry| std::iter::once(&entry.heading).chain(&entry.lines));
+    let (cache, text) = (Cache::at(root.into()), String::from_iter(lines.flat_map(|line| [line, "\n"])));
+    let folder = cache.folder(&id[..id.len().min(20)]).ok_or(io::ErrorKind::NotFound)?;
+    cache.put_file(&folder.join("probes"), tachy_files::PRIVATE, text.as_bytes())
 }
 
 fn unwritable(root: &Path) -> impl Fn(io::Error) -> Error {
@@ -87,7 +87,7 @@ pub fn keep(target: &Target, probe: &str, event: &[Definition]) -> Result<(), Er
     let (id, Some(first)) = (build_id(target).ok_or_else(anonymous)?, event.first()) else { return Ok(()) };
     let build = match target.path() {
         Some(path) => {
-            let build = tachy_symbols::open_regular(path).and_then(|file| Build::of_file(path, &file, settings));
+            let build = tachy_files::open_regular(path).and_then(|file| Build::of_file(path, &file, settings));
             build.map_err(unwritable(root))?.ok_or_else(anonymous)?
         }
         None => {
@@ -100,7 +100,7 @@ pub fn keep(target: &Target, probe: &str, event: &[Definition]) -> Result<(), Er
     let mut entries = read(&list);
     entries.retain(|entry| entry.definitions().all(|it| it.name != first.name));
     entries.push(Entry { heading, lines: event.iter().map(Definition::line).collect::<Result<_, _>>()? });
-    write(&list, &entries).map_err(unwritable(root))
+    write(root, &id, &entries).map_err(unwritable(root))
 }
 
 /// The definitions of a target's cached probes whose names match.
@@ -166,10 +166,11 @@ pub fn list(search: &Search, filter: &Filter) -> Vec<(PathBuf, String, Vec<Strin
 /// Removes the cached probes that a filter accepts.
 pub fn forget(search: &Search, filter: &Filter) -> Result<(), Error> {
     let Some(root) = &search.settings.build_id_cache else { return Ok(()) };
-    for list in builds(search).iter().map(|build| list_of(root, &build.id)) {
+    for Cached { id, .. } in builds(search) {
+        let list = list_of(root, &id);
         let (gone, kept): (Vec<_>, Vec<_>) = read(&list).into_iter().partition(|entry| entry.is_among(filter));
         if !gone.is_empty() {
-            write(&list, &kept).map_err(unwritable(root))?;
+            write(root, &id, &kept).map_err(unwritable(root))?;
         }
     }
     Ok(())

@@ -8,10 +8,11 @@ use std::path::Path;
 
 use object::elf::{FileHeader64, PT_LOAD, ProgramHeader64};
 use object::{NativeEndian as Native, bytes_of, bytes_of_slice};
+use tachy_files::{PRIVATE, Place};
 use tachy_kernel::page_size;
 
 use crate::Error;
-use crate::store::{KERNEL_FOLDER, create_private};
+use crate::store::KERNEL_FOLDER;
 
 const CORE: &str = "/proc/kcore";
 
@@ -22,13 +23,14 @@ pub(crate) fn open() -> Result<File, Error> {
 
 /// Writes the copies into a recording's folder.
 pub(crate) fn copy(core: &File, recording: &Path) -> io::Result<()> {
-    let (folder, kallsyms) = (recording.join(KERNEL_FOLDER), fs::read("/proc/kallsyms")?);
-    fs::create_dir(&folder)?;
-    create_private(&folder.join("kallsyms"))?.write_all(&kallsyms)?;
+    let kallsyms = fs::read("/proc/kallsyms")?;
+    let folder = Place::of(&recording.join(KERNEL_FOLDER))?.create_folder(0o700)?;
+    let create = |name| folder.place(name, None)?.create(PRIVATE);
+    create("kallsyms")?.write_all(&kallsyms)?;
     // A kernel without modules has no list of them.
-    create_private(&folder.join("modules"))?.write_all(&fs::read("/proc/modules").unwrap_or_default())?;
+    create("modules")?.write_all(&fs::read("/proc/modules").unwrap_or_default())?;
     let code = code_ranges(&String::from_utf8_lossy(&kallsyms), page_size() as u64);
-    extract(core, &code, &mut create_private(&folder.join("kcore"))?)
+    extract(core, &code, &mut create("kcore")?)
 }
 
 /// The pages that hold the kernel's code and each module's, in order. Data stays out, as it may be secret.

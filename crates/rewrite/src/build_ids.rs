@@ -68,6 +68,12 @@ impl Stamper {
     pub fn take_mapping(&mut self, mmap: &Mmap<'_>, trailer: &[u8], sink: &mut Sink) -> io::Result<bool> {
         let Some(file) = file_of(mmap).filter(|_| !is_dump_path(mmap.path)) else { return Ok(false) };
         match self.style {
+            BuildIds::ListAll | BuildIds::ListUsed
+                if own_id(mmap).is_some() && self.identifier.is_overruled(file.path) =>
+            {
+                self.write_mapping(mmap, trailer, sink)?;
+                self.list(file, None, mmap.is_data, sink).map(|()| true)
+            }
             BuildIds::ListAll => self.list(file, own_id(mmap), mmap.is_data, sink).map(|()| false),
             BuildIds::MapUsed if file.is_kernel => self.write_mapping(mmap, trailer, sink).map(|()| true),
             BuildIds::MapAll => self.write_mapping(mmap, trailer, sink).map(|()| true),
@@ -87,10 +93,13 @@ impl Stamper {
         }
     }
 
-    /// Makes kept names go with mappings that now have an id in place of an inode. Returns whether they changed.
+    /// Makes kept names go with mappings that now have another id, or one for an inode. Returns whether they changed.
     pub fn renumber(&mut self, names: &mut KeptSymbols) -> bool {
         let file = Mapped { path: &names.path, is_kernel: names.is_kernel, inode: names.inode, pid: None };
-        let is_concerned = matches!(self.style, BuildIds::MapUsed | BuildIds::MapAll) && names.build_id.is_empty();
+        let is_concerned = match names.build_id.is_empty() {
+            true => matches!(self.style, BuildIds::MapUsed | BuildIds::MapAll),
+            false => self.identifier.is_overruled(&names.path),
+        };
         let Some(id) = is_concerned.then(|| self.identifier.id_of(file)).flatten() else { return false };
         (names.build_id, names.inode, names.generation) = (id, 0, 0);
         true
@@ -156,12 +165,14 @@ impl Stamper {
     }
 
     fn list(&mut self, file: Mapped<'_>, own: Option<&[u8]>, is_data: bool, sink: &mut Sink) -> io::Result<()> {
+        let own = own.filter(|_| !self.identifier.is_overruled(file.path));
         let id = own.map(<[u8]>::to_vec).or_else(|| self.identify(file, is_data));
         id.map_or(Ok(()), |id| sink.list(entry(file, id)))
     }
 
     fn write_mapping(&mut self, mmap: &Mmap<'_>, trailer: &[u8], sink: &mut Sink) -> io::Result<()> {
-        let id = file_of(mmap).filter(|_| own_id(mmap).is_none()).and_then(|file| self.identify(file, mmap.is_data));
+        let file = file_of(mmap).filter(|file| own_id(mmap).is_none() || self.identifier.is_overruled(file.path));
+        let id = file.and_then(|file| self.identify(file, mmap.is_data));
         let (protection, flags) = match mmap.details {
             Some(details) => (details.protection, details.flags),
             None => (if mmap.is_data { READ } else { READ | EXECUTE }, 0),

@@ -2,6 +2,7 @@
 
 use tachy_analysis::Item;
 use tachy_format::configuration::CAVEATS;
+use tachy_format::features::BuildId;
 use tachy_format::note::Note;
 use tachy_format::record::{EventUpdate, Mmap};
 use tachy_format::{Damage, Form, Header, RawRecord, Record, RecordKind as Kind, SampleId};
@@ -24,15 +25,21 @@ pub(crate) struct Copier {
     pub form: Form,
     /// How many more of the original's ATTR records the header already has, and the same for its list of build ids.
     pub sent: (usize, usize),
-    /// Paths whose recorded ids the user has overruled.
-    pub overruled: Vec<Vec<u8>>,
+}
+
+/// Whether the user gives another id for an entry's path.
+fn overrules(stamper: &Option<Stamper>, entry: &BuildId) -> bool {
+    stamper.as_ref().is_some_and(|stamper| stamper.identifier.is_overruled(&entry.path))
 }
 
 impl Copier {
     /// Takes in the build ids that a pipe has added to its header.
     pub fn follow(&mut self, header: &Header) -> Result<(), Error> {
         let all = &header.features.build_ids;
-        for entry in all.iter().skip(self.sent.1).filter(|entry| !self.overruled.contains(&entry.path)) {
+        for entry in all.iter().skip(self.sent.1) {
+            if overrules(&self.stamper, entry) {
+                continue;
+            }
             self.stamper.iter_mut().for_each(|stamper| stamper.identifier.learn(&entry.path, &entry.id));
             self.sink.list(entry.clone())?;
         }
@@ -115,7 +122,9 @@ impl Copier {
             return Ok(true);
         }
         // A file lists what a pipe's mappings only carry.
-        if let Some(entry) = carried_entry(mmap).filter(|_| self.form == Form::Pipe && !sink.is_pipe()) {
+        if let Some(entry) = carried_entry(mmap).filter(|_| self.form == Form::Pipe && !sink.is_pipe())
+            && !overrules(&self.stamper, &entry)
+        {
             sink.list(entry)?;
         }
         Ok(self.stamper.as_mut().map_or(Ok(false), |stamper| stamper.take_mapping(mmap, &trailer, sink))?)

@@ -7,11 +7,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
+use tachy_files::open_regular;
 use tachy_format::{CpuMode, Header};
 use tachy_symbols::{
-    RecordedKernel, build_id_in, build_id_of, loaded_module_build_id, open_regular, own_vdso_build_id,
-    running_kernel_build_id,
+    RecordedKernel, build_id_in, build_id_of, loaded_module_build_id, own_vdso_build_id, running_kernel_build_id,
 };
 
 use crate::Problem;
@@ -37,6 +37,8 @@ type Reading = (u64, Option<Vec<u8>>);
 pub(crate) struct Identifier {
     /// The ids that the user or the recording gives, by path.
     given: HashMap<Vec<u8>, Vec<u8>>,
+    /// The paths whose ids the user gives, which hold even for a mapping that has its own.
+    overruled: HashSet<Vec<u8>>,
     /// What was read of each path, by inode.
     read: HashMap<Vec<u8>, Vec<Reading>>,
     /// What is wrong with a path's id, which matters only if it is used.
@@ -66,7 +68,12 @@ impl Identifier {
         let kernel = RecordedKernel { build_id: given.get(KERNEL).cloned(), release, arch, reference: None };
         let is_same_kernel = kernel.is_running();
         let is_foreign = !is_same_kernel && kernel.release.is_some();
-        Self { given, read: HashMap::new(), doubts: HashMap::new(), is_same_kernel, is_foreign, recorded_at }
+        let overruled = known.iter().map(|(path, _)| path.clone()).collect();
+        Self { given, overruled, read: HashMap::new(), doubts: HashMap::new(), is_same_kernel, is_foreign, recorded_at }
+    }
+
+    pub fn is_overruled(&self, path: &[u8]) -> bool {
+        self.overruled.contains(path)
     }
 
     /// Takes in an id that a pipe has sent late.
@@ -103,9 +110,7 @@ impl Identifier {
             [b'[', ..] if !self.is_same_kernel => None,
             KERNEL => running_kernel_build_id(),
             b"[vdso]" => own_vdso_build_id(),
-            [b'[', name @ .., b']'] if file.is_kernel && !name.contains(&b'/') => {
-                loaded_module_build_id(str::from_utf8(name).ok()?)
-            }
+            [b'[', name @ .., b']'] if file.is_kernel => loaded_module_build_id(str::from_utf8(name).ok()?),
             [b'/', ..] if !is_special(file.path) => self.read_file(file).unwrap_or_else(|cause| {
                 if cause.kind() != ErrorKind::InvalidData {
                     self.doubts.insert(file.path.to_vec(), Problem::Unidentified(as_path(file.path).into(), cause));

@@ -73,7 +73,7 @@ impl Rewrite {
             sleeps,
             form: original.form(),
             sent: (session.recording().header().events().len(), original.features.build_ids.len()),
-            overruled: changes.known_build_ids.iter().map(|(path, _)| path.clone()).collect(),
+
             header,
         };
         if is_pipe {

@@ -6,8 +6,9 @@ use std::path::Path;
 
 use object::read::pe::{PeFile32, PeFile64};
 use object::{FileKind, Object};
+use tachy_files::open_regular;
 
-use crate::bytes::{Bytes, open_regular};
+use crate::bytes::Bytes;
 use crate::elf::{Elf, Extent};
 
 /// perf.data has room for this many bytes: shorter ids may be padded with zeros, and longer ones are cut.

@@ -3,12 +3,10 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::{Deref, Range};
-use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::sync::Arc;
 
 use memmap2::Mmap;
-use rustix::fs::{Mode, OFlags};
 
 use crate::Unavailable;
 
@@ -87,21 +85,6 @@ unsafe impl gimli::CloneStableDeref for Bytes {}
 pub(crate) fn string_at(strings: &[u8], offset: u32) -> &[u8] {
     let rest = strings.get(offset as usize..).unwrap_or_default();
     &rest[..memchr::memchr(0, rest).unwrap_or(rest.len())]
-}
-
-/// Opens a regular file. Opening a FIFO would block, and opening a device can have effects.
-pub fn open_regular(path: &Path) -> io::Result<File> {
-    let regular = |is_file: bool| if is_file { Ok(()) } else { Err(io::Error::other("not a regular file")) };
-    regular(path.metadata()?.is_file())?;
-    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-    let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
-    regular(file.metadata()?.is_file())?;
-    Ok(file)
-}
-
-/// Opens for reading the regular file that a handle from `O_PATH` stands for.
-pub fn reopen_regular(handle: &File) -> io::Result<File> {
-    open_regular(Path::new(&format!("/proc/self/fd/{}", handle.as_raw_fd())))
 }
 
 /// Tells a file that is absent from one that cannot be read.

@@ -1,14 +1,13 @@
 //! Downloads files by build id, into the cache that elfutils' client also uses.
 
 use std::error::Error;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
-use tempfile::NamedTempFile;
+use tachy_files::{Draft, Folder, PRIVATE};
 use ureq::Agent;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
@@ -73,14 +72,15 @@ impl Debuginfod {
                 Ok(None) => {}
                 Err(cause) => {
                     all_answered = false;
-                    problems
-                        .add(Unavailable::Download { url: without_password(&server.url), cause: cause.to_string() });
+                    // The client quotes an address that it cannot use.
+                    let url = without_password(&server.url);
+                    problems.add(Unavailable::Download { cause: cause.to_string().replace(&server.url, &url), url });
                 }
             }
         }
         if let Some(cached) = cached.filter(|_| all_answered) {
             // If the miss cannot be kept, the next run only asks again.
-            let _ = temporary_beside(&cached).map(|empty| empty.persist(&cached));
+            let _ = draft_of(&cached).and_then(Draft::keep);
         }
         None
     }
@@ -108,15 +108,15 @@ impl Debuginfod {
             path: path.into(),
             cause: error.to_string(),
         };
-        let in_cache = cached.and_then(|path| problems.note(temporary_beside(path).map_err(|e| unwritable(path, e))));
-        let cached = cached.filter(|_| in_cache.is_some());
-        let mut temporary = in_cache.map_or_else(NamedTempFile::new, Ok)?;
-        self.save(body, temporary.as_file_mut()).map_err(|error| format!("the {kind} of {}: {error}", hex(id)))?;
-        let file = Elf::read(cached.unwrap_or(temporary.path()), temporary.as_file()).ok();
+        let draft =
+            cached.and_then(|path| Some((path, problems.note(draft_of(path).map_err(|e| unwritable(path, e)))?)));
+        let mut saved = draft.as_ref().map_or_else(tempfile::tempfile, |(_, draft)| draft.file.try_clone())?;
+        self.save(body, &mut saved).map_err(|error| format!("the {kind} of {}: {error}", hex(id)))?;
+        let file = Elf::read(draft.as_ref().map_or(Path::new(kind), |(path, _)| path), &saved).ok();
         let file = file.filter(|file| file.build_id.as_ref().is_some_and(|found| build_id::matches(id, found)));
         let file = file.ok_or_else(|| format!("its {kind} for {} is not an ELF file with that build id", hex(id)))?;
-        if let Some(path) = cached {
-            problems.note(temporary.persist(path).map_err(|failure| unwritable(path, failure.error)));
+        if let Some((path, draft)) = draft {
+            problems.note(draft.keep().map_err(|error| unwritable(path, error)));
         }
         Ok(Some(file))
     }
@@ -159,11 +159,10 @@ fn is_recent_miss(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| file.len() == 0 && file.modified().is_ok_and(is_recent))
 }
 
-/// A file that can be renamed to `path`, so that no reader ever sees half a download.
-fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
-    let folder = path.parent().unwrap_or(path);
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    NamedTempFile::new_in(folder)
+/// A file that will take the place of `path` when it is whole, so that no reader ever sees half a download.
+fn draft_of(path: &Path) -> io::Result<Draft> {
+    let (folder, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
+    Folder::make(folder, 0o700)?.place(name, None)?.draft(PRIVATE)
 }
 
 fn without_password(url: &str) -> String {

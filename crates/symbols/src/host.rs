@@ -20,6 +20,8 @@ pub fn own_vdso_build_id() -> Option<Vec<u8>> {
 
 /// The build id of a module of the running kernel.
 pub fn loaded_module_build_id(name: &str) -> Option<Vec<u8>> {
+    // The name may be a recording's.
+    let name = Some(name).filter(|name| !name.contains('/'))?;
     build_id_in_sysfs(&format!("/sys/module/{name}/notes/.note.gnu.build-id"))
 }
 

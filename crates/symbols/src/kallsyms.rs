@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use crate::Unavailable;
-use crate::bytes::{Bytes, open_error, open_regular, string_at};
+use crate::bytes::{Bytes, open_error, string_at};
 use crate::table::{Binding, Entry, Table, TableBuilder};
 
 /// Kernels with thousands of modules have about 30 MiB. Offsets must fit in 32 bits.
@@ -111,7 +111,7 @@ impl Kallsyms {
 
 fn read_text(path: &Path) -> Result<Vec<u8>, Unavailable> {
     let mut text = Vec::with_capacity(USUAL_SIZE);
-    open_regular(path)
+    tachy_files::open_regular(path)
         .and_then(|file| file.take(MAX_SIZE + 1).read_to_end(&mut text))
         .map_err(|error| open_error(path, error))?;
     if text.len() as u64 > MAX_SIZE {

@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tachy_cpus::CpuId;
+use tachy_files::Folder;
 
 use crate::convert::{Dialect, Object, Unusable};
 use crate::index::{self, Index, Listed};
@@ -93,19 +92,15 @@ fn file_name(text: &str) -> String {
 /// Gives the names of the tables that were replaced.
 fn save<'a>(store: &Path, mut new: Vec<Listed>, texts: impl Iterator<Item = &'a String>) -> Result<Vec<String>, Error> {
     let not_written = |cause| Error::new(store, cause, "set XDG_DATA_HOME to a folder that you can write to");
-    let write = |name: &str, bytes: &[u8]| -> io::Result<()> {
-        let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o644)).tempfile_in(store)?;
-        file.write_all(bytes)?;
-        Ok(file.persist(store.join(name)).map(drop)?)
-    };
     let earlier = Index::read(store)?.tables;
     let number = earlier.iter().map(|table| table.import.saturating_add(1)).max().unwrap_or(0);
     new.iter_mut().for_each(|table| table.import = number);
     let is_replaced = |old: &Listed| new.iter().any(|new| new.cpus == old.cpus && new.name == old.name);
     let (replaced, kept): (Vec<_>, Vec<_>) = earlier.into_iter().partition(is_replaced);
     let index = Index { version: index::VERSION, tables: [new, kept].concat() };
+    let folder = Folder::make(store, 0o777).map_err(not_written)?;
+    let write = |name: &str, bytes: &[u8]| folder.place(name, None)?.replace(0o644, bytes);
     let write_all = || {
-        fs::create_dir_all(store)?;
         texts.into_iter().try_for_each(|text| write(&file_name(text), text.as_bytes()))?;
         write(index::FILE, &serde_json::to_vec_pretty(&index)?)
     };
@@ -113,7 +108,7 @@ fn save<'a>(store: &Path, mut new: Vec<Listed>, texts: impl Iterator<Item = &'a 
     for old in replaced.iter().filter(|old| !old.file.contains('/')) {
         if index.tables.iter().all(|table| table.file != old.file) {
             // Several patterns may share a file, so it may be gone already.
-            _ = fs::remove_file(store.join(&old.file));
+            _ = folder.place(&old.file, None).and_then(|place| place.remove());
         }
     }
     Ok(Vec::from_iter(BTreeSet::from_iter(replaced.into_iter().map(|table| table.name))))

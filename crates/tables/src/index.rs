@@ -8,6 +8,7 @@ use tachy_cpus::CpuId;
 
 use crate::Error;
 use crate::entry::matches_whole;
+use crate::lists::MAX_FILE_SIZE;
 
 pub(crate) const FILE: &str = "index.json";
 pub(crate) const VERSION: u32 = 1;
@@ -40,7 +41,7 @@ impl Index {
     /// The index of a folder, which is empty if nothing was imported there.
     pub fn read(folder: &Path) -> Result<Self, Error> {
         let path = folder.join(FILE);
-        let index: Self = match std::fs::read(&path) {
+        let index: Self = match tachy_files::read_regular(&path, MAX_FILE_SIZE) {
             Ok(bytes) => serde_json::from_slice(&bytes).map_err(|cause| Error::in_store(&path, cause))?,
             // A user who has borrowed another's HOME has imported nothing.
             Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) || !path.exists() => {

@@ -1,7 +1,5 @@
 //! Reading a file of a vendor's tree.
 
-use std::fs;
-use std::io::Read;
 use std::path::Path;
 
 use serde_json::{Map, Value};
@@ -11,7 +9,7 @@ use crate::convert::Object;
 use crate::keys::respell;
 
 /// The largest list that a vendor publishes has about 7 MB.
-const MAX_FILE_SIZE: u64 = 256 << 20;
+pub(crate) const MAX_FILE_SIZE: u64 = 256 << 20;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 /// The one file of a model that is an object and no list: it describes groups.
 const GROUPS_FILE: &str = "metricgroups.json";
@@ -44,12 +42,9 @@ pub(crate) fn read_objects(path: &Path, faults: &mut Vec<String>) -> Result<(Vec
 }
 
 pub(crate) fn read_limited(path: &Path) -> Result<Vec<u8>, Error> {
-    let mut bytes = Vec::new();
-    match fs::metadata(path) {
-        Ok(file) if !file.is_file() => return Err(Error::in_source(path, "it is not an ordinary file")),
-        Ok(file) if file.len() > MAX_FILE_SIZE => return Err(Error::in_source(path, "it is over 256 MiB")),
-        _ => {}
+    let bytes = tachy_files::read_regular(path, MAX_FILE_SIZE).map_err(|cause| Error::in_source(path, cause))?;
+    if bytes.contains(&0) {
+        return Err(Error::new(path, "it is UTF-16, or not text at all", "save it as UTF-8, and import again"));
     }
-    let read = fs::File::open(path).and_then(|file| file.take(MAX_FILE_SIZE).read_to_end(&mut bytes));
-    read.map(|_| bytes).map_err(|cause| Error::in_source(path, cause))
+    Ok(bytes)
 }

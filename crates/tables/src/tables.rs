@@ -24,7 +24,9 @@ impl Tables {
         let own = cpu.map(|cpu| index.tables_of(cpu)).unwrap_or_default();
         let read = |file: &str| {
             let path = folder.join(file);
-            std::fs::read(&path).map_err(|cause| Error::in_store(&path, cause)).map(|bytes| (path, bytes))
+            tachy_files::read_regular(&path, crate::lists::MAX_FILE_SIZE)
+                .map_err(|cause| Error::in_store(&path, cause))
+                .map(|bytes| (path, bytes))
         };
         let tables = own.iter().copied().chain(index.tables.iter().filter(|table| table.cpus.is_none()));
         let files = tables.map(|table| read(&table.file)).collect::<Result<_, _>>()?;

@@ -1,47 +1,47 @@
 //! Unpacking an archive, which may come from anyone: all of it is checked before any of it is written.
 
-use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, BufReader, Read, Seek, Write};
-use std::path::{Component, Path, PathBuf};
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
-use bzip2::bufread::MultiBzDecoder;
+use tachy_files::{Folder, PRIVATE, open_regular};
+use tachy_format::starts_recording;
 use tachy_render::printable;
-use tachy_symbols::cache::{LINKS, linked_folder};
-use tachy_symbols::open_regular;
-use tar::{Archive, Entry, EntryType};
+use tachy_symbols::cache::{Cache, LINKS, linked_folder, parse_build_id};
+use tar::EntryType;
 
-use super::{INNER, SUFFIX};
+use super::entries::{Budget, Entry, inside, walk};
+use super::{INNER, SUFFIX, is_side_part};
 use crate::commands::buildid_cache::cache;
 use crate::notice::notice;
-
-/// The most that may come before an entry's contents. Long names are read into memory.
-const MAX_HEADER_SIZE: u64 = 1 << 20;
 
 pub(super) fn run(path: Option<PathBuf>) -> Result<()> {
     let path = path.map_or_else(the_only_one_here, Ok)?;
     let file = open_regular(&path).with_context(|| format!("cannot read {}", path.display()))?;
     let (cache, refusal) = (cache()?, || format!("{} was not unpacked", path.display()));
-    let contents = Contents::of(&file).with_context(refusal)?;
-    let inner = contents.inner.as_ref().map(Contents::of).transpose().with_context(refusal)?;
-    let builds = inner.as_ref().unwrap_or(&contents).links;
-    if builds == 0 || inner.is_some() && contents.links > 0 {
+    let mut budget = Budget::of(&file)?;
+    let outer = Contents::of(&file, &mut budget).with_context(refusal)?;
+    let inner = outer.inner.as_ref().map(|file| Contents::of(file, &mut budget)).transpose().with_context(refusal)?;
+    let builds = inner.as_ref().unwrap_or(&outer);
+    if builds.links == 0 || inner.as_ref().is_some_and(|inner| outer.links > 0 || inner.inner.is_some()) {
         bail!("{} is not laid out as `tachy archive` and `perf archive` do it, so it was not unpacked", path.display());
     }
+    builds.check(Member::is_of_build, "a build").with_context(refusal)?;
     if inner.is_some() {
-        confirm_replacing(&contents.names)?;
+        outer.check(Member::is_of_recording, "a recording").with_context(refusal)?;
+        confirm_replacing(outer.files.keys())?;
     }
     let into = |folder: &Path| format!("cannot unpack {} into {}", path.display(), folder.display());
-    extract(contents.inner.as_ref().unwrap_or(&file), cache.root()).with_context(|| into(cache.root()))?;
-    notice(format_args!(
-        "unpacked {builds} file{} into {}",
-        if builds == 1 { "" } else { "s" },
-        cache.root().display()
-    ));
+    builds.fill(&cache, outer.inner.as_ref().unwrap_or(&file)).with_context(|| into(cache.root()))?;
+    let plural = if builds.links == 1 { "" } else { "s" };
+    notice(format_args!("unpacked {} file{plural} into {}", builds.links, cache.root().display()));
     if inner.is_some() {
-        extract(&file, Path::new(".")).with_context(|| into(Path::new("this folder")))?;
-        contents.names.iter().for_each(|name| notice(format_args!("unpacked {}", name.display())));
+        outer.put_here(&file).with_context(|| into(Path::new("this folder")))?;
+        outer.files.keys().for_each(|name| notice(format_args!("unpacked {}", name.display())));
     }
     Ok(())
 }
@@ -57,92 +57,125 @@ fn the_only_one_here() -> Result<PathBuf> {
     }
 }
 
-/// Reads as much as its allowance, which its owner renews.
-struct Rationed<'a, R>(R, &'a Cell<u64>);
-
-impl<R: Read> Read for Rationed<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.0.read(buffer)?;
-        self.1.set(self.1.get().checked_sub(count as u64).ok_or(io::Error::other("it has a name of over 1 MiB"))?);
-        Ok(count)
-    }
-}
-
-/// Gives `visit` each entry and its path, unless that leads outside.
-fn walk(mut file: &File, mut visit: impl FnMut(&mut Entry<'_, &mut dyn Read>, &Path) -> Result<()>) -> Result<()> {
-    const DAMAGED: &str = "it is not a whole .tar.bz2 file";
-    file.rewind()?;
-    let allowance = Cell::new(MAX_HEADER_SIZE);
-    let mut input = Rationed(MultiBzDecoder::new(BufReader::new(file)), &allowance);
-    for entry in Archive::new(&mut input as &mut dyn Read).entries()? {
-        let mut entry = entry.context(DAMAGED)?;
-        allowance.set(entry.size().saturating_add(MAX_HEADER_SIZE));
-        let path = inside(&entry.path()?)?;
-        visit(&mut entry, &path)?;
-        io::copy(&mut entry, &mut io::sink()).context(DAMAGED)?;
-        allowance.set(MAX_HEADER_SIZE);
-    }
-    // The checksum comes last.
-    io::copy(&mut input.0.take(MAX_HEADER_SIZE), &mut io::sink()).map(drop).context(DAMAGED)
-}
-
-fn inside(path: &Path) -> Result<PathBuf> {
-    let parts = || path.components().filter(|part| *part != Component::CurDir);
-    ensure!(
-        parts().all(|part| matches!(part, Component::Normal(_))),
-        "its path {} leads outside its folder",
-        path.display()
-    );
-    Ok(parts().collect())
-}
-
 /// What a sound archive has.
 #[derive(Default)]
 struct Contents {
     links: usize,
-    /// What is at its top, but for the inner archive.
-    names: Vec<PathBuf>,
+    /// Its files, but for the inner archive.
+    files: BTreeMap<PathBuf, Member>,
     inner: Option<File>,
 }
 
+#[derive(Clone, Copy)]
+struct Member {
+    size: u64,
+    mode: u32,
+    is_recording: bool,
+}
+
+impl Member {
+    fn is_of_build(&self, path: &Path) -> bool {
+        path.iter().any(|name| parse_build_id(name.as_bytes()).is_some()) && !path.starts_with(LINKS)
+    }
+
+    /// Anything else might be a file that a shell or another program acts on.
+    fn is_of_recording(&self, path: &Path) -> bool {
+        (self.is_recording || is_side_part(path)) && !path.iter().any(|name| name.as_bytes().starts_with(b"."))
+    }
+}
+
+fn target_of(entry: &Entry<'_, '_>) -> io::Result<PathBuf> {
+    Ok(entry.link_name()?.unwrap_or_default().into_owned())
+}
+
+fn check_link(path: &Path, target: &Path) -> Result<()> {
+    let is_sound = path.starts_with(LINKS) && path.iter().count() == 3 && linked_folder(target).is_some();
+    ensure!(is_sound, "its link {} to {} is not one to a build in the cache", path.display(), target.display());
+    Ok(())
+}
+
 impl Contents {
-    fn of(file: &File) -> Result<Self> {
+    fn of(file: &File, budget: &mut Budget) -> Result<Self> {
         let mut contents = Self::default();
         walk(file, |entry, path| {
-            let target = entry.link_name()?.unwrap_or_default().into_owned();
+            let (target, size) = (target_of(entry)?, entry.size());
+            budget.spend(size)?;
             match entry.header().entry_type() {
                 EntryType::Regular if path == Path::new(INNER) => {
                     io::copy(entry, contents.inner.insert(tempfile::tempfile()?))?;
-                    return Ok(());
                 }
-                EntryType::Regular | EntryType::Directory => {}
-                EntryType::Link => _ = inside(&target)?,
+                EntryType::Regular => {
+                    let member = Member { size, mode: entry.header().mode()?, is_recording: starts_recording(entry) };
+                    contents.files.insert(path.into(), member);
+                }
+                // perf's cache has one file under several names.
+                EntryType::Link => {
+                    let lack = || format!("its link {} is to no earlier file", path.display());
+                    let original = *contents.files.get(&inside(&target)?).with_context(lack)?;
+                    budget.spend(original.size)?;
+                    contents.files.insert(path.into(), Member { is_recording: false, ..original });
+                }
                 EntryType::Symlink => {
-                    let is_sound =
-                        path.starts_with(LINKS) && path.iter().count() == 3 && linked_folder(&target).is_some();
-                    ensure!(
-                        is_sound,
-                        "its link {} to {} is not one to a build in the cache",
-                        path.display(),
-                        target.display()
-                    );
+                    check_link(path, &target)?;
                     contents.links += 1;
                 }
+                EntryType::Directory => {}
                 _ => bail!("{} in it is no file, folder or link", path.display()),
             }
-            // perf keeps the folders that a recording was named with, which may well exist here.
-            let is_new =
-                !path.as_os_str().is_empty() && contents.names.last().is_none_or(|last| !path.starts_with(last));
-            contents.names.extend((is_new && contents.links == 0).then(|| path.to_owned()));
             Ok(())
         })?;
         Ok(contents)
     }
+
+    fn check(&self, belongs: fn(&Member, &Path) -> bool, whole: &str) -> Result<()> {
+        let stray = self.files.iter().find(|(path, member)| !belongs(member, path));
+        stray.map_or(Ok(()), |(path, _)| bail!("{} in it is no part of {whole}", path.display()))
+    }
+
+    /// The archive is read again, and its owner may have changed it since it was checked.
+    fn checked(&self, path: &Path, size: u64) -> Result<&Member> {
+        self.files
+            .get(path)
+            .filter(|member| member.size >= size)
+            .context("it has changed meanwhile, or has a name twice")
+    }
+
+    fn fill(&self, cache: &Cache, file: &File) -> Result<()> {
+        walk(file, |entry, path| {
+            let target = target_of(entry)?;
+            match entry.header().entry_type() {
+                EntryType::Regular => cache.put_file(path, self.checked(path, entry.size())?.mode, entry)?,
+                EntryType::Link => {
+                    let original = Folder::open(cache.root())?.place(inside(&target)?, None)?.open_regular()?;
+                    cache.put_file(path, self.checked(path, original.metadata()?.len())?.mode, original)?;
+                }
+                EntryType::Symlink => check_link(path, &target).and_then(|()| Ok(cache.put_link(path, &target)?))?,
+                _ => {}
+            }
+            Ok(())
+        })
+    }
+
+    /// perf keeps the folders that a recording was named with.
+    fn put_here(&self, file: &File) -> Result<()> {
+        let here = Folder::open(Path::new("."))?;
+        walk(file, |entry, path| {
+            if entry.header().entry_type().is_file() && path != Path::new(INNER) {
+                self.checked(path, entry.size())?;
+                let mut draft = here.place(path, Some(0o700))?.draft(PRIVATE)?;
+                io::copy(entry, &mut draft.file)?;
+                // Readers take that for the time of the recording.
+                let time = SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(entry.header().mtime()?));
+                time.map_or(Ok(()), |time| draft.file.set_modified(time))?;
+                draft.keep()?;
+            }
+            Ok(())
+        })
+    }
 }
 
-fn confirm_replacing(names: &[PathBuf]) -> Result<()> {
-    let there: Vec<_> =
-        names.iter().filter(|name| name.symlink_metadata().is_ok()).map(|it| it.to_string_lossy()).collect();
+fn confirm_replacing<'a>(names: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
+    let there: Vec<_> = names.filter(|name| name.symlink_metadata().is_ok()).map(|it| it.to_string_lossy()).collect();
     if there.is_empty() {
         return Ok(());
     }
@@ -154,13 +187,4 @@ fn confirm_replacing(names: &[PathBuf]) -> Result<()> {
         "nothing was unpacked; move {there} away, or unpack in another folder"
     );
     Ok(())
-}
-
-fn extract(file: &File, folder: &Path) -> Result<()> {
-    fs::create_dir_all(folder)?;
-    walk(file, |entry, path| {
-        // This replaces a file rather than writes into it, and refuses a folder that a link has led outside.
-        let is_wanted = path != Path::new(INNER) && !entry.header().entry_type().is_dir();
-        Ok(if is_wanted { entry.unpack_in(folder).map(drop) } else { Ok(()) }?)
-    })
 }

@@ -4,12 +4,11 @@ mod markers;
 mod place;
 mod recorded;
 
-use std::ffi::{OsStr, OsString};
-use std::io::Read;
+use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 pub(crate) use place::cache;
 pub(crate) use recorded::{keep_files_of, keep_vdso, loader_for};
 use tachy_render::inspect::build_id_text;
@@ -21,13 +20,14 @@ use crate::config::Config;
 use crate::exit::Exit;
 use crate::flags::Action::{Attached, Path as PathValue, Refused, Switch, Toggle, Value};
 use crate::flags::{self, Flag, Usage, UsageError, flag, number, table};
+use crate::input::{FORCE_HELP, Input};
+use crate::list_file;
 use crate::notice::notice;
 use crate::terminal::print;
 
 pub(crate) const USAGE: Usage =
     Usage { name: "buildid-cache", operands: "", summary: "Keep copies of programs and libraries by build id" };
 
-const MAX_LIST_SIZE: u64 = 16 << 20;
 /// As `--debuginfod`'s value: the servers in `DEBUGINFOD_URLS`.
 const SYSTEM_SERVERS: &str = "system";
 
@@ -43,6 +43,7 @@ struct Options {
     servers: Option<String>,
     pid: Option<i32>,
     verbose: bool,
+    is_forced: bool,
 }
 
 #[rustfmt::skip]
@@ -57,33 +58,10 @@ const FLAGS: &[Flag<Options>] = &[
     flag("M missing", PathValue("FILE", |o, path| o.missing = Some(path)), "List the builds that this recording names and the cache lacks"),
     flag("debuginfod", Attached("URLS", |o, v| { o.servers = Some(v.unwrap_or(SYSTEM_SERVERS).into()); Ok(()) }), "Download the debug files of what is added [DEBUGINFOD_URLS]"),
     flag("target-ns", Value("PID", |o, v| number(v).map(|pid| o.pid = Some(pid))), "Take paths as this process sees them"),
-    flag("f force", Switch(|_| ()), "Read a recording that another user owns, which is always done"),
+    flag("f force", Switch(|o| o.is_forced = true), FORCE_HELP),
     flag("v verbose", Toggle(|o, on| o.verbose = on), "Say what is done"),
     flag("k kcore", Refused, "a copy of the kernel's memory serves to decode Intel PT and CoreSight; tachy reads kernel code from vmlinux"),
 ];
-
-/// The items of one of perf's lists: they are separated by commas, and `file://NAME` stands for that file's lines.
-pub(crate) fn list_items(list: &OsStr) -> Result<Vec<OsString>> {
-    let mut items = Vec::new();
-    for item in list.as_bytes().split(|byte| *byte == b',') {
-        let Some(name) = item.strip_prefix(b"file://").map(OsStr::from_bytes) else {
-            items.push(OsStr::from_bytes(item).to_owned());
-            continue;
-        };
-        let mut text = Vec::new();
-        let read = std::fs::File::open(name).and_then(|file| file.take(MAX_LIST_SIZE + 1).read_to_end(&mut text));
-        let size = read.with_context(|| format!("cannot read {}", name.display()))?;
-        ensure!(
-            size as u64 <= MAX_LIST_SIZE && !text.contains(&0),
-            "{} is not a list in plain text of up to 16 MiB",
-            name.display()
-        );
-        let lines = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text).split(|byte| *byte == b'\n');
-        items.extend(lines.map(|line| OsStr::from_bytes(line.trim_ascii()).to_owned()));
-    }
-    items.retain(|item| !item.is_empty());
-    Ok(items)
-}
 
 pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     let mut options = Options::default();
@@ -105,7 +83,8 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     if options.purges_all {
         keeper.purge_all().with_context(|| format!("cannot empty {}", keeper.cache.root().display()))?;
     }
-    let exit = missing.as_ref().map_or(Ok(Exit::SUCCESS), |path| recorded::print_missing(path, &keeper.cache))?;
+    let recording = missing.clone().map(|path| Input::at(path).forced(options.is_forced));
+    let exit = recording.map_or(Ok(Exit::SUCCESS), |input| recorded::print_missing(input, &keeper.cache))?;
     is_done &= keeper.each(update, "update", |path| keeper.store(path, "updated", Cache::update))?;
     Ok(if is_done { exit } else { Exit::FAILURE })
 }
@@ -145,7 +124,7 @@ impl Keeper<'_> {
     fn each(&self, lists: &[PathBuf], verb: &str, act: impl Fn(&Path) -> Result<()>) -> Result<bool> {
         let mut is_done = true;
         for list in lists {
-            for path in list_items(list.as_os_str())? {
+            for path in list_file::items(list.as_os_str())? {
                 let result = act(path.as_ref());
                 is_done &=
                     result.map_err(|cause| notice(format_args!("cannot {verb} {}: {cause:#}", path.display()))).is_ok();

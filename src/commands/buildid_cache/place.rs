@@ -6,9 +6,9 @@ use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use rustix::fs::{Mode, OFlags, ResolveFlags};
+use tachy_files::{open_in_root, open_regular};
+use tachy_symbols::Settings;
 use tachy_symbols::cache::Cache;
-use tachy_symbols::{Settings, open_regular, reopen_regular};
 
 /// What perf's config file names to switch the cache off.
 pub(super) const NOWHERE: &str = "/dev/null";
@@ -31,10 +31,7 @@ pub(super) fn root_of(pid: i32) -> PathBuf {
 /// Opens a regular file as a process sees it, or else as this one does, and gives its path without links.
 pub(super) fn open(path: &Path, pid: Option<i32>) -> io::Result<(File, PathBuf)> {
     let Some(root) = pid.map(root_of) else { return Ok((open_regular(path)?, path.canonicalize()?)) };
-    let flags = OFlags::PATH | OFlags::CLOEXEC;
-    let folder = rustix::fs::open(&root, flags, Mode::empty())?;
-    // An absolute link in a container leads to the container's file.
-    let file = reopen_regular(&rustix::fs::openat2(folder, path, flags, Mode::empty(), ResolveFlags::IN_ROOT)?.into())?;
+    let file = open_in_root(&root, path)?;
     let real = std::fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
     Ok((file, Path::new("/").join(real.strip_prefix(root.read_link()?).unwrap_or(&real))))
 }

@@ -26,7 +26,7 @@ pub(crate) fn loader_for(header: &Header, settings: Settings) -> Loader {
 
 /// Copies every file that a finished recording lists, and that is still there, into the cache.
 pub(crate) fn keep_files_of(recording: &Path) -> Result<()> {
-    let recording = Input::at(recording.into()).open()?;
+    let recording = Input::at(recording.into()).forced(true).open()?;
     let listed = recording.header().features.build_ids.iter();
     keep(recording.header(), listed.map(|entry| (&entry.path[..], &entry.id[..])))
 }
@@ -48,8 +48,7 @@ fn keep<'a>(header: &Header, files: impl Iterator<Item = (&'a [u8], &'a [u8])>) 
 }
 
 /// Lists the builds that a recording names and the cache lacks.
-pub(super) fn print_missing(path: &Path, cache: &Cache) -> Result<Exit> {
-    let mut input = Input::at(path.into());
+pub(super) fn print_missing(mut input: Input, cache: &Cache) -> Result<Exit> {
     let session = input.session(&SymbolOptions::default())?;
     let listed = session.header().features.build_ids.iter().map(|it| (it.path.clone(), it.id.clone()));
     let mut files: BTreeSet<_> = listed.collect();

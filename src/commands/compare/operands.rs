@@ -1,8 +1,7 @@
 //! Whether the operands are commands or saved runs.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
@@ -11,9 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use tachy_render::compare::MAX_SIDES;
 
 use crate::flags::UsageError;
-
-/// How a recording starts, in either byte order.
-const MAGICS: [&[u8; 8]; 2] = [b"PERFILE2", b"2ELIFREP"];
+use crate::notice::shell_word;
 
 pub(super) enum Operands {
     Commands(Vec<OsString>),
@@ -48,14 +45,11 @@ impl Operands {
 }
 
 fn is_recording(path: &Path) -> bool {
-    let has_magic = || {
-        let mut start = [0; 8];
-        File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && MAGICS.contains(&&start)
-    };
+    let has_magic = || tachy_files::open_regular(path).is_ok_and(tachy_format::starts_recording);
     // So that a missing or damaged recording is reported as that, not run.
     let is_named_so = path.extension().is_some_and(|extension| extension == "data");
     match path.metadata() {
-        Ok(found) => is_named_so || found.file_type().is_fifo() || (found.is_file() && has_magic()),
+        Ok(found) => is_named_so || found.file_type().is_fifo() || has_magic(),
         Err(_) => is_named_so && !path.as_os_str().as_bytes().contains(&b' '),
     }
 }
@@ -63,7 +57,11 @@ fn is_recording(path: &Path) -> bool {
 /// A recording, or all those in a folder but the hidden ones and the `.old` ones that recording again leaves.
 fn side(operand: &OsStr) -> Result<SavedSide> {
     let (path, name) = (Path::new(operand), operand.display().to_string());
-    ensure!(path.exists(), "{name} does not exist; make it with `tachy stat record -r 10 -o {name} COMMAND`");
+    ensure!(
+        path.exists(),
+        "{name} does not exist; make it with `tachy stat record -r 10 -o {} COMMAND`",
+        shell_word(&name)
+    );
     // With a file named `data`, it is one recording in the directory form.
     if !path.is_dir() || path.join("data").is_file() {
         return Ok(SavedSide { name, paths: vec![path.into()] });

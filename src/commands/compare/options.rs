@@ -10,7 +10,7 @@ use tachy_events::EventList;
 use super::USAGE;
 use crate::flags::Action::{Switch, Value};
 use crate::flags::{self, Flag, UsageError, flag, number, table};
-use crate::input::{SYMBOL_FLAGS, SymbolOptions};
+use crate::input::{FORCE_HELP, SYMBOL_FLAGS, SymbolOptions};
 
 /// Every run's values are kept.
 pub(super) const MAX_RUNS: usize = 100_000;
@@ -25,6 +25,7 @@ pub(super) struct Options {
     fail_above: Option<f64>,
     pub functions: bool,
     pub quiet: bool,
+    pub is_forced: bool,
     pub symbols: SymbolOptions,
     pub running: Running,
 }
@@ -49,6 +50,7 @@ const FLAGS: &[Flag<Options>] = &[
     flag("confidence", Value("N%", |o, v| set(&mut o.confidence, confidence(v))), "The chance that all intervals hold together [95%]"),
     flag("json", Switch(|o| o.json = true), "Print JSON, with every run's values"),
     flag("markdown", Switch(|o| o.markdown = true), "Print Markdown, for a pull request"),
+    flag("f force", Switch(|o| o.is_forced = true), FORCE_HELP),
     flag("q quiet", Switch(|o| o.quiet = true), "Show no progress"),
 ];
 

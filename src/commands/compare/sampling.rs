@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -63,7 +62,7 @@ impl Sampling {
         if summary.command_escaped {
             caveats.note("Some samples are missing: the kernel stops sampling at a setuid or unreadable program.");
         }
-        let mut input = Input::at(path);
+        let mut input = Input::at(path).forced(true);
         let recording = input.open()?;
         Sampled::read(input.session_of(recording, self.symbols.clone()), &input, true, caveats)
     }
@@ -75,6 +74,6 @@ fn copy_kallsyms(folder: &Path) -> Option<PathBuf> {
     // Addresses are hidden all or none, and the first few may be zero anyway.
     let mut start = lines.fill_buf().ok()?.split(|byte| *byte == b'\n');
     start.find(|line| line.iter().take_while(|byte| **byte != b' ').any(|digit| *digit != b'0'))?;
-    let mut copy = File::options().write(true).create_new(true).mode(0o600).open(&path).ok()?;
+    let mut copy = tachy_files::Place::of(&path).ok()?.create(tachy_files::PRIVATE).ok()?;
     io::copy(&mut lines, &mut copy).ok().map(|_| path)
 }

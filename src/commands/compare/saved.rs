@@ -101,7 +101,7 @@ fn common_measures(sides: &[Side], caveats: &mut Caveats) -> Result<Vec<Measure>
 impl Reader<'_> {
     /// Adds a file's runs to a side, and gives its configuration.
     fn read(&mut self, path: &Path, side: &mut Side) -> Result<Tags> {
-        let mut input = Input::at(path.into());
+        let mut input = Input::at(path.into()).forced(self.options.is_forced);
         let (recording, name) = (input.open()?, input.name());
         // A pipe says what it holds only in its records, and cannot be opened twice.
         let has_counts = recording.header().features.stat

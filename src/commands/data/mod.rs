@@ -4,15 +4,15 @@ use std::ffi::OsString;
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use tachy_analysis::RunError;
 use tachy_export::write_perf_json;
 
-use super::export::destination::Destination;
+use crate::destination::Destination;
 use crate::exit::Exit;
 use crate::flags::Action::{Path, Refused, Toggle};
 use crate::flags::{self, Flag, Usage, UsageError, flag, suggestion, table};
-use crate::input::{INPUT_FLAGS, Input, Itrace, SYMBOL_FLAGS, SymbolOptions, file_facts, output_failure};
+use crate::input::{INPUT_FLAGS, Input, Itrace, SYMBOL_FLAGS, SymbolOptions, file_facts};
 use crate::notice::notice;
 
 pub(crate) const USAGE: Usage = Usage { name: "data", operands: "convert", summary: "Convert a recording to JSON" };
@@ -33,7 +33,11 @@ const FLAGS: &[Flag<Options>] = &[
         "The file to write; - is standard output",
     )
     .differs("copies of stacks are unwound, a cut stack ends in [truncated], and text outside ASCII is kept"),
-    flag("f force", Toggle(|o, on| o.replaces = on), "Replace that file if it exists"),
+    flag(
+        "f force",
+        Toggle(|o, on| o.replaces = on),
+        "Replace that file if it exists, and read a recording that another user owns",
+    ),
     flag("v verbose", Toggle(|o, on| o.verbose = on), "Name every file whose symbols are missing"),
     flag(
         "to-ctf",
@@ -73,7 +77,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         }
         None => bail!(UsageError("say what to do, as in `tachy data convert --to-json FILE`".into())),
     };
-    input.verbose = options.verbose;
+    (input.verbose, input.is_forced) = (options.verbose, options.replaces);
     convert(options, input, &symbols)
 }
 
@@ -84,12 +88,9 @@ fn convert(options: Options, mut input: Input, symbols: &SymbolOptions) -> Resul
         bail!("{} exists; replace it with --force, or name another file", path.display());
     }
     let session = Itrace::default().prepare(input.session(symbols)?, false)?;
-    let (facts, destination) =
-        (file_facts(&input, session.recording()), Destination::open(Some(&path), &input, false)?);
-    let failure = |error| match destination.path() {
-        Some(path) => anyhow!("cannot write {}: {error}; choose another place with --to-json", path.display()),
-        None => output_failure(error),
-    };
+    let facts = file_facts(&input, session.recording());
+    let destination = Destination::open(&path, "choose another place with --to-json", input.paths())?;
+    let failure = |error| destination.failure(error);
     let mut out = BufWriter::new(&destination.file);
     let (samples, summary) = write_perf_json(session, &facts, &mut out).map_err(|error| match error {
         RunError::Output(cause) => failure(cause),

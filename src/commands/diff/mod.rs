@@ -118,7 +118,7 @@ impl Request {
             "{} does not exist; name two recordings, or run `tachy record` twice, which keeps the first as perf.data.old",
             path.display()
         );
-        let mut input = Input::at(path);
+        let mut input = Input::at(path).forced(self.options.is_forced);
         (input.quiet, input.verbose) = (self.options.quiet, self.options.verbose);
         apply(INPUT_FLAGS, &mut input, &self.options.for_input)?;
         Ok(input)

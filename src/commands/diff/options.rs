@@ -23,6 +23,7 @@ pub(super) struct Options {
     relative: Option<bool>,
     pub dumps: bool,
     pub quiet: bool,
+    pub is_forced: bool,
     pub verbose: bool,
     /// Arguments for the tables that other commands share, which have other letters here.
     pub for_filter: Vec<String>,
@@ -60,7 +61,7 @@ pub(super) const FLAGS: &[Flag<Options>] = &[
         .differs("it names every missing file, and adds no addresses to rows"),
     flag("D dump-raw-trace", Switch(|o: &mut Options| o.dumps = true), "Show every record of each file, in place of the table")
         .differs("no table follows the records"),
-    flag("f force", Switch(|_| ()), "Read a file that another user owns, which is always done"),
+    flag("f force", Switch(|o| o.is_forced = true), crate::input::FORCE_HELP),
     flag("jobs", Value("N", |o, text| pass(&mut o.for_input, "jobs", text)), "Worker threads; the output is the same for any number [one a CPU]"),
     flag("d dsos", Value("FILES", |o, text| pass(&mut o.for_filter, "dsos", text)), "Only code in these programs and libraries"),
     flag("C comms", Value("NAMES", |o, text| pass(&mut o.for_filter, "comms", text)), "Only threads with these names"),

@@ -1,13 +1,11 @@
 //! `tachy export`.
 
-pub(super) mod destination;
 mod options;
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
 
 use anyhow::{Result, anyhow, ensure};
-use destination::Destination;
 use options::{FLAGS, Format, Options};
 use tachy_analysis::profile::{FrameKey, Grouping, Key, Profile, Query};
 use tachy_analysis::shape::Shape;
@@ -16,6 +14,7 @@ use tachy_export::{By, Export, FlameGraph, ParquetWriter, Written};
 use tachy_format::{Operation, SampleType};
 use tachy_trust::Trust;
 
+use crate::destination::Destination;
 use crate::exit::Exit;
 use crate::flags::{self, Usage, table};
 use crate::input::{
@@ -59,8 +58,11 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     input.allow_several(&symbols, itrace, options.is_about_memory)?;
 
     let session = itrace.prepare(input.session(&symbols)?, options.is_about_memory)?;
-    let is_binary = format == Format::Parquet || options.compresses(format);
-    let destination = Destination::open(options.output.as_deref(), &input, is_binary)?;
+    let path = options.output.as_deref().unwrap_or("-".as_ref());
+    let destination = Destination::open(path, "choose another place with -o", input.paths())?;
+    if format == Format::Parquet || options.compresses(format) {
+        destination.refuse_terminal()?;
+    }
     let job = Job { input, filter, options, format, destination };
     let query = job.query(&session, shape)?;
     if format == Format::Parquet { job.write_rows(session, query) } else { job.write_stacks(session, query) }

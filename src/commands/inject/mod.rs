@@ -23,7 +23,7 @@ use super::repair::check_apart;
 use crate::exit::Exit;
 use crate::flags::Usage;
 use crate::input::{Input, SymbolOptions, file_facts, output_failure};
-use crate::notice::{notice, warning};
+use crate::notice::{notice, shell_word, warning};
 
 pub(crate) const USAGE: Usage =
     Usage { name: "inject", operands: "", summary: "Copy a recording, adding build ids or JIT-compiled code" };
@@ -51,7 +51,8 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         check_apart(source, &path)?;
     }
     if source.join("kcore_dir").is_dir() {
-        warning(format_args!("{0}/kcore_dir is not copied; give perf --kallsyms {0}/kcore_dir/kallsyms", input.name()));
+        let list = shell_word(format_args!("{}/kcore_dir/kallsyms", input.name()));
+        warning(format_args!("{}/kcore_dir is not copied; give perf --kallsyms {list}", input.name()));
     }
     let output = if path == Path::new("-") { Output::stdout() } else { Output::open(&path) }.map_err(unwritable)?;
     let (name, is_pipe, never) = (output.name().to_owned(), output.is_stream(), AtomicBool::new(false));

@@ -8,7 +8,6 @@ use tachy_rewrite::{BuildIds, Changes};
 use tachy_symbols::cache::parse_build_id;
 
 use super::USAGE;
-use crate::commands::buildid_cache::list_items;
 use crate::commands::record::values::compression;
 use crate::flags::Action::{Attached, Path, Refused, Switch, Toggle, Value};
 use crate::flags::{self, Flag, UsageError, flag, table};
@@ -37,7 +36,7 @@ const FLAGS: &[Flag<Options>] = &[
         .differs("the mappings of the kernel and of generated code stay too, and so do those of branches and data addresses"),
     flag("mmap2-buildid-all", Toggle(|o, on| o.styles[2] = on), "Put build ids in all mappings"),
     flag("known-build-ids", Value("'ID PATH,...'", add_known), "The ids to give these paths; file://NAME reads one from each line")
-        .differs("an entry that is not an id and a path is an error, where perf passes over it; a file that tachy identified while recording keeps that id beside the given one"),
+        .differs("an entry that is not an id and a path is an error, where perf passes over it"),
     flag("j jit", Toggle(|o: &mut Options, on| o.changes.jit = on), "Add the code in jitdump files, as ELF files beside them")
         .differs("-k 1 is needed only where addresses are used again, and the lines of V8 and LLVM are not 64 bytes late"),
     flag("s sched-stat", Toggle(|o: &mut Options, on| o.changes.merges_sleeps = on), "Give sched_switch samples the length of the wait that followed")
@@ -54,7 +53,7 @@ const FLAGS: &[Flag<Options>] = &[
 ];
 
 fn add_known(options: &mut Options, list: &str) -> Result<()> {
-    for item in list_items(list.as_ref())? {
+    for item in crate::list_file::items(list.as_ref())? {
         let bytes = item.as_encoded_bytes().trim_ascii();
         let (id, path) = bytes.split_at(bytes.iter().position(u8::is_ascii_whitespace).unwrap_or(0));
         let id = parse_build_id(id).with_context(|| {

@@ -65,7 +65,8 @@ impl Common {
         let identity = |path: &std::path::Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
         let message = format!("--output {} is the recording; name another file", path.display());
         ensure!(identity(path).is_none_or(|it| Some(it) != identity(self.reading.input.path())), UsageError(message));
-        self.destination.file = Some(File::create(path).with_context(|| format!("cannot write {}", path.display()))?);
+        self.destination.file =
+            Some(tachy_files::overwrite(path).with_context(|| format!("cannot write {}", path.display()))?);
         Ok(())
     }
 

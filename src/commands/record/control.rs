@@ -1,8 +1,8 @@
 //! `--control`, of `record` and `stat`: its value, and what is said of its commands.
 
 use std::fs::File;
+use std::io::ErrorKind;
 use std::os::fd::BorrowedFd;
-use std::os::unix::fs::FileTypeExt;
 
 use anyhow::{Context, Result, bail, ensure};
 use tachy_analysis::Events;
@@ -28,12 +28,15 @@ fn connect(text: &str) -> Result<Control> {
     Ok(Control::new(open(commands)?, (!acks.is_empty()).then(|| open(acks)).transpose()?))
 }
 
-/// Having both ends keeps the open from waiting, and lets clients come and go.
 fn fifo(path: &str) -> Result<File> {
-    let kind =
-        std::fs::metadata(path).with_context(|| format!("cannot find {path}, which mkfifo would make"))?.file_type();
-    ensure!(kind.is_fifo(), "{path} is not a FIFO; make one with mkfifo");
-    File::options().read(true).write(true).open(path).with_context(|| format!("cannot open {path}"))
+    match tachy_files::open_fifo(path.as_ref()) {
+        Ok(Some(fifo)) => Ok(fifo),
+        Ok(None) => bail!("{path} is not a FIFO; make one with mkfifo"),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            bail!("cannot find {path}, which mkfifo would make: {error}")
+        }
+        Err(error) => bail!("cannot open {path}: {error}"),
+    }
 }
 
 /// A descriptor that this process was started with.

@@ -137,7 +137,7 @@ fn load(
 
 fn reread(request: &Request, query: Query, watch: &dyn Fn(Progress)) -> Result<Profile> {
     let Request { input, symbols, filter, options } = request;
-    let session = input.session_of(Input::at(input.path().into()).open()?, symbols.settings()?);
+    let session = input.session_of(Input::at(input.path().into()).forced(input.is_forced).open()?, symbols.settings()?);
     // The memory views count each access of a hardware trace once, whatever events the table was given.
     let session = if query.accesses.is_some() { session } else { options.prepare(session)? };
     watch(session.progress());

@@ -1,12 +1,11 @@
 //! `report --html`, and the pages of `profile` and `diff`.
 
-mod destination;
 mod passes;
 
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
-pub(crate) use destination::Destination;
 use passes::Passes;
 use tachy_analysis::profile::Grouping;
 use tachy_analysis::shape::Shape;
@@ -16,6 +15,7 @@ use tachy_page::{Extras, Memory, Page, queries};
 use super::Request;
 use super::defaults::Defaults;
 use super::options::Options;
+use crate::destination::Destination;
 use crate::exit::Exit;
 use crate::flags::UsageError;
 use crate::input::{FilterOptions, Input, SymbolOptions};
@@ -26,11 +26,16 @@ pub(super) fn show(Request { mut input, symbols, filter, mut options }: Request)
     // The config file's keys shape the table too.
     options.defaults = Defaults { relative: options.defaults.relative, ..Defaults::default() };
     options.branches = Some(false);
-    let destination = Destination::new(&options.html.take().unwrap_or_default(), [input.path()])?;
+    let destination = destination(&options.html.take().unwrap_or_default(), input.paths())?;
     let mut passes = Passes::new(&mut input, &symbols, &filter, &options)?;
     let read = passes.read_stacks()?;
     save(&page_of(&mut passes, &read, &options)?, destination, options.quiet)?;
     Ok(read.conclude(&input))
+}
+
+/// Where a page goes, which is checked before any long work.
+pub(crate) fn destination<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<Destination> {
+    Destination::open(path, "give --html another file, such as profile.html", inputs)
 }
 
 /// Writes the page of a recording whose warnings have been given already.
@@ -51,7 +56,7 @@ pub(crate) fn write_difference(
     shape: Shape,
     output: &Path,
 ) -> Result<Exit> {
-    let destination = Destination::new(output, [old.path(), new.path()])?;
+    let destination = destination(output, [old.path(), new.path()])?;
     let mut options = Options::default();
     (options.shape, options.branches, options.verbose) = (shape, Some(false), new.verbose);
     let read = |input: &mut Input| Passes::new(input, symbols, filter, &options)?.read_stacks();
@@ -128,11 +133,11 @@ fn page_of(passes: &mut Passes<'_>, read: &passes::Read, options: &Options) -> R
 }
 
 fn save(page: &Page, destination: Destination, is_quiet: bool) -> Result<()> {
-    let name = destination.name();
-    destination.write(page.html.as_bytes())?;
+    (&destination.file).write_all(page.html.as_bytes()).map_err(|error| destination.failure(error))?;
+    destination.finish()?;
     if !is_quiet {
         page.cuts.iter().for_each(warning);
-        if let Some(name) = name {
+        if let Some(name) = destination.path().map(Path::display) {
             notice(format_args!("wrote {name} ({:.1} MB); open it in a browser", page.html.len() as f64 / 1e6));
         }
     }

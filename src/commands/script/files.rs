@@ -1,11 +1,11 @@
 //! `script --per-event-dump`.
 
-use std::fs::{self, File};
-use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use tachy_analysis::Events;
+use tachy_files::{ORDINARY, Place};
 use tachy_render::printable;
 use tachy_render::script::EventFile;
 
@@ -27,11 +27,9 @@ pub(super) fn paths(input: &Input, events: &Events) -> Vec<PathBuf> {
 }
 
 /// Makes the file anew, so that a link or FIFO in its place is not written to.
-pub(super) fn create(path: &PathBuf) -> Result<File> {
-    let removed =
-        fs::remove_file(path).or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) });
-    removed
-        .and_then(|()| File::create_new(path))
+pub(super) fn create(path: &Path) -> Result<File> {
+    Place::of(path)
+        .and_then(|place| place.recreate(ORDINARY))
         .with_context(|| format!("--per-event-dump: cannot write {}", path.display()))
 }
 

@@ -142,7 +142,7 @@ fn write_samples(input: &Input, script: Script, request: &Request) -> Result<Exi
     }
     write_header(input, script.session(), request)?;
     let paths = if request.has_event_files { files::paths(input, script.session().events()) } else { Vec::new() };
-    let event_files = paths.iter().map(files::create).collect::<Result<_>>()?;
+    let event_files = paths.iter().map(|path| files::create(path)).collect::<Result<_>>()?;
     let outcome = script.write(standard_output()?, event_files).map_err(|error| input.failure(error))?;
     crate::terminal::print(&files::summary(&paths, &outcome.files))?;
     Ok(input.conclude(&outcome.summary, outcome.shortfalls))

@@ -25,7 +25,7 @@ const USAGE: Usage =
 #[rustfmt::skip]
 const FLAGS: &[Flag<Input>] = &[
     flag("i input", Path("FILE", |o, path| o.path = Some(path)), "the recording; - is standard input (default: perf.data)"),
-    flag("f force", Switch(|_| ()), "read a file that another user owns, which is always done"),
+    flag("f force", Switch(|o| o.is_forced = true), "read a recording that another user owns"),
 ];
 
 pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {

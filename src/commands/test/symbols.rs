@@ -4,7 +4,8 @@ use std::io::{BufWriter, Read, Write};
 
 use anyhow::{Context, Result, ensure};
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
-use tachy_symbols::{Loader, RecordedKernel, Request, Settings, open_regular};
+use tachy_files::open_regular;
+use tachy_symbols::{Loader, RecordedKernel, Request, Settings};
 
 use super::{Finding, Options};
 

@@ -59,7 +59,7 @@ fn record(options: &Options, args: &[OsString]) -> Result<Exit> {
 
 fn replay(options: &Options) -> Result<Exit> {
     options.check_for_replay()?;
-    let mut input = Input::default();
+    let mut input = Input::default().forced(options.is_forced);
     (input.path, input.verbose) = (options.input.clone(), options.verbose);
     let recording = input.open()?;
     let session = output::session(recording, SymbolOptions::default().settings()?);

@@ -37,6 +37,7 @@ pub(super) struct Options {
     pub input: Option<PathBuf>,
     pub output: Option<PathBuf>,
     pub verbose: bool,
+    pub is_forced: bool,
     /// The settings as the config left them.
     configured: Settings,
 }
@@ -85,7 +86,7 @@ const FLAGS: &[Flag<Options>] = &[
     flag("i input", Path("FILE", |o, path| o.input = Some(path)), "Show a recording of `trace record`; - is standard input"),
     flag("o output", Path("FILE", |o, path| o.output = Some(path)), "Write here, not to standard error"),
     flag("v verbose", Switch(|o| o.verbose = true), "Say which events are opened, and list all files that lack symbols"),
-    flag("f force", Switch(|_| ()), "Read a file that another user owns, which is always done"),
+    flag("f force", Switch(|o| o.is_forced = true), crate::input::FORCE_HELP),
     flag("sort-events", Switch(|_| ()), "Put events in time order, which is always done"),
     flag::<Options>("proc-map-timeout", Value("MS", |_, v| number::<u32>(v).map(drop)), "No effect: a process's mappings are always read in full")
         .differs("mappings are always read in full"),

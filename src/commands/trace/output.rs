@@ -1,14 +1,14 @@
 //! Running a tracer over a recording, and writing what it makes.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::os::fd::AsFd;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use tachy_analysis::{Batch, Delivery, RunError, Session, Summary, Worker};
+use tachy_files::Target;
 use tachy_format::Recording;
 use tachy_syscalls::{Gaps, Tracer};
 
@@ -50,14 +50,14 @@ impl Output {
     /// Standard error, or a file. As in perf, one that is there already is moved to `PATH.old`.
     pub fn open(path: Option<&Path>) -> Result<Self> {
         let Some(path) = path else { return Ok(Self(io::stderr().as_fd().try_clone_to_owned()?.into())) };
-        let open = || {
-            let is_systems = path.starts_with("/dev") && !path.starts_with("/dev/shm") || path.starts_with("/proc");
-            let is_displaced = |it: fs::Metadata| it.is_symlink() || it.is_file() && it.len() > 0;
-            if !is_systems && fs::symlink_metadata(path).is_ok_and(is_displaced) {
-                fs::rename(path, path.with_added_extension("old"))?;
+        let open = || match Target::displacing(path)? {
+            Target::Stream(stream) => Ok(stream),
+            Target::File(place) => {
+                if place.metadata()?.is_some_and(|it| it.is_symlink() || it.is_file() && it.len() > 0) {
+                    place.move_to(&place.with_added_extension("old"))?;
+                }
+                tachy_files::append(path)
             }
-            let follow = if is_systems { 0 } else { libc::O_NOFOLLOW };
-            File::options().append(true).create(true).custom_flags(follow | libc::O_NOCTTY).open(path)
         };
         open().map(Self).with_context(|| format!("cannot write {}; name another file with -o", path.display()))
     }

@@ -129,6 +129,18 @@ fn known_ids_are_read_as_people_type_them() {
 }
 
 #[test]
+fn a_known_id_takes_the_place_of_the_one_in_a_mapping() {
+    let home = with_program();
+    let (app, id) = (home.path("app").display().to_string(), super::build_id(&home, "app"));
+    home.sh("perf record -e cpu-clock:u -o file ./app; perf inject --mmap2-buildid-all -i file >pipe; rm app");
+    for (style, input) in [("-b", "file"), ("--buildid-all", "pipe"), ("-B", "pipe"), ("--mmap2-buildid-all", "file")] {
+        home.sh(&format!("perf inject {style} --known-build-ids 'abcd0123 {app}' -i {input} -o copy"));
+        let text = home.sh("perf buildid-list -i copy; perf script -i copy --show-mmap-events");
+        assert!(text.contains("abcd0123") && !text.contains(&id) && text.contains("busy_leaf"), "{style}: {text}");
+    }
+}
+
+#[test]
 fn kept_names_follow_their_mappings_from_inodes_to_ids() {
     let home = with_program();
     home.sh("perf record -B -e cpu-clock:u -o perf.data ./app");

@@ -2,9 +2,11 @@
 
 mod archive;
 mod cache;
+mod guards;
 mod inject;
 mod jit;
 mod json;
+mod names;
 mod runtimes;
 mod stock_perf;
 

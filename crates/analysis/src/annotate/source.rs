@@ -7,7 +7,8 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use hashbrown::HashMap;
-use tachy_symbols::{Binary, open_regular};
+use tachy_files::open_regular;
+use tachy_symbols::Binary;
 
 use super::{Options, Place, Warning};
 

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use hashbrown::HashSet;
+use tachy_files::open_regular;
 use tachy_format::note::KEEPS_SYMBOLS;
 use tachy_format::{AttrFlags, Header, Record};
 use tachy_symbols::jit::{Folder, Listing, Load, is_dump_path};
-use tachy_symbols::open_regular;
 use tachy_tasks::{Generated, Tasks, is_generated};
 
 const CLOCK_MONOTONIC: i32 = 1;

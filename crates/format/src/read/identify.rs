@@ -1,5 +1,7 @@
 //! Saying what a file is when it is not a recording.
 
+use std::io::Read;
+
 use super::OpenError;
 use crate::bytes::{ByteOrder, Cursor};
 use crate::header::MAGIC;
@@ -20,6 +22,12 @@ const SIGNATURES: [(&[u8], &str, &str); 8] = [
     (b"SIMPLEPERF", "a simpleperf report", "give the perf.data that it was made from"),
     (b"version https://git-lfs", "a Git LFS pointer", "fetch the file with `git lfs pull`"),
 ];
+
+/// Whether the next eight bytes are those that a recording starts with.
+pub fn starts_recording(mut input: impl Read) -> bool {
+    let mut magic = [0; 8];
+    input.read_exact(&mut magic).is_ok() && byte_order(&magic).is_ok()
+}
 
 /// The byte order of the recording that starts with these bytes.
 pub(super) fn byte_order(start: &[u8]) -> Result<ByteOrder, OpenError> {

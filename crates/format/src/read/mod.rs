@@ -13,6 +13,7 @@ use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::mem::discriminant;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -21,7 +22,9 @@ use chunk::{Block, Pool};
 pub use error::{Damage, OpenError, ReadError};
 use framer::{Extent, Framer};
 use header_records::HeaderRecords;
+pub use identify::starts_recording;
 use inflate::Inflater;
+use tachy_files::{open_named, open_regular};
 
 use crate::bytes::{ByteOrder, Cursor};
 use crate::features::FeatureId;
@@ -45,6 +48,7 @@ pub struct DataSection {
 /// A recording that is open for one pass over its records.
 pub struct Recording {
     path: Option<PathBuf>,
+    owner: Option<u32>,
     header: Arc<Header>,
     header_records: HeaderRecords,
     data: Option<DataSection>,
@@ -68,15 +72,16 @@ impl Recording {
     }
 
     fn start_at(path: &Path, salvages: bool) -> Result<Self, OpenError> {
-        if !fs::metadata(path)?.is_dir() {
+        let (file, directory) = if !fs::metadata(path)?.is_dir() {
             let is_main_file = path.file_name().is_some_and(|name| name == "data");
-            return Self::start(File::open(path)?, path.parent().filter(|_| is_main_file), salvages);
-        }
-        let main = path.join("data");
-        if !main.is_file() {
+            (open_named(path)?, path.parent().filter(|_| is_main_file))
+        } else if path.join("data").is_file() {
+            (open_regular(&path.join("data"))?, Some(path))
+        } else {
             return Err(OpenError::Directory);
-        }
-        Self::start(File::open(main)?, Some(path), salvages)
+        };
+        let owner = Some(file.metadata()?).filter(|it| it.is_file()).map(|it| it.uid());
+        Ok(Self { owner, ..Self::start(file, directory, salvages)? })
     }
 
     /// Reads a file that is already open, such as standard input.
@@ -137,6 +142,7 @@ impl Recording {
     ) -> Result<Self, OpenError> {
         let mut recording = Self {
             path: None,
+            owner: None,
             header: Arc::new(header),
             header_records: HeaderRecords::new(!damage.is_empty()),
             data,
@@ -173,6 +179,11 @@ impl Recording {
     /// The path that it was opened by, if it was.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()
+    }
+
+    /// The user who owns the file at that path, unless it is a pipe.
+    pub fn owner(&self) -> Option<u32> {
+        self.owner
     }
 
     /// Whether it was opened by [`salvage`](Self::salvage).
@@ -282,5 +293,5 @@ fn directory_parts(
     parts.sort();
     let gap = (0..).zip(&parts).find(|(expected, (number, _))| number > expected);
     damage.extend(gap.map(|(expected, _)| Damage::MissingPart(expected)));
-    Ok(parts.into_iter().map(|(_, path)| File::open(path)).collect::<io::Result<_>>()?)
+    Ok(parts.into_iter().map(|(_, path)| open_regular(&path)).collect::<io::Result<_>>()?)
 }

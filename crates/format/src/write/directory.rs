@@ -1,9 +1,9 @@
 //! Writing the directory form.
 
-use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
+
+use tachy_files::{PRIVATE, Place};
 
 use super::Writer;
 use crate::header::Header;
@@ -19,10 +19,8 @@ pub struct DirectoryWriter {
 impl DirectoryWriter {
     /// Makes the directory, private to its owner, with `parts` files for records.
     pub fn create(path: &Path, header: &Header, parts: usize, zstd_level: Option<i32>) -> io::Result<Self> {
-        DirBuilder::new().mode(0o700).create(path)?;
-        let create = |name: &str| -> io::Result<File> {
-            OpenOptions::new().write(true).create_new(true).mode(0o600).open(path.join(name))
-        };
+        let folder = Place::of(path)?.create_folder(0o700)?;
+        let create = |name: &str| folder.place(name, None)?.create(PRIVATE);
         let part = |index| Writer::new(create(&format!("data.{index}"))?, header.byte_order, zstd_level);
         Ok(Self {
             main: Writer::file(create("data")?, header, None)?,

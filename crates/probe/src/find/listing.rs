@@ -158,7 +158,7 @@ impl Finder<'_> {
             [&search.settings.symfs, &search.root].into_iter().flatten().map(|root| beneath(Some(root), compiled));
         let path = moved.chain(rooted).find(|path| path.is_file()).unwrap_or_else(|| compiled.into());
         let read = || {
-            let (file, mut bytes) = (tachy_symbols::open_regular(&path)?, Vec::new());
+            let (file, mut bytes) = (tachy_files::open_regular(&path)?, Vec::new());
             // Files of /proc have no length, so none of them is read.
             match file.metadata()?.len() {
                 length @ ..=MAX_SOURCE => file.take(length).read_to_end(&mut bytes).map(|_| bytes),

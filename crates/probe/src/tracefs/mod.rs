@@ -71,7 +71,7 @@ impl Registry {
         if let Place::File { path, .. } = &mut definition.place
             && definition::plain_path(path).is_none()
         {
-            let file = tachy_symbols::open_regular(path)
+            let file = tachy_files::open_regular(path)
                 .map_err(|error| Error::refused(format!("{}: {error}", path.display()), "correct the path"))?;
             *path = format!("/proc/self/fd/{}", file.as_raw_fd()).into();
             _kept_open = Some(file);

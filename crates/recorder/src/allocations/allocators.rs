@@ -49,7 +49,7 @@ pub(super) fn of_tasks(ids: impl Iterator<Item = i32>) -> Vec<Allocator> {
 
 fn among(paths: impl Iterator<Item = PathBuf>) -> Vec<Allocator> {
     let identified = |file: File| Some((file.metadata().ok().map(|it| (it.dev(), it.ino()))?, file));
-    let files = BTreeMap::from_iter(paths.filter_map(|path| identified(tachy_symbols::open_regular(&path).ok()?)));
+    let files = BTreeMap::from_iter(paths.filter_map(|path| identified(tachy_files::open_regular(&path).ok()?)));
     files.into_values().filter_map(|file| Some(Allocator { functions: functions_in(&file)?, file })).collect()
 }
 

@@ -11,9 +11,10 @@ use std::sync::{Arc, Weak};
 use std::time::SystemTime;
 
 use hashbrown::HashMap;
+use tachy_files::open_regular;
 use tachy_format::record::{FileIdentity, Mmap};
+use tachy_symbols::build_id_in;
 use tachy_symbols::jit::is_dump_path;
-use tachy_symbols::{build_id_in, open_regular};
 use tachy_tasks::is_generated;
 
 use crate::batch::MappedFile;

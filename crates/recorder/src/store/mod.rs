@@ -13,7 +13,6 @@ use std::time::{Duration, Instant};
 use contents::Contents;
 pub(crate) use contents::machine_build_ids;
 pub(crate) use folder::KERNEL_FOLDER;
-pub(crate) use output::create_private;
 pub use output::{Output, Undo};
 use recent::{Part, Recent};
 use series::Series;
@@ -85,7 +84,7 @@ impl Store {
         settings: &Settings,
         buffers_size: usize,
     ) -> Result<(Self, Undo), crate::Error> {
-        let series = output.path().zip(settings.switching.clone()).map(|(path, when)| Series::new(path.into(), when));
+        let series = output.file().zip(settings.switching.clone()).map(|(file, when)| Series::new(file, when));
         let (writer, undo) = output.start(&header, settings.compression)?;
         let store = Self {
             contents: Contents::new(&header, !settings.sampling.omit_build_ids),

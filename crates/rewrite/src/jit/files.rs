@@ -1,14 +1,13 @@
 //! Making an ELF file of each function in a jitdump file.
 
-use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hashbrown::HashMap;
+use tachy_files::{Folder, open_regular};
 use tachy_symbols::jit::{Dump, Entry};
-use tachy_symbols::open_regular;
 
 use super::image::{self, Function};
 use super::lines;
@@ -39,19 +38,28 @@ pub(super) struct Converted {
     pub has_cycle_times: bool,
 }
 
-/// The dump, the folder for its functions' files, and their permissions.
-fn open(path: &Path, pid: i32) -> io::Result<(Dump, PathBuf, u32)> {
-    let (file, folder) = match open_regular(path) {
-        Ok(file) => (file, std::path::absolute(path.with_file_name(""))?),
+/// The dump, the folder for its functions' files with its path, and their permissions.
+fn open(path: &Path, pid: i32) -> io::Result<(Dump, (Folder, PathBuf), u32)> {
+    // The recording chooses the folder, so the very one that is written to must be seen to hold the dump.
+    let beside = || {
+        let above = std::path::absolute(path.with_file_name(""))?;
+        let folder = Folder::open(&above)?;
+        io::Result::Ok((folder.place(path.file_name().unwrap_or_default(), None)?.open_regular()?, (folder, above)))
+    };
+    let (file, folder) = match beside() {
+        Ok(found) => found,
         // Readers do not look inside a container, and it may soon be gone.
-        Err(error) => (open_regular(&in_root_of(pid, path)).map_err(|_| error)?, std::env::current_dir()?),
+        Err(error) => (
+            open_regular(path).or_else(|_| open_regular(&in_root_of(pid, path))).map_err(|_| error)?,
+            (Folder::open(Path::new("."))?, std::env::current_dir()?),
+        ),
     };
     Ok((Dump::new(&file)?, folder, file.metadata()?.permissions().mode() & 0o644))
 }
 
 /// Writes the files. `None` if the dump cannot be read at all.
 pub(super) fn convert(path: &Path, pid: i32, problems: &mut Vec<Problem>) -> Result<Option<Converted>, Error> {
-    let Ok((dump, folder, mode)) =
+    let Ok((dump, (folder, above), mode)) =
         open(path, pid).map_err(|cause| problems.push(Problem::UnreadableDump(path.into(), cause)))
     else {
         return Ok(None);
@@ -75,9 +83,10 @@ pub(super) fn convert(path: &Path, pid: i32, problems: &mut Vec<Problem>) -> Res
                 let rows = lines::rows(lines.unwrap_or_default(), name, address.wrapping_add(line_bias), size);
                 // Some run times give every function the same index.
                 let suffix = if by_index.contains_key(&index) { format!("-{}", images.len()) } else { String::new() };
-                let path = folder.join(format!("jitted-{pid}-{index}{suffix}.so"));
+                let file_name = format!("jitted-{pid}-{index}{suffix}.so");
+                let path = above.join(&file_name);
                 let made = image::build(&Function { name, code, rows, table }, &dump.header);
-                let made = made.and_then(|made| save(&path, &made.bytes, mode).map(|()| made));
+                let made = made.and_then(|made| save(&folder, &file_name, &made.bytes, mode).map(|()| made));
                 let made = made.map_err(|cause| Error::Image(path.clone(), cause))?;
                 // perf's unwinder reads the table through the mapping, so run times leave room for it after the code.
                 let length = if mapped_size == 0 || table.is_empty() { size } else { made.loaded_size };
@@ -98,11 +107,7 @@ pub(super) fn convert(path: &Path, pid: i32, problems: &mut Vec<Problem>) -> Res
 }
 
 /// The folder is often `/tmp`, so whatever has the name is replaced and never written through.
-fn save(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
-    let create = || File::options().write(true).create_new(true).mode(mode).open(path);
-    let mut file = match create() {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => fs::remove_file(path).and_then(|()| create()),
-        created => created,
-    }?;
-    file.write_all(bytes).inspect_err(|_| _ = fs::remove_file(path))
+fn save(folder: &Folder, name: &str, bytes: &[u8], mode: u32) -> io::Result<()> {
+    let place = folder.place(name, None)?;
+    place.recreate(mode)?.write_all(bytes).inspect_err(|_| _ = place.remove())
 }

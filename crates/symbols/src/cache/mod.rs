@@ -3,13 +3,14 @@
 mod build;
 
 use std::fs::{self, Permissions};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 pub use build::{Build, Part};
 use build::{KERNEL, folder_of};
+use tachy_files::{Folder, PRIVATE, Place};
 
 use crate::build_id::{self, RECORDED_SIZE, hex};
 use crate::search::by_build_id;
@@ -17,6 +18,9 @@ use crate::{build_id_of, running_kernel_build_id};
 
 /// The folder of links.
 pub const LINKS: &str = ".build-id";
+
+/// As in perf.
+const FOLDER_MODE: u32 = 0o755;
 
 /// A cache, which need not exist yet.
 pub struct Cache {
@@ -83,29 +87,43 @@ impl Cache {
     fn store(&self, build: &Build, replaces: bool) -> io::Result<()> {
         // One build may be at several paths, and is kept once.
         let kept = self.folder(&build.id).filter(|kept| !replaces && self.root.join(kept).is_dir());
-        let folder = self.root.join(kept.clone().unwrap_or_else(|| build.folder()));
+        let folder = kept.clone().unwrap_or_else(|| build.folder());
+        let entry = self.new_place(&folder)?;
         // In old caches the entry is the file itself.
-        if folder.is_file() {
-            fs::remove_file(&folder)?;
+        if entry.metadata()?.is_some_and(|it| it.is_file()) {
+            entry.remove()?;
         }
-        fs::create_dir_all(&folder)?;
         for part in &build.parts {
+            let path = folder.join(part.name);
             // perf adds the user's own probes to that list.
-            if (replaces && part.name != "probes") || !folder.join(part.name).exists() {
-                let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
-                draft.write_all(part.bytes())?;
-                draft.as_file().set_permissions(Permissions::from_mode(part.mode))?;
-                draft.persist(folder.join(part.name))?;
+            if (replaces && part.name != "probes") || !self.root.join(&path).exists() {
+                self.put_file(&path, part.mode, part.bytes())?;
             }
         }
-        if kept.is_none() {
-            let (link, target) = build.link();
-            let link = self.root.join(link);
-            let links = link.parent().unwrap_or(&self.root);
-            fs::create_dir_all(links)?;
-            tempfile::Builder::new().make_in(links, |path| symlink(&target, path))?.persist(&link)?;
-        }
-        Ok(())
+        let (link, target) = build.link();
+        if kept.is_none() { self.put_link(&link, &target) } else { Ok(()) }
+    }
+
+    /// Puts a file at a path from the cache's root. It gets no special bit of the mode, and only its owner may write it.
+    pub fn put_file(&self, path: &Path, mode: u32, mut contents: impl Read) -> io::Result<()> {
+        let mut draft = self.new_place(path)?.draft(PRIVATE)?;
+        io::copy(&mut contents, &mut draft.file)?;
+        draft.file.set_permissions(Permissions::from_mode(mode & 0o755))?;
+        draft.keep()
+    }
+
+    /// Puts a link at a path from the cache's root.
+    pub fn put_link(&self, path: &Path, target: &Path) -> io::Result<()> {
+        self.new_place(path)?.link_to(target)
+    }
+
+    /// Paths here are made of what recordings and archives say, so no link inside the cache is followed to change it.
+    fn new_place(&self, path: &Path) -> io::Result<Place> {
+        Folder::make(&self.root, FOLDER_MODE)?.place(path, Some(FOLDER_MODE))
+    }
+
+    fn place(&self, path: &Path) -> io::Result<Place> {
+        Folder::open(&self.root)?.place(path, None)
     }
 
     /// Whether it has a file of this build.
@@ -121,7 +139,8 @@ impl Cache {
         let mut was_there = false;
         for id in spellings(id) {
             let folder = self.folder(&id);
-            was_there |= if_there(fs::remove_file(by_build_id(&self.root, &id, "")))?.is_some();
+            let link = self.place(&by_build_id(Path::new(""), &id, ""));
+            was_there |= if_there(link.and_then(|link| link.remove()))?.is_some();
             folder.map_or(Ok(()), |folder| self.delete(&folder))?;
         }
         Ok(was_there)
@@ -156,16 +175,15 @@ impl Cache {
     }
 
     /// The folder that a build's link leads to, from the root.
-    fn folder(&self, id: &[u8]) -> Option<PathBuf> {
+    pub fn folder(&self, id: &[u8]) -> Option<PathBuf> {
         linked_folder(&fs::read_link(by_build_id(&self.root, id, "")).ok()?).map(Path::to_owned)
     }
 
     /// Deletes an entry, and the folders that this leaves empty.
     fn delete(&self, entry: &Path) -> io::Result<()> {
-        let path = self.root.join(entry);
-        if_there(if path.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) })?;
+        if_there(self.place(entry).and_then(|place| place.remove_all()))?;
         let mut above = entry.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
-        _ = above.try_for_each(|folder| fs::remove_dir(self.root.join(folder)));
+        _ = above.try_for_each(|folder| self.place(folder)?.remove_folder());
         Ok(())
     }
 }

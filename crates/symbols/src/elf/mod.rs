@@ -19,7 +19,7 @@ pub(crate) use headers::build_id_in_notes;
 pub(crate) use snapshot::Extent;
 
 use crate::Unavailable;
-use crate::bytes::{Bytes, Compression, open_error, open_regular, string_at};
+use crate::bytes::{Bytes, Compression, open_error, string_at};
 
 pub(crate) struct Elf {
     pub path: PathBuf,
@@ -81,7 +81,9 @@ impl Section {
 
 impl Elf {
     pub fn open(path: &Path) -> Result<Self, Unavailable> {
-        open_regular(path).and_then(|file| Self::read(path, &file)).map_err(|error| open_error(path, error))
+        tachy_files::open_regular(path)
+            .and_then(|file| Self::read(path, &file))
+            .map_err(|error| open_error(path, error))
     }
 
     pub fn read(path: &Path, file: &File) -> io::Result<Self> {

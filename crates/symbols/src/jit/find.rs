@@ -2,11 +2,8 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-
-use rustix::fs::{Mode, OFlags};
 
 /// The start of the name of a file that a run time maps, and how to get its names.
 const RUNTIMES: [(&[&str], &str); 10] = [
@@ -45,9 +42,7 @@ pub(crate) fn is_image_path(path: &Path) -> bool {
 
 /// The `/tmp` that a process sees. It stays within reach after the process, and its container, have gone.
 pub struct Folder {
-    handle: OwnedFd,
-    /// The process's id as it knows it.
-    pid: i32,
+    place: tachy_files::Place,
 }
 
 impl Folder {
@@ -62,13 +57,12 @@ impl Folder {
 
     /// The one at `path`, for a process with this id.
     pub fn at(path: &Path, pid: i32) -> Option<Self> {
-        let handle = rustix::fs::open(path, OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()).ok()?;
-        Some(Self { handle, pid })
+        let place = tachy_files::Folder::open(path).ok()?.place(format!("perf-{pid}.map"), None).ok()?;
+        Some(Self { place })
     }
 
     /// The process's map file. Anyone may have put something there, so only a plain file is opened.
     pub fn open_map(&self) -> Option<File> {
-        let (name, flags) = (format!("perf-{}.map", self.pid), OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC);
-        crate::bytes::reopen_regular(&rustix::fs::openat(&self.handle, name, flags, Mode::empty()).ok()?.into()).ok()
+        self.place.open_regular().ok()
     }
 }

@@ -10,7 +10,8 @@ use std::path::Path;
 use hashbrown::HashMap;
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{Endianness, elf};
-use tachy_symbols::{build_id_in, open_regular};
+use tachy_files::open_regular;
+use tachy_symbols::build_id_in;
 use tachy_tasks::{Dso, DsoId, Thread};
 
 /// Program headers follow the file's own, and are few.

@@ -1,10 +1,11 @@
 //! Writing a view to a new file in the current folder.
 
-use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
+
+use tachy_files::{ORDINARY, Place};
 
 use crate::background::Waker;
 use crate::feed::Message;
@@ -50,7 +51,8 @@ impl Saving {
 }
 
 fn save(name: impl Fn(usize) -> String, writing: Writing) -> String {
-    let mut attempts = (0..MOST_FILES).map(name).map(|name| (File::create_new(&name), name));
+    let place = |name: &str| Place::of(name.as_ref());
+    let mut attempts = (0..MOST_FILES).map(name).map(|name| (place(&name).and_then(|it| it.create(ORDINARY)), name));
     match attempts.find(|(file, _)| !file.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists)) {
         None => format!("There are {MOST_FILES} such files here already; remove some."),
         Some((Err(error), name)) => format!("Cannot create {name}: {error}"),
@@ -59,7 +61,7 @@ fn save(name: impl Fn(usize) -> String, writing: Writing) -> String {
             match writing(&mut out).and_then(|()| out.flush()) {
                 Ok(()) => format!("Wrote {name}"),
                 Err(error) => {
-                    let _ = fs::remove_file(&name);
+                    let _ = place(&name).and_then(|it| it.remove());
                     format!("Cannot write {name}: {error}")
                 }
             }

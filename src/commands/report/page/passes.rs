@@ -93,14 +93,14 @@ impl<'a> Passes<'a> {
 fn copy_of_pipe(input: &Input) -> io::Result<Option<File>> {
     let mut pipe: Box<dyn io::Read> = match input.path() {
         path if path == "-" && !io::stdin().is_terminal() => Box::new(io::stdin()),
-        path if path.metadata().is_ok_and(|it| it.file_type().is_fifo()) => Box::new(File::open(path)?),
+        path if path.metadata().is_ok_and(|it| it.file_type().is_fifo()) => Box::new(tachy_files::open_named(path)?),
         _ => return Ok(None),
     };
     // What is no recording may never end, and its start is enough to say so.
     let (mut copy, mut start) = (tempfile::tempfile()?, Vec::new());
     pipe.by_ref().take(128).read_to_end(&mut start)?;
     io::copy(&mut &start[..], &mut copy)?;
-    if super::destination::has_magic(&start) {
+    if tachy_format::starts_recording(&start[..]) {
         io::copy(&mut pipe, &mut copy)?;
     }
     Ok(Some(copy))
