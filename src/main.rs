@@ -26,6 +26,12 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let exit = commands::run(std::env::args_os().skip(1).collect()).unwrap_or_else(explain);
+    for path in tachy_symbols::changed_files() {
+        let path = path.display();
+        notice::warning(format_args!(
+            "{path} changed while it was read, so its names and code may be wrong; run again"
+        ));
+    }
     pager::finish().map_or_else(explain, |()| exit).finish()
 }
 

@@ -1,7 +1,6 @@
 //! The library, as another crate uses it.
 
 use std::hint::black_box;
-use std::process::Command;
 
 use tachy::{Counters, Counts};
 
@@ -107,17 +106,4 @@ fn the_limit_on_open_files_is_left_alone() {
     // More openings than there are descriptors, so none may leak.
     (0..300).for_each(|_| drop(Counters::open("page-faults").unwrap()));
     assert_eq!(getrlimit(Resource::Nofile), limit);
-}
-
-/// `TACHY_VM_BINARY` is a static aarch64 build of tachy, with the examples beside it.
-#[test]
-#[ignore = "needs pmu-vm"]
-fn counters_are_read_directly_where_allowed() {
-    let required = |name| std::env::var(name).unwrap_or_else(|_| panic!("set {name}; see docs/architecture.md"));
-    let example = std::path::Path::new(&required("TACHY_VM_BINARY")).with_file_name("examples").join("count_region");
-    let mut boot = Command::new(required("TACHY_PMU_VM"));
-    let output = boot.args(["run", "--add"]).arg(example).arg(include_str!("library/in_vm.sh")).output().unwrap();
-    let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    println!("{log}");
-    assert!(output.status.success() && log.contains("\n0 checks failed"));
 }

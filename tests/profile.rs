@@ -2,6 +2,7 @@
 
 mod support {
     pub mod recording;
+    pub mod vm;
 }
 
 use std::fs::{self, Permissions};
@@ -12,6 +13,7 @@ use std::process::Command;
 
 use serde_json::Value;
 use support::recording::{Outcome, Saved, tachy};
+use support::vm::Vm;
 
 const C_SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/workloads/split.c");
 const RUST_SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/split.rs");
@@ -99,14 +101,10 @@ fn chains_of_missing_frame_pointers_give_own_time_and_are_doubted() {
 
 #[test]
 #[ignore = "needs pmu-vm and a cross compiler"]
-fn cycles_are_split_as_they_ran() {
-    let saved = build("aarch64-linux-gnu-gcc", &format!("{OPTIMISED} -static"), C_SOURCE);
-    let variable = |name| std::env::var_os(name).unwrap_or_else(|| panic!("this test needs {name} to be set"));
-    let mut vm = Command::new(variable("TACHY_PMU_VM"));
-    vm.args(["run", "--add"]).arg(variable("TACHY_VM_BINARY")).arg("--add").arg(saved.folder.path().join("split"));
+fn cycles_are_split_as_they_ran_in_vm() {
     // An emulated CPU's cycles and interrupts go on while the other has its turn, so one is used, at a steady rate.
     let script = "echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent; taskset 1 tachy profile split 20000";
-    let screen = Outcome::of(vm.arg(script)).success();
+    let screen = Vm::new("").compile("tests/workloads/split.c", OPTIMISED).run(script);
     assert!(screen.contains(" samples of cycles"), "{screen}");
     assert_split(&screen, "", true);
 }

@@ -1,6 +1,7 @@
 //! `tachy profile`.
 
 use std::ffi::OsString;
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -51,9 +52,9 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     options.prefer_whole_stacks();
     let (quiet, verbose) = (options.quiet, options.verbose);
 
-    let outcome = match record::record(options) {
-        Ok(outcome) => outcome,
-        Err(error) => return record::exit_if_not_started(error),
+    let outcome = match record::record(options)? {
+        ControlFlow::Continue(outcome) => outcome,
+        ControlFlow::Break(exit) => return Ok(exit),
     };
     let shown = show(outcome.output, page, shape, quiet, verbose).unwrap_or_else(crate::explain);
     Ok(if outcome.exit == Exit::SUCCESS { shown } else { outcome.exit })

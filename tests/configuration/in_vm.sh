@@ -1,8 +1,5 @@
-# The checks of notices.rs. They run as root under busybox.
-failed=0
-check() { # NAME CONDITION
-  if eval "$2"; then echo "ok: $1"; else echo "FAILED: $1" && tachy env perf.data && failed=$((failed + 1)); fi
-}
+# Checks of tests/vm.rs. They run as root under busybox.
+explain() { tachy env perf.data; }
 record() { rm -f perf.data && tachy record -q -o perf.data "$@"; }
 get() { tachy env perf.data --get "$1"; }
 recalls() { tachy report -i perf.data 2>&1 >/dev/null | grep -q "when this was recorded: .*$1"; }
@@ -27,4 +24,3 @@ echo $$ >outer/inner/cgroup.procs && cd /tmp
 record true
 check "a parent cgroup's limits" \
   '[ "$(get run.cgroup) $(get cgroup.cpu_limit) $(get cgroup.memory_limit)" = "/outer/inner 1.5 1073741824" ]'
-echo "$failed checks failed"

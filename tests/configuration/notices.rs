@@ -55,15 +55,3 @@ fn notices_are_stored_even_if_not_printed_and_only_caveats_are_recalled() {
     assert_eq!(recalled.contains("the cpu-clock timer is used"), recorded.names()[0].starts_with("cpu-clock"));
     assert!(!recalled.contains("100000000 Hz"), "{recalled}");
 }
-
-/// `TACHY_PMU_VM` is the script that boots the machine, and `TACHY_VM_BINARY` a static aarch64 build of tachy.
-#[test]
-#[ignore = "needs pmu-vm"]
-fn with_a_pmu_and_real_changes() {
-    let required = |name| std::env::var(name).unwrap_or_else(|_| panic!("set {name}; see docs/architecture.md"));
-    let mut boot = Command::new(required("TACHY_PMU_VM"));
-    let output = boot.args(["run", "--add", &required("TACHY_VM_BINARY"), include_str!("in_vm.sh")]).output().unwrap();
-    let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    println!("{log}");
-    assert!(output.status.success() && log.contains("\n0 checks failed"));
-}

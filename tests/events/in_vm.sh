@@ -1,8 +1,5 @@
 # The checks of in_vm.rs. They run as root under busybox, on a core with six counters and one for cycles.
-failed=0
-check() { # NAME CONDITION
-  if eval "$2"; then echo "ok: $1"; else echo "FAILED: $1" && cat said && failed=$((failed + 1)); fi
-}
+explain() { cat said; }
 try() { tachy "$@" >said 2>&1; }
 says() { tr -s ' \n' ' ' <said | grep -q -- "$1"; }
 as_nobody() { su nobody -s /busybox/sh -c "$1" >said 2>&1; }
@@ -50,4 +47,3 @@ echo 0 >/proc/sys/kernel/perf_event_mlock_kb
 check 'locked memory is found' 'as_nobody "ulimit -l 64; tachy doctor" && says "perf_event_mlock_kb=516"'
 echo 3 >/proc/sys/kernel/perf_event_paranoid
 check 'level 3 is found' '! as_nobody "tachy doctor" && says "is 3, at which Debian" && says "perf_event_paranoid=2"'
-echo "$failed checks failed"

@@ -9,3 +9,5 @@ mod list;
 mod opening;
 mod stock_perf;
 mod support;
+#[path = "../support/vm.rs"]
+mod vm;

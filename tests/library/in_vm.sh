@@ -1,9 +1,5 @@
-# The checks of library.rs. They run as root under busybox, on a CPU that counts instructions exactly.
-failed=0
-check() { # NAME CONDITION
-  if eval "$2"; then echo "ok: $1"; else echo "FAILED: $1" && failed=$((failed + 1)); fi
-  cat counts
-}
+# Checks of tests/vm.rs. They run as root under busybox, on a CPU that counts instructions exactly.
+explain() { cat counts; }
 count() { count_region "$@" >counts 2>&1; }
 # The values of one event, a region or a copy to a line.
 values() { awk -v event="$1" '$2 == event { print $1 }' counts; }
@@ -53,4 +49,3 @@ mkdir -p /etc && chmod 755 / /added && echo 2 >/proc/sys/kernel/perf_event_paran
 printf 'nobody:x:65534:65534::/:/busybox/sh\n' >/etc/passwd
 su nobody -s /busybox/sh -c '/added/count_region instructions 1000000' >counts 2>&1
 check 'a normal user gets user mode, and is told' 'all_near instructions:u 1 $million 1 && grep -q "user mode only" counts'
-echo "$failed checks failed"

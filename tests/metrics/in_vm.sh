@@ -1,22 +1,20 @@
-# Runs in the emulated machine, under busybox.
-failed=0
+# Checks of tests/vm.rs. They run as root under busybox, on a PMU that takes one cycle for each instruction.
 echo 'BEGIN { while (turn++ < 100000); }' >spin.awk
 work='awk -f spin.awk'
-check() { # PATTERN FLAGS...
+explain() { cat counts; }
+shows() { # PATTERN FLAGS...
   pattern=$1
   shift
-  tachy stat "$@" $work >/tmp/counts 2>&1
-  cat /tmp/counts
-  grep -Eq -- "$pattern" /tmp/counts || { echo "FAILED: $*: no $pattern"; failed=$((failed + 1)); }
+  tachy stat "$@" $work >counts 2>&1
+  check "stat $*" grep -Eq -- "$pattern" counts
 }
 others=$(for _ in 1 2 3 4 5 6 7 8; do printf r8,; done)r8
 
-check ' 1\.00 insn per cycle'
-check ' 1\.00 insn per cycle' -ddd
-check ' 1\.00 insn_per_cycle' -M insn_per_cycle
-check '~1\.00$' --metric-only -M insn_per_cycle -e "$others"
-check '^# counted apart: insn_per_cycle' --metric-no-group -M insn_per_cycle -e "$others"
-check '^CPU1,[0-9.]+,$' -a -A -x, --metric-only -M insn_per_cycle
-check '^S0-D0-C1,1,[0-9.]+,$' -a --per-core -x, --metric-only -M insn_per_cycle
-check 'cannot do top-down analysis' --topdown
-echo "$failed checks failed"
+shows ' 1\.00 insn per cycle'
+shows ' 1\.00 insn per cycle' -ddd
+shows ' 1\.00 insn_per_cycle' -M insn_per_cycle
+shows '~1\.00$' --metric-only -M insn_per_cycle -e "$others"
+shows '^# counted apart: insn_per_cycle' --metric-no-group -M insn_per_cycle -e "$others"
+shows '^CPU1,[0-9.]+,$' -a -A -x, --metric-only -M insn_per_cycle
+shows '^S0-D0-C1,1,[0-9.]+,$' -a --per-core -x, --metric-only -M insn_per_cycle
+shows 'cannot do top-down analysis' --topdown

@@ -160,19 +160,3 @@ fn list_has_metrics_and_their_groups() {
     let expected = json!([{"MetricGroup": "Mine", "MetricName": "twice", "MetricExpr": "2 * faults", "BriefDescription": "Faults, doubled"}]);
     assert_eq!(serde_json::from_str::<Value>(&user.output("list --json metric twice")).unwrap(), expected);
 }
-
-/// The emulated PMU has six counters, and takes one cycle for each instruction.
-#[test]
-#[ignore = "needs pmu-vm"]
-fn metrics_on_a_real_pmu_driver() {
-    let required =
-        |variable| std::env::var(variable).unwrap_or_else(|_| panic!("set {variable}; see docs/architecture.md"));
-    let folder = TempDir::new().unwrap();
-    let tachy = folder.path().join("tachy");
-    std::os::unix::fs::symlink(std::fs::canonicalize(required("TACHY_VM_BINARY")).unwrap(), &tachy).unwrap();
-    let mut boot = Command::new(required("TACHY_PMU_VM"));
-    let output = boot.args(["run", "--add"]).arg(tachy).arg(include_str!("in_vm.sh")).output().unwrap();
-    let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    println!("{log}");
-    assert!(output.status.success() && log.contains("\n0 checks failed"));
-}

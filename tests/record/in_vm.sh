@@ -1,8 +1,5 @@
-# The checks of vm.rs. They run as root under busybox, and stock perf reads the recordings back.
-failed=0
-check() { # NAME CONDITION
-  if eval "$2"; then echo "ok: $1"; else echo "FAILED: $1" && cat messages && failed=$((failed + 1)); fi
-}
+# Checks of tests/vm.rs. They run as root under busybox, and stock perf reads the recordings back.
+explain() { cat messages; }
 record() { rm -f perf.data && tachy record -o perf.data "$@" 2>messages; }
 as_nobody() { su nobody -s /busybox/sh -c "cd /tmp/shared && $1" 2>messages; }
 # The distinct values of one field, on one line.
@@ -31,6 +28,13 @@ check 'devices are written in place' 'record -o /dev/null true && [ -c /dev/null
 check 'a full device is an error' '! record -o /dev/full true && grep -q "No space left" messages'
 record $faults -m 1 workload flood 2000
 check 'losses at the end are told' 'grep -q "lost.*raise -m" messages'
+# The recorder is stopped meanwhile, so no later record tells of the loss. Linux 5.10 has no count of it either.
+record -e syscalls:sys_enter_write -m 1 sh -c \
+  'kill -STOP $PPID; sleep 0.05; dd if=/dev/zero of=/dev/null bs=1 count=500 status=none; kill -CONT $PPID'
+accounted() { sed -n 's/.*Trust: \([0-9]*\) samples, \([0-9]*\) lost.*/\1 + \2/p' "$1" | head -n 1; }
+check 'written and lost samples add up' '[ $(($(accounted messages))) = 500 ] && ! grep -q "at least" messages'
+tachy report -i perf.data --stdio --sort comm >report 2>&1
+check 'and a reader finds the same' '[ "$(accounted report)" = "$(accounted messages)" ]'
 
 record -a -g workload split 30
 check '-a names the kernel' 'perf script -F ip,sym | grep -q "el0_sync\|el0t_64_sync"'
@@ -52,10 +56,7 @@ check 'top watches the machine' 'grep -q "^# cycles.* at 200 Hz" messages && gre
 for mount in 'cgroup2' 'cgroup -o perf_event'; do
   root=/tmp/${mount%% *}
   mkdir $root && mount -t $mount none $root && mkdir $root/job
-  if [ "$mount" = cgroup2 ]; then
-    check 'a hierarchy with no controller is explained' '! record -G job true && grep -q subtree_control messages'
-    echo +pids >$root/cgroup.subtree_control
-  fi
+  [ "$mount" = cgroup2 ] && echo +pids >$root/cgroup.subtree_control
   record $faults -G job sh -c "workload touch 30; echo \$\$ >$root/job/cgroup.procs; workload touch 20"
   check "-G with $mount" '[ "$(touched)" = 20 ]'
   [ "$mount" = cgroup2 ] || continue
@@ -74,9 +75,17 @@ record $faults -u nobody sh -c "workload touch 7; kill -USR1 $!; exec sleep 20"
 check '-u watches only its user' '[ "$(touched)" = 30 ] && [ "$(values pid)" = $! ]'
 check '-u gives build ids' 'perf buildid-list | grep -q /added/workload'
 
+# Only Linux 6.12 can keep all related processes from taking uprobes from each other.
+is_old() { uname -r | grep -c '^5'; }
+tachy probe -q -x /added/workload -a touch
+record -e probe_workload:touch workload touch 1
+check 'uprobes that may miss hits are told' 'grep -q "wrote 1 sample" messages && [ "$(grep -c "may miss" messages)" = "$(is_old)" ]'
+tachy probe -q -d probe_workload:touch
+
 umount /sys/kernel/tracing
 record -e sched:sched_process_exec workload touch 1
 check 'tracefs is mounted, aloud' 'grep -q "mounted tracefs" messages && perf script | grep -q filename=/added/workload'
+check 'other tracepoints miss nothing' '! grep -q "may miss" messages'
 record -a -e syscalls:sys_enter_write --exclude-perf --no-buffering sh -c 'echo >/dev/null; sleep 0.3'
 check '--exclude-perf leaves out all its threads' '[ "$(values comm)" = sh ]'
 tachy record -e cpu-clock --kcore -o folder --no-symbols true 2>messages
@@ -96,5 +105,3 @@ echo 25 >/proc/sys/kernel/perf_cpu_time_max_percent
 echo 1000 >/proc/sys/kernel/perf_event_max_sample_rate
 record -e cycles -c 20000 workload split 30
 check 'throttling is told' 'grep -q "paused sampling" messages'
-echo "$failed checks failed"
-exit $failed

@@ -9,4 +9,5 @@ mod lifecycle;
 mod output;
 mod privileges;
 mod stock_perf;
+mod stress;
 mod support;

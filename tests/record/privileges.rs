@@ -11,7 +11,7 @@ use crate::support::{Folder, TACHY, fails, pages, require_root, stderr, succeede
 
 const NOBODY: u32 = 65534;
 
-fn shared_folder() -> Folder {
+pub fn shared_folder() -> Folder {
     require_root();
     assert_eq!(sysctl("perf_event_paranoid"), 2, "this test needs kernel.perf_event_paranoid=2");
     let folder = Folder::new();
@@ -20,7 +20,7 @@ fn shared_folder() -> Folder {
     folder
 }
 
-fn as_nobody(folder: &Folder, script: &str) -> Command {
+pub fn as_nobody(folder: &Folder, script: &str) -> Command {
     let mut command = folder.shell(&format!("exec >stdout; {script}"));
     command.uid(NOBODY).gid(NOBODY);
     command

@@ -17,21 +17,24 @@ const REGION: u64 = 0x20_0000_0000;
 const STRIDE: u64 = 65536;
 const SLOTS: u64 = 100_000;
 
+/// Builds one of the C files beside this one.
+pub fn compiled(source: &str, flags: &str, name: &str) -> PathBuf {
+    let built = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    let source = format!("{}/tests/record/{source}.c", env!("CARGO_MANIFEST_DIR"));
+    // Tests may run in several processes, and none may see half a file.
+    let draft = built.with_extension(std::process::id().to_string());
+    succeeded(Command::new("cc").args(["-O0", "-pthread", &source]).args(flags.split(' ')).arg("-o").arg(&draft));
+    std::fs::rename(draft, &built).unwrap();
+    built
+}
+
 /// A folder with `./workload` in it.
 pub struct Folder(TempDir);
 
 impl Folder {
     pub fn new() -> Self {
         static WORKLOAD: OnceLock<PathBuf> = OnceLock::new();
-        let workload = WORKLOAD.get_or_init(|| {
-            let built = Path::new(env!("CARGO_TARGET_TMPDIR")).join("record-workload");
-            let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/record/workload.c");
-            // Tests may run in several processes, and none may see half a file.
-            let draft = built.with_extension(std::process::id().to_string());
-            succeeded(Command::new("cc").args(["-O0", "-pthread", "-Wl,--build-id", source, "-o"]).arg(&draft));
-            std::fs::rename(draft, &built).unwrap();
-            built
-        });
+        let workload = WORKLOAD.get_or_init(|| compiled("workload", "-Wl,--build-id", "record-workload"));
         let folder = Self(TempDir::new().unwrap());
         folder.copy_in(workload, "workload");
         folder
@@ -77,7 +80,7 @@ impl Folder {
 
     /// Starts a script, and waits for it to print `ready`.
     pub fn start(&self, script: &str) -> Running {
-        let mut child = self.shell(script).stdout(Stdio::piped()).spawn().unwrap();
+        let mut child = self.shell(script).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut running = Running { stdout: BufReader::new(child.stdout.take().unwrap()), child };
         assert_eq!(running.line(), "ready");
         running

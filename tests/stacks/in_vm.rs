@@ -1,8 +1,9 @@
 //! The aarch64 unwinder, in an emulated Arm machine.
 
 use crate::folder::Folder;
-use crate::support::{SOURCES, Stacks, has_calls, recursion, variable};
+use crate::support::{SOURCES, Stacks, has_calls, recursion};
 use crate::unwinding::{MODES, check_mode};
+use crate::vm::Vm;
 
 #[test]
 #[ignore = "needs pmu-vm and a cross compiler"]
@@ -25,11 +26,11 @@ fn aarch64_stacks_are_whole() {
     };
     let runs = builds.iter().flat_map(|(name, _)| MODES.map(|mode| run(name, mode, 300)));
     let script: String = runs.chain([run("tables", "huge", 1000)]).collect();
-    let (vm, tachy) = (variable("TACHY_PMU_VM"), variable("TACHY_VM_BINARY"));
-    folder
-        .run(&format!("mkdir out && {vm} run --add {tachy} --add tables --add signed --add bare --out out '{script}'"));
+    let mut vm = builds.iter().fold(Vm::new(""), |vm, (name, _)| vm.add(folder.path(name)));
+    vm.run(&script);
 
-    let stacks = |name: &str, mode: &str| Stacks::parse(&folder.text(&format!("out/{name}-{mode}")));
+    let text = |name: &str, mode: &str| std::fs::read_to_string(vm.out().join(format!("{name}-{mode}"))).unwrap();
+    let stacks = |name: &str, mode: &str| Stacks::parse(&text(name, mode));
     builds.iter().for_each(|(name, _)| MODES.iter().for_each(|mode| check_mode(mode, &stacks(name, mode), name)));
     let calls = format!("spin {} main", recursion(1000));
     stacks("tables", "huge").through("spin").whole().assert_share(1.0, "joined", |frames| has_calls(frames, &calls));

@@ -11,4 +11,6 @@ mod runtimes;
 mod support;
 mod survival;
 mod unwinding;
+#[path = "../support/vm.rs"]
+mod vm;
 mod waiting;

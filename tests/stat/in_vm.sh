@@ -1,8 +1,5 @@
-# The checks of vm.rs. They run as root under busybox, beside perf 6.1 and 6.12.
-failed=0
-check() { # NAME CONDITION
-  if eval "$2"; then echo "ok: $1"; else echo "FAILED: $1" && tail -n 30 ours theirs && failed=$((failed + 1)); fi
-}
+# Checks of tests/vm.rs. They run as root under busybox, beside perf 6.1 and 6.12.
+explain() { tail -n 30 ours theirs; }
 ours() { tachy stat -x, "$@" 2>ours; }
 theirs() { perf-6.12 stat -x, "$@" 2>theirs; }
 field() { sed -n "$2p" "$1" | cut -d, -f"$3"; } # FILE LINE FIELD
@@ -104,7 +101,9 @@ for mode; do
 done
 
 root=/tmp/cgroups
-mkdir $root && mount -t cgroup2 none $root && mkdir $root/one $root/two && echo +pids >$root/cgroup.subtree_control
+mkdir $root && mount -t cgroup2 none $root && mkdir $root/one $root/two
+check 'a hierarchy with no controller is explained' '! tachy record -o p -G one true 2>ours && grep -q subtree_control ours'
+echo +pids >$root/cgroup.subtree_control
 jobs="echo \$\$ >$root/one/cgroup.procs; workload touch 3000; echo \$\$ >$root/two/cgroup.procs; workload touch 6000"
 has_both() { [ "$(cut -d, -f4 ours | xargs)" = 'one two' ] && near "$(field ours 1 1)" 3100 0.04 && near "$(field ours 2 1)" 6100 0.04; }
 ours -e faults,faults -G one,two sh -c "$jobs" && theirs -a -e faults,faults -G one,two sh -c "$jobs"
@@ -115,5 +114,3 @@ ours report -i file
 check 'a file keeps its cgroups' has_both
 check 'CPU time is refused for a cgroup' '! ours -e user_time -G one true && grep -q "other cgroups" ours'
 check 'a pattern that matches nothing is refused' '! ours --for-each-cgroup "^none" true && grep -q "no cgroup matches" ours'
-echo "$failed checks failed"
-exit $failed

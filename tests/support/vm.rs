@@ -10,9 +10,19 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-/// `check NAME COMMAND...` counts a failure unless the command succeeds.
+/// `check NAME COMMAND...` and `check NAME 'CONDITION'` count a failure unless that succeeds. A script's own `explain`
+/// then shows why.
 const PRELUDE: &str = r#"failed=0
-check() { name=$1; shift; if "$@"; then echo "ok: $name"; else echo "FAILED: $name"; failed=$((failed + 1)); fi; }"#;
+explain() { :; }
+check() {
+  name=$1; shift
+  [ $# = 1 ] && set -- eval "$1"
+  if "$@"; then echo "ok: $name"; else echo "FAILED: $name"; explain; failed=$((failed + 1)); fi
+}"#;
+
+fn required(variable: &str) -> PathBuf {
+    std::env::var_os(variable).unwrap_or_else(|| panic!("set {variable}; see {}", file!())).into()
+}
 
 /// A machine that has `tachy` on its `PATH`, and is not yet booted.
 pub struct Vm {
@@ -23,7 +33,6 @@ pub struct Vm {
 impl Vm {
     /// With these flags of `pmu-vm run`.
     pub fn new(flags: &str) -> Self {
-        let required = |variable| std::env::var(variable).unwrap_or_else(|_| panic!("set {variable}; see {}", file!()));
         let mut vm = Self { boot: Command::new(required("TACHY_PMU_VM")), folder: tempfile::tempdir().unwrap() };
         let tachy = vm.folder.path().join("tachy");
         std::os::unix::fs::symlink(std::fs::canonicalize(required("TACHY_VM_BINARY")).unwrap(), &tachy).unwrap();
@@ -37,6 +46,11 @@ impl Vm {
         self
     }
 
+    /// Adds one of this project's examples, which are built beside the binary.
+    pub fn add_example(self, name: &str) -> Self {
+        self.add(required("TACHY_VM_BINARY").with_file_name("examples").join(name))
+    }
+
     /// Adds a static program that is built from a C file of this project, under the file's stem.
     pub fn compile(self, source: &str, flags: &str) -> Self {
         let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(source);
@@ -47,14 +61,40 @@ impl Vm {
         self.add(program)
     }
 
-    /// Runs a script whose `check`s must all pass. Returns the folder of what it left in `/out`.
+    /// Runs a script that must succeed, and returns all that it printed.
+    #[track_caller]
+    pub fn run(&mut self, script: &str) -> String {
+        let output = self.boot.arg(script).output().unwrap();
+        let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        assert!(output.status.success(), "{log}");
+        log
+    }
+
+    /// The folder of what a script left in `/out`.
+    pub fn out(&self) -> PathBuf {
+        self.folder.path().join("out")
+    }
+
+    /// Runs a script whose `check`s must all pass. Returns [`out`](Self::out).
     #[track_caller]
     pub fn check(&mut self, script: &str) -> PathBuf {
-        let output = self.boot.arg(format!("{PRELUDE}\n{script}\necho \"$failed checks failed\"")).output().unwrap();
-        let log = [output.stdout, output.stderr].concat();
-        let log = String::from_utf8_lossy(&log);
+        self.check_all(&[script]);
+        self.out()
+    }
+
+    /// Runs such scripts in turn, since a boot is dear. Each has a shell of its own, and the machine as the last left it.
+    #[track_caller]
+    pub fn check_all(&mut self, scripts: &[&str]) -> String {
+        let mut commands = String::new();
+        for (index, script) in scripts.iter().enumerate() {
+            let path = self.folder.path().join(format!("checks-{index}.sh"));
+            std::fs::write(&path, format!("{PRELUDE}\n{script}\necho \"$failed checks failed\"")).unwrap();
+            self.boot.arg("--add").arg(path);
+            commands += &format!("sh /added/checks-{index}.sh\n");
+        }
+        let log = self.run(&commands);
         println!("{log}");
-        assert!(output.status.success() && log.contains("\n0 checks failed"));
-        self.folder.path().join("out")
+        assert_eq!(log.lines().filter(|line| *line == "0 checks failed").count(), scripts.len());
+        log
     }
 }

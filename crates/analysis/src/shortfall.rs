@@ -33,6 +33,11 @@ pub struct Summary {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Shortfall {
+    /// This many records of tasks and mappings were lost while recording.
+    #[error(
+        "{0} records of tasks and mappings were lost, so samples may have wrong names or none; record with a larger -m"
+    )]
+    LostSideBand(u64),
     /// Samples were lost while recording.
     #[error(
         "{lost} samples or other records were lost while recording ({:.2}% of all), so shares may be off; record with a larger -m or a lower -F",
@@ -158,6 +163,7 @@ impl Summary {
         let when = |count: u64, shortfall: &dyn Fn(u64) -> Shortfall| (count > 0).then(|| shortfall(count));
         [
             when(tally.lost_samples(), &|lost| Shortfall::Lost { lost, kept: tally.count(RecordKind::SAMPLE) }),
+            when(tally.lost_side_band, &Shortfall::LostSideBand),
             when(tally.count(RecordKind::THROTTLE), &Shortfall::Throttled),
             when(unknown, &Shortfall::UnknownRecords),
             when(tally.trace_bytes, &Shortfall::HardwareTrace).filter(|_| !is_decoded),
@@ -184,7 +190,12 @@ impl Summary {
     pub fn trust(&self) -> Trust {
         let counts = self.tally.events.iter().map(|event| (event.samples, event.exact_samples));
         let (lost, throttling) = (self.tally.lost_samples(), self.tally.throttling.clone());
-        Trust { lost, throttling, ..Trust::new(self.events.header(), &self.tags, counts) }
+        Trust {
+            lost,
+            lost_side_band: self.tally.lost_side_band,
+            throttling,
+            ..Trust::new(self.events.header(), &self.tags, counts)
+        }
     }
 
     /// What is missing from tracepoints' text, for views that show it.

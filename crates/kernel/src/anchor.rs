@@ -2,25 +2,86 @@
 //!
 //! To switch quickly between related tasks, the kernel swaps their events. A uprobe's event still stands for the
 //! process that first had it, so when the task that holds it exits, the breakpoint is taken from another process, whose
-//! calls then go uncounted. A tracepoint's attribute does not say whether it is a uprobe.
+//! calls then go uncounted.
 
+use std::io;
 use std::os::fd::OwnedFd;
 
+use tachy_events::{Event, Tracepoint};
 use tachy_format::{Attr, AttrFlags as Flag, SampleType};
 
+use crate::error::errno;
 use crate::opening::dummy;
-use crate::{Host, Place, Scope};
+use crate::{Host, Notice, Place, Scope, find_tracefs};
 
-/// If these events need it, an idle event that stops the swaps for as long as it is open.
-pub(crate) fn anchor<'a>(host: &Host<'_>, mut events: impl Iterator<Item = &'a Attr>, tid: i32) -> Option<OwnedFd> {
-    if !events.any(|attr| attr.kind == Attr::TRACEPOINT && attr.flags.contains(Flag::INHERIT)) {
-        return None;
+/// Idle events that stop the swaps for as long as they are open.
+#[derive(Default)]
+pub(crate) struct Anchors {
+    /// The place of the first inherited uprobe among the events. Without one, swaps do no harm.
+    uprobe: Option<usize>,
+    open: Vec<OwnedFd>,
+    /// Only the target's own children are kept apart.
+    is_shallow: bool,
+}
+
+impl Anchors {
+    /// None yet, for these events.
+    pub fn new<'a>(mut events: impl Iterator<Item = (Option<&'a Event>, &'a Attr)>) -> Self {
+        let mut listed = None;
+        let uprobe = events.position(|(event, attr)| {
+            let point = event.and_then(|event| event.tracepoint.as_ref());
+            point.filter(|_| attr.flags.contains(Flag::INHERIT)).is_some_and(|point| {
+                listed.get_or_insert_with(uprobes).as_ref().is_none_or(|listed| is_among(point, listed))
+            })
+        });
+        Self { uprobe, ..Self::default() }
     }
-    let place = Place { scope: Scope::Thread(tid), cpu: None, leader: None };
-    let own = Attr { flags: dummy().flags | Flag::DISABLED, sample_period: 0, ..dummy() };
-    // Tasks whose samples would carry their own counts are never swapped.
-    let inherited =
-        Attr { flags: own.flags | Flag::INHERIT, sample_type: SampleType::READ | SampleType::TID, ..own.clone() };
-    // Before Linux 6.12 that is refused. An event that is not inherited still keeps the task's own children apart.
-    host.open(&inherited, place).or_else(|_| host.open(&own, place)).ok()
+
+    /// Anchors a thread and all that it starts. A failure comes with the place of the uprobe.
+    pub fn add(&mut self, host: &Host<'_>, tid: i32) -> Result<(), (usize, io::Error)> {
+        let Some(uprobe) = self.uprobe else { return Ok(()) };
+        let place = Place { scope: Scope::Thread(tid), cpu: None, leader: None };
+        let own = Attr { flags: dummy().flags | Flag::DISABLED, sample_period: 0, ..dummy() };
+        // Tasks whose samples would carry their own counts are never swapped.
+        let inherited =
+            Attr { flags: own.flags | Flag::INHERIT, sample_type: SampleType::READ | SampleType::TID, ..own.clone() };
+        let anchor = match host.open(&inherited, place) {
+            // Before Linux 6.12. An event that is not inherited still keeps the task's own children apart.
+            Err(error) if errno(&error) == libc::EINVAL => host.open(&own, place).inspect(|_| self.is_shallow = true),
+            opened => opened,
+        };
+        self.open.push(anchor.map_err(|error| (uprobe, error))?);
+        Ok(())
+    }
+
+    /// What the user must know, if some hits may still be missed.
+    pub fn notice(&self) -> Option<Notice> {
+        self.is_shallow.then_some(Notice::UprobesMayMiss)
+    }
+}
+
+/// tracefs's list, since an attribute does not say what kind of tracepoint it is. `None` if that cannot be read.
+fn uprobes() -> Option<String> {
+    match find_tracefs().ok()?.read("uprobe_events") {
+        Err(tachy_events::Error::Tracefs { cause, .. }) if cause.kind() == io::ErrorKind::NotFound => Some("".into()),
+        listed => listed.ok(),
+    }
+}
+
+fn is_among(Tracepoint { system, name }: &Tracepoint, listed: &str) -> bool {
+    let mut names = listed.lines().filter_map(|line| line.split(' ').next()?.split_once(':')?.1.split_once('/'));
+    names.any(|own| own == (system, name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_listed_tracepoints_are_uprobes() {
+        let listed = "p:probe_app/work /bin/app:0x1130 arg1=%di\nr:probe_app/work__return /sched/switch:0x10\n";
+        let has = |system: &str, name: &str| is_among(&Tracepoint { system: system.into(), name: name.into() }, listed);
+        assert!(has("probe_app", "work") && has("probe_app", "work__return"));
+        assert!(!has("probe_app", "wor") && !has("sched", "switch"));
+    }
 }

@@ -116,6 +116,12 @@ impl<'a> Host<'a> {
         &self.online_cpus
     }
 
+    /// Those that are in one of sysfs's lists just now, such as `present`.
+    pub(crate) fn listed_cpus(&self, list: &str) -> Vec<u32> {
+        let text = read_line(self.sysfs.join("devices/system/cpu").join(list));
+        text.and_then(|text| parse_cpu_list(&text)).unwrap_or_default()
+    }
+
     /// The CPUs that a target is watched on.
     pub(crate) fn cpus_of(&self, target: &Target) -> Result<Vec<u32>, Error> {
         let Subject::Cpus(Some(cpus)) = &target.subject else { return Ok(self.online_cpus.clone()) };

@@ -21,6 +21,8 @@ const SET_OUTPUT: libc::Ioctl = libc::_IO(KIND, 5);
 const SET_FILTER: libc::Ioctl = libc::_IOW::<*mut libc::c_char>(KIND, 6);
 const ID: libc::Ioctl = libc::_IOR::<*mut u64>(KIND, 7);
 
+const MAX_READS: usize = 100;
+
 /// The running kernel.
 #[derive(Clone, Copy, Debug)]
 pub struct Linux;
@@ -63,17 +65,13 @@ impl PerfEventOpen for Linux {
     }
 
     fn keep_busy(&self, cpu: Option<u32>, time: Duration) {
-        let allowed = cpu.and_then(|cpu| {
-            let (allowed, mut only) = (sched_getaffinity(None).ok()?, CpuSet::new());
-            only.set(cpu as usize);
-            sched_setaffinity(None, &only).ok().map(|()| allowed)
-        });
-        let start = Instant::now();
-        while start.elapsed() < time {
-            std::hint::spin_loop();
-        }
-        // The set was accepted a moment ago.
-        allowed.inspect(|allowed| _ = sched_setaffinity(None, allowed));
+        let spin = || {
+            let start = Instant::now();
+            while start.elapsed() < time {
+                std::hint::spin_loop();
+            }
+        };
+        cpu.and_then(|cpu| on_cpu(cpu, spin)).unwrap_or_else(spin);
     }
 
     fn is_fatal(&self) -> bool {
@@ -96,6 +94,28 @@ impl PerfEventOpen for Linux {
             .and_then(wait)
             .is_some_and(|(_, status)| status.terminating_signal() == Some(libc::SIGSYS))
     }
+}
+
+/// Does some work on one CPU; `None` if the calling thread may not run there.
+pub(crate) fn on_cpu<T>(cpu: u32, work: impl FnOnce() -> T) -> Option<T> {
+    let (allowed, mut only) = (sched_getaffinity(None).ok()?, CpuSet::new());
+    only.set(Some(cpu as usize).filter(|cpu| *cpu < CpuSet::MAX_CPU)?);
+    sched_setaffinity(None, &only).ok()?;
+    let result = work();
+    // The set was accepted a moment ago.
+    _ = sched_setaffinity(None, &allowed);
+    Some(result)
+}
+
+/// Reads an event's count, again if the kernel finds its group in the middle of a fork or an exit.
+pub(crate) fn read_settled(kernel: &dyn PerfEventOpen, event: BorrowedFd<'_>, words: usize) -> io::Result<Vec<u64>> {
+    for _ in 1..MAX_READS {
+        match kernel.read(event, words) {
+            Err(error) if error.raw_os_error() == Some(libc::ECHILD) => std::thread::yield_now(),
+            result => return result,
+        }
+    }
+    kernel.read(event, words)
 }
 
 /// The id that an event's records carry.

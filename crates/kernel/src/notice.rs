@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 /// Receives each [`Notice`] as it arises.
 pub type Notify<'a> = &'a mut dyn FnMut(Notice);
@@ -33,6 +34,19 @@ pub enum Notice {
     CountersNotInherited,
     /// Rings have this many bytes, fewer than usual, to fit the limit on locked memory.
     RingsShrunk(usize),
+    /// Copies of stacks have this many bytes, fewer than were asked for, to fit in the rings.
+    CopiesShortened(u32),
+    /// The kernel may take a uprobe from one process when a related one ends.
+    UprobesMayMiss,
+    /// These CPUs came online, and had no events.
+    CpusCameOnline(String),
+    /// CPUs went offline, which ended their events.
+    CpusWentOffline {
+        /// Which.
+        cpus: String,
+        /// How long into the run the first did.
+        after: Duration,
+    },
     /// tracefs was mounted here.
     MountedTracefs(PathBuf),
     /// This many of the user's threads may not be watched.
@@ -145,6 +159,23 @@ impl fmt::Display for Notice {
                 out,
                 "buffers are cut to {} KiB to fit the limit on locked memory; raise `ulimit -l` if samples are lost",
                 bytes >> 10
+            ),
+            Self::CopiesShortened(bytes) => {
+                write!(out, "copies of stacks are cut to {} KiB to fit in the buffers; raise -m for more", bytes >> 10)
+            }
+            Self::UprobesMayMiss => write!(
+                out,
+                "this kernel may miss uprobes' hits in processes that the target's children start; use -a, or Linux 6.12"
+            ),
+            Self::CpusCameOnline(cpus) => write!(
+                out,
+                "warning: CPU {cpus} came online during the run, and what ran there is missing; bring CPUs online first"
+            ),
+            Self::CpusWentOffline { cpus, after } => write!(
+                out,
+                "warning: CPU {cpus} went offline {:.1} s into the run, and anything that ran there later is missing; \
+                 keep CPUs online, or measure a command or -p",
+                after.as_secs_f64()
             ),
             Self::MountedTracefs(path) => write!(out, "mounted tracefs at {}", path.display()),
             Self::ThreadsDenied(count) => {

@@ -49,10 +49,23 @@ pub fn namespaces(Task { pid, tid }: Task) -> Vec<(u64, u64)> {
     ["net", "uts", "ipc", "pid", "user", "mnt", "cgroup"].map(link).into()
 }
 
+fn flags(tid: i32) -> Option<u32> {
+    read_line(format!("/proc/{tid}/stat"))?.rsplit_once(')')?.1.split_ascii_whitespace().nth(6)?.parse().ok()
+}
+
 /// Whether a process's main thread is there and has not begun to exit.
 pub fn is_alive(pid: i32) -> bool {
-    let flags = |stat: String| stat.rsplit_once(')')?.1.split_ascii_whitespace().nth(6)?.parse::<u32>().ok();
-    read_line(format!("/proc/{pid}/stat")).and_then(flags).is_some_and(|flags| flags & EXITING == 0)
+    flags(pid).is_some_and(|flags| flags & EXITING == 0)
+}
+
+pub(crate) fn is_exiting(tid: i32) -> bool {
+    flags(tid).is_some_and(|flags| flags & EXITING != 0)
+}
+
+/// Whether no task has this id, not even one that `/proc` hides from this user.
+pub fn is_gone(tid: i32) -> bool {
+    let task = rustix::process::Pid::from_raw(tid.max(0));
+    task.is_some_and(|task| rustix::process::test_kill_process(task) == Err(rustix::io::Errno::SRCH))
 }
 
 fn parse_stat(stat: &[u8]) -> Option<(Vec<u8>, i32)> {

@@ -77,15 +77,20 @@ impl Ring {
         self.position(TRACE_TAIL).store(area.tail, Ordering::Release);
     }
 
+    /// The bytes that it holds.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
     pub fn is_empty(&self) -> bool {
         self.position(HEAD).load(Ordering::Acquire) == self.position(TAIL).load(Ordering::Relaxed)
     }
 
-    /// Shows each record to `take`, and gives its room back to the kernel. Returns the bytes that were waiting.
+    /// Shows each record to `take`, and gives its room back. Returns the most bytes that the ring can have held.
     pub fn drain(&mut self, mut take: impl FnMut(RawRecord<'_>)) -> usize {
         let (head, mut tail) =
             (self.position(HEAD).load(Ordering::Acquire), self.position(TAIL).load(Ordering::Relaxed));
-        let (waiting, mut joined) = ((head.wrapping_sub(tail) as usize).min(self.size), Vec::new());
+        let (first_tail, mut joined) = (tail, Vec::new());
         while tail != head {
             let (start, left) = (tail as usize % self.size, (head.wrapping_sub(tail) as usize).min(self.size));
             let before_wrap = left.min(self.size - start);
@@ -106,6 +111,7 @@ impl Ring {
             }
         }
         self.position(TAIL).store(head, Ordering::Release);
-        waiting
+        // The kernel went on writing meanwhile.
+        (self.position(HEAD).load(Ordering::Acquire).wrapping_sub(first_tail) as usize).min(self.size)
     }
 }

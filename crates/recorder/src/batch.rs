@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tachy_format::{ByteOrder, RawRecord, Tags};
+use tachy_format::{ByteOrder, RawRecord, Record, Tags, record};
 use tachy_kernel::Task;
 use tachy_tasks::Generated;
 
@@ -38,6 +38,8 @@ pub(crate) enum Content {
     Blocked(Box<Capture>),
     /// How long a thread has waited for CPUs in its life, if the kernel says.
     RunDelay(i32, Option<u64>),
+    /// A task has ended, and no record said so.
+    Gone(Task),
     /// Sampling was switched on or off.
     Switched(bool),
 }
@@ -62,6 +64,11 @@ pub(crate) struct Batch {
     pub switches: bool,
 }
 
+/// The record that a task which is [gone](Content::Gone) would have had. It is not written, as its time is too late.
+pub(crate) fn exit_of(Task { pid, tid }: Task, time: u64) -> Record<'static> {
+    Record::Exit(record::Task { pid, tid, parent_pid: pid, parent_tid: pid, time, is_preexisting: false })
+}
+
 impl Batch {
     pub fn record(&self, bytes: &Range<usize>) -> Option<RawRecord<'_>> {
         RawRecord::first(&self.bytes[bytes.clone()], ByteOrder::NATIVE)
@@ -73,6 +80,11 @@ impl Batch {
             Content::Blocked(capture) => capture.state.as_ref().map_or(0, |(.., stack)| stack.len()),
             _ => 0,
         };
-        self.bytes.len() + self.entries.iter().map(|entry| size_of::<Entry>() + captured(entry)).sum::<usize>()
+        let listed = |own @ (_, function): &(i32, Generated)| size_of_val(own) + function.name.len();
+        size_of::<Self>()
+            + self.bytes.len()
+            + self.entries.iter().map(|entry| size_of::<Entry>() + captured(entry)).sum::<usize>()
+            + self.generated.iter().map(listed).sum::<usize>()
+            + self.tags.iter().flat_map(Tags::iter).map(|(key, value)| key.len() + value.len()).sum::<usize>()
     }
 }

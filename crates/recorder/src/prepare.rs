@@ -39,6 +39,10 @@ pub(crate) fn plan(
         waits: settings.waiting.is_some(),
         data_mappings: settings.raw_stacks,
         is_switched: settings.is_switched(),
+        // Watchpoints, the allocator's probes and a trigger need the locked memory for rings of their own.
+        tracks_apart: !settings.estimate.is_some_and(|estimate| estimate.watches)
+            && !settings.names_allocations
+            && settings.switching.as_ref().is_none_or(|switching| switching.events.is_empty()),
         ..settings.sampling.clone()
     };
     let sampling = &if settings.estimate.is_some() { estimate::events::sampling(sampling) } else { sampling };

@@ -5,6 +5,7 @@
 
 use std::io;
 use std::os::fd::AsFd;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
@@ -13,8 +14,8 @@ use tachy_format::configuration::COMMAND_ENDED;
 use tachy_format::note::KEEPS_SYMBOLS;
 use tachy_format::{Header, SampleType, Tags};
 use tachy_kernel::{
-    Configuration, Host, Interference, NoticeLog, Notify, Plan, Reader, Session, Signals, Subject, Workload, machine,
-    proc,
+    Configuration, Host, Hotplug, Interference, Losses, NoticeLog, Notify, Plan, Reader, Session, Signals, Subject,
+    Workload, machine, proc,
 };
 use tachy_unwind::has_copies;
 
@@ -66,7 +67,9 @@ pub fn record(
     let trigger = triggering.as_ref().map(|plan| Trigger::open(host, plan, command, notify)).transpose()?;
     let calls = probing.as_ref().map(|plan| Calls::open(host, plan, command, notify)).transpose()?;
 
-    let name = output.name().to_owned();
+    let hotplug = session.watch_cpus(host);
+
+    let (name, is_stream) = (output.name().to_owned(), output.is_stream());
     let not_written = |cause| Error::Write { name: name.clone(), cause };
     let modules = if plan.samples_kernel() { machine::modules() } else { Vec::new() };
     let kernel = machine::kernel_text(&modules);
@@ -93,7 +96,8 @@ pub fn record(
         .map(|path| Ok::<_, Error>((kcore::open()?, path.to_owned())))
         .transpose()?;
     let output = if core.is_some() { output.into_folder() } else { output };
-    let (store, undo) = Store::start(output, header.clone(), settings, session.ring_count() * session.ring_size())?;
+    let (rings, ring_size) = session.sample_rings();
+    let (store, undo) = Store::start(output, header.clone(), settings, rings * ring_size)?;
     core.map(|(core, folder)| kcore::copy(&core, &folder)).transpose().map_err(Error::Kcore)?;
 
     let (running, has_ended) = mpsc::channel();
@@ -114,7 +118,7 @@ pub fn record(
     if waits == Some("exact") {
         reader.hurry();
     }
-    let (backlog, (sender, batches)) = (&AtomicUsize::new(0), mpsc::channel());
+    let (backlog, (sender, batches)) = (Arc::new(AtomicUsize::new(0)), mpsc::channel());
     let mut run = Run {
         host,
         settings,
@@ -126,24 +130,30 @@ pub fn record(
         taps: Taps { watcher, calls, trigger },
         intake,
         interference: Interference::start(host, &settings.target),
+        hotplug,
+        losses: Losses::default(),
         schedule: Schedule::new(settings, header),
         watch: Watch { workload, signals, wants_switch: false },
         command_escaped: false,
         wakeups: 0,
         name: &name,
+        is_stream,
     };
     run.schedule.keep_time(&mut run.session, &mut run.intake)?;
     run.watch.workload.as_mut().map(Workload::release).transpose()?;
     undo.keep();
     run.schedule.announce();
-    let (ending, refiner) = std::thread::scope(|scope| {
-        let writer = scope.spawn(move || write_all(refiner, batches, backlog));
-        let ending = run.sample(sender, backlog, &|| writer.is_finished());
-        drop(running);
-        (ending, writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    // Not in a scope, since a stream can keep it waiting for ever.
+    let writer = std::thread::spawn({
+        let backlog = backlog.clone();
+        move || write_all(refiner, batches, &backlog)
     });
+    let ending = run.sample(sender, &backlog, &|| writer.is_finished());
+    drop(running);
+    let join = || writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    let refiner = run.watch.unless_interrupted(is_stream, join);
     let (refiner, (ending, duration, end)) = (refiner.map_err(not_written)?, ending?);
-    run.session.contention().into_iter().for_each(&mut *notify);
+    run.session.contention().into_iter().chain(run.hotplug.notices()).for_each(&mut *notify);
     run.finish(refiner, ending, duration, end)
 }
 
@@ -178,11 +188,14 @@ struct Run<'a> {
     taps: Taps<'a>,
     intake: Intake,
     interference: Interference,
+    hotplug: Hotplug,
+    losses: Losses,
     schedule: Schedule<'a>,
     watch: Watch<'a>,
     command_escaped: bool,
     wakeups: u64,
     name: &'a str,
+    is_stream: bool,
 }
 
 impl Run<'_> {
@@ -250,6 +263,7 @@ impl Run<'_> {
             if batch.switches || refreshed.elapsed() >= REFRESH_EVERY {
                 refreshed = Instant::now();
                 self.interference.refresh();
+                self.hotplug.look(self.host);
                 batch.tags = self.settings.switching.is_some().then(|| self.last_tags(None));
             }
             self.taps.watcher.iter_mut().for_each(Watcher::advance);
@@ -258,6 +272,9 @@ impl Run<'_> {
         self.session.stop()?;
         self.taps.stop()?;
         let duration = self.schedule.duration();
+        self.hotplug.conclude(self.host);
+        let losses = self.intake.settle_losses(self.host, &mut self.session, &mut self.taps);
+        self.losses = losses.map_err(|cause| self.not_written(cause))?;
         let last = self.intake.round(&mut self.session, &mut self.taps, backlog.load(Ordering::Relaxed), true);
         let last = last.map_err(|cause| self.not_written(cause))?;
         let end = last.now;
@@ -281,6 +298,7 @@ impl Run<'_> {
         if let Some(Ending::Command(status)) = ending.filter(|_| self.is_command()) {
             tags.extend((!status.success()).then(|| (COMMAND_ENDED, status.to_string())));
         }
+        self.hotplug.notices().iter().for_each(|notice| self.notices.add_caveat(&notice.to_string()));
         self.configuration.conclude(self.host, self.notices, &mut tags);
         tags
     }
@@ -292,13 +310,13 @@ impl Run<'_> {
         let problems = Vec::from_iter(self.taps.problems().into_iter().chain(refiner.heap_problem()));
         problems.iter().for_each(|(problem, fix)| self.notices.add_caveat(&format!("{problem}; {fix}")));
         refiner.set_tags(self.last_tags(Some(ending)));
-        let in_rings = self.session.losses();
-        let (lost_is_lower_bound, mut losses) =
-            (in_rings.is_none() && self.intake.ended_full(), self.intake.dropped().clone());
-        in_rings.into_iter().flatten().for_each(|(id, count)| *losses.entry(id).or_default() += count);
-        let (written, mut trust) =
-            refiner.finish(end, &Vec::from_iter(losses)).map_err(|cause| self.not_written(cause))?;
-        (trust.lost_is_lower_bound, trust.memory_problems) = (lost_is_lower_bound, problems);
+        let mut losses = self.intake.dropped().clone();
+        self.losses.by_id.iter().for_each(|(id, count)| *losses.entry(*id).or_default() += count);
+        let finished =
+            self.watch.unless_interrupted(self.is_stream, move || refiner.finish(end, &Vec::from_iter(losses)));
+        let (written, mut trust) = finished.map_err(|cause| self.not_written(cause))?;
+        (trust.lost_is_lower_bound, trust.memory_problems) = (self.losses.is_lower_bound, problems);
+        let (rings, ring_size) = self.session.sample_rings();
         self.watch.end_workload()?;
         let (unidentified_files, jit_problems) = self.intake.into_problems();
         Ok(Summary {
@@ -313,8 +331,8 @@ impl Run<'_> {
             data_size: written.data_size,
             uncompressed_size: written.uncompressed_size,
             wakeups: self.wakeups,
-            rings: self.session.ring_count(),
-            ring_size: self.session.ring_size(),
+            rings,
+            ring_size,
             ending: if written.reached_limit && ending == Ending::TargetEnded { Ending::Full } else { ending },
         })
     }

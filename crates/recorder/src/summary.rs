@@ -52,7 +52,7 @@ pub struct Summary {
     pub uncompressed_size: u64,
     /// How often the recorder woke to empty the rings.
     pub wakeups: u64,
-    /// How many rings there were.
+    /// How many rings of samples there were.
     pub rings: usize,
     /// The bytes in each ring.
     pub ring_size: usize,

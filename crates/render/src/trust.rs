@@ -29,6 +29,7 @@ pub(crate) fn trust_json(trust: &Trust) -> Value {
     json!({
         "samples": trust.samples,
         "lost": trust.lost,
+        "lost_side_band": trust.lost_side_band,
         "dropped": trust.dropped,
         "throttled": { "times": trust.throttling.count, "ns": trust.throttling.nanoseconds },
         "stolen_share": trust.stolen,

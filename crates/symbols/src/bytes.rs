@@ -9,6 +9,7 @@ use std::sync::Arc;
 use memmap2::Mmap;
 
 use crate::Unavailable;
+use crate::mapping::Mapping;
 
 /// Above the largest DWARF section that 32-bit offsets allow.
 const MAX_DECOMPRESSED: u64 = 4 << 30;
@@ -21,6 +22,7 @@ const MAX_XZ_MEMORY_KIB: u32 = 256 << 10;
 
 #[derive(Debug)]
 enum Storage {
+    File(Mapping),
     Mapped(Mmap),
     Owned(Vec<u8>),
 }
@@ -34,9 +36,8 @@ pub(crate) struct Bytes {
 
 impl Bytes {
     pub fn map(file: &File) -> io::Result<Self> {
-        // SAFETY: the mapping is read-only and every read is bounds-checked. As with any mapped file, we rely on its
-        // not being cut short while in use; linkers and package managers replace files rather than rewrite them.
-        Ok(unsafe { Mmap::map(file) }?.into())
+        let map = Mapping::new(file)?;
+        Ok(Self { range: 0..map.len(), storage: Arc::new(Storage::File(map)) })
     }
 
     /// `None` unless the whole range is inside.
@@ -70,6 +71,7 @@ impl Deref for Bytes {
 
     fn deref(&self) -> &[u8] {
         match &*self.storage {
+            Storage::File(map) => &map[self.range.clone()],
             Storage::Mapped(map) => &map[self.range.clone()],
             Storage::Owned(bytes) => &bytes[self.range.clone()],
         }

@@ -34,6 +34,7 @@ mod kallsyms;
 mod kernel;
 mod layout;
 mod loader;
+mod mapping;
 mod markers;
 mod names;
 mod plt;
@@ -51,5 +52,6 @@ pub use host::{loaded_module_build_id, own_vdso_build_id, running_kernel_build_i
 pub use kallsyms::{KernelSymbol, running_kernel_symbols};
 pub use layout::code_offsets;
 pub use loader::{Loader, Request};
+pub use mapping::changed_files;
 pub use markers::Marker;
 pub use settings::{RecordedKernel, Settings};

@@ -122,6 +122,11 @@ impl Trust {
             let problem = "the last records may be lost, which this kernel does not count".into();
             all.push(finding(Kind::Lost, problem, "raise -m, or sample less often"));
         }
+        if let count @ 1.. = self.lost_side_band {
+            let problem =
+                format!("lost {count} records of tasks and mappings, so samples may have wrong names or none");
+            all.push(finding(Kind::Lost, problem, "raise -m"));
+        }
         if let (count @ 1.., nanoseconds) = (self.throttling.count, self.throttling.nanoseconds) {
             let time = nanoseconds as f64 / 1e6;
             let problem = format!("throttled: the kernel paused sampling {count} times, for {time:.1} ms in all");
@@ -303,6 +308,7 @@ mod tests {
     fn each_shortfall_has_a_line_with_its_fix() {
         type Change = fn(&mut Trust);
         let cases: [(Change, &str); 9] = [
+            (|trust| trust.lost_side_band = 7, "lost 7 records of tasks and mappings, so samples may have wrong names"),
             (|trust| trust.lost = 250, "lost 250 records (20.0%) when buffers filled up; raise -m"),
             (
                 |trust| trust.stolen = Some(0.3),

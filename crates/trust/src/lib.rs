@@ -53,8 +53,10 @@ pub struct Trust {
     pub samples: u64,
     /// Those of them that stand for more than one occurrence, and so have a sampling error.
     pub estimates: Option<u64>,
-    /// The samples and other records that are not there.
+    /// The samples that are not there, with any other records that the kernel counted together with them.
     pub lost: u64,
+    /// The records of tasks and mappings that are not there, where those were counted apart.
+    pub lost_side_band: u64,
     /// More may be lost than was counted.
     pub lost_is_lower_bound: bool,
     /// Of the lost, those that the recorder dropped for being behind.

@@ -85,7 +85,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     }
     let recording = missing.clone().map(|path| Input::at(path).forced(options.is_forced));
     let exit = recording.map_or(Ok(Exit::SUCCESS), |input| recorded::print_missing(input, &keeper.cache))?;
-    is_done &= keeper.each(update, "update", |path| keeper.store(path, "updated", Cache::update))?;
+    is_done &= keeper.each(update, "update", |path| keeper.update(path))?;
     Ok(if is_done { exit } else { Exit::FAILURE })
 }
 
@@ -146,12 +146,16 @@ impl Keeper<'_> {
 
     /// A build is kept once, so a stripped copy that came first stays.
     fn add(&self, path: &Path) -> Result<()> {
-        let is_kept = self.cache.has(&self.build_at(path, &Settings::default())?.id);
-        self.store(path, if is_kept { "already had (-u replaces it)" } else { "added" }, Cache::add)
+        let build = self.build_at(path, &self.settings)?;
+        let done = if self.cache.has(&build.id) { "already had (-u replaces it)" } else { "added" };
+        self.store(build, done, Cache::add)
     }
 
-    fn store(&self, path: &Path, done: &str, store: fn(&Cache, &Build) -> std::io::Result<()>) -> Result<()> {
-        let mut build = self.build_at(path, &self.settings)?;
+    fn update(&self, path: &Path) -> Result<()> {
+        self.store(self.build_at(path, &self.settings)?, "updated", Cache::update)
+    }
+
+    fn store(&self, mut build: Build, done: &str, store: fn(&Cache, &Build) -> std::io::Result<()>) -> Result<()> {
         build.parts.extend(markers::list_of(&build.path, &self.settings));
         store(&self.cache, &build).with_context(|| format!("writing in {}", self.cache.root().display()))?;
         self.tell(done, &build.id, &build.path);

@@ -1,6 +1,7 @@
 //! `lock contention` of what runs now: it is recorded to a private file, which is then read.
 
 use std::ffi::OsString;
+use std::ops::ControlFlow;
 
 use anyhow::{Context, Result, ensure};
 use tachy_sched::lock::Query;
@@ -60,9 +61,9 @@ impl Live {
         let folder =
             tempfile::tempdir().context("cannot make a folder for the recording; set TMPDIR to a writable one")?;
         options.output = Some(folder.path().join("perf.data"));
-        let outcome = match record::record(options) {
-            Ok(outcome) => outcome,
-            Err(error) => return record::exit_if_not_started(error),
+        let outcome = match record::record(options)? {
+            ControlFlow::Continue(outcome) => outcome,
+            ControlFlow::Break(exit) => return Ok(exit),
         };
         (common.reading.input.path, common.reading.input.is_fresh) = (Some(outcome.output), true);
         let shown = show(common)?;

@@ -32,7 +32,8 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     match () {
         _ if subcommand.is("record") => {
             let args = subcommand.for_recording(&common.reading)?;
-            record::run_adjusted(recording::options(&RECORD_USAGE, args, record_flags)?, &|_, _| Ok(()))
+            let options = recording::options(&RECORD_USAGE, args, record_flags)?;
+            record::run_adjusted(options.accept_depth(Query::USUAL_DEPTH), &|_, _| Ok(()))
         }
         _ if subcommand.is("report") => report::run(subcommand.args()),
         _ if subcommand.is("contention") => contention::run(subcommand.args()),

@@ -10,6 +10,7 @@ pub(super) mod values;
 
 use std::ffi::OsString;
 use std::fs;
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::os::unix::fs::FileTypeExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -21,7 +22,7 @@ use tachy_recorder::{Ending, Output, Settings, Summary};
 
 use super::buildid_cache::keep_files_of;
 use crate::exit::Exit;
-use crate::flags::{Help, Usage, UsageError};
+use crate::flags::{Usage, UsageError};
 use crate::notice::{notice, unmarked, warning};
 
 pub(crate) const USAGE: Usage =
@@ -48,25 +49,34 @@ pub(crate) type Adjust<'a> = &'a dyn Fn(&Host<'_>, &mut Settings) -> Result<()>;
 /// Records, and says what was written.
 pub(crate) fn run_adjusted(options: Options, adjust: Adjust<'_>) -> Result<Exit> {
     let (quiet, has_samples) = (options.quiet, !options.settings.sampling.omit_samples);
-    let finish = |outcome: Outcome| {
-        if !quiet {
-            match crate::invocation::is_perf() {
-                true => summary::closing_lines_of_perf(&outcome).iter().for_each(|line| unmarked(line)),
-                false => notice(summary::closing_line(&outcome)),
-            }
-            outcome.summary.trust.lines().into_iter().filter(|_| has_samples).for_each(notice);
-        }
-        outcome.exit
+    let is_shallow = options.is_shallow;
+    let mut outcome = match record_adjusted(options, adjust).or_else(if_not_started)? {
+        Continue(outcome) => outcome,
+        Break(exit) => return Ok(exit),
     };
-    record_adjusted(options, adjust).map(finish).or_else(exit_if_not_started)
+    if !quiet {
+        match crate::invocation::is_perf() {
+            true => summary::closing_lines_of_perf(&outcome).iter().for_each(|line| unmarked(line)),
+            false => notice(summary::closing_line(&outcome)),
+        }
+        outcome.summary.trust.stacks.take_if(|_| is_shallow);
+        outcome.summary.trust.lines().into_iter().filter(|_| has_samples).for_each(notice);
+    }
+    Ok(outcome.exit)
 }
 
 /// Records, and prints notices and warnings but not the closing line.
-pub(crate) fn record(options: Options) -> Result<Outcome> {
-    record_adjusted(options, &|_, _| Ok(()))
+///
+/// There is only an exit status if this was a dry run, or the command could not be started.
+pub(crate) fn record(options: Options) -> Result<ControlFlow<Exit, Outcome>> {
+    record_adjusted(options, &|_, _| Ok(())).or_else(if_not_started)
 }
 
-fn record_adjusted(options: Options, adjust: Adjust<'_>) -> Result<Outcome> {
+fn if_not_started(error: anyhow::Error) -> Result<ControlFlow<Exit, Outcome>> {
+    exit_if_not_started(error).map(Break)
+}
+
+fn record_adjusted(options: Options, adjust: Adjust<'_>) -> Result<ControlFlow<Exit, Outcome>> {
     let (quiet, verbose) = (options.quiet, options.verbose);
     let path = options.output.clone().unwrap_or_else(default_output);
     let warn = |message: &str| _ = (!quiet).then(|| warning(message));
@@ -79,8 +89,7 @@ fn record_adjusted(options: Options, adjust: Adjust<'_>) -> Result<Outcome> {
     let notify = &mut |message| _ = (!quiet).then(|| notice(message));
     if is_dry_run {
         tachy_recorder::check_events(&host, &settings, notify)?;
-        // There is nothing to hand to the caller, so it ends as it would after its help.
-        return Err(Help(String::new()).into());
+        return Ok(Break(Exit::SUCCESS));
     }
     settings.control = control::open(control.as_deref())?;
     // Before signals are held back, as a FIFO waits here for its reader.
@@ -104,7 +113,7 @@ fn record_adjusted(options: Options, adjust: Adjust<'_>) -> Result<Outcome> {
         summary::details(&summary).for_each(notice);
     }
     summary::warnings(&summary).iter().for_each(|message| warn(message));
-    Ok(Outcome { output: path, exit: exit_of(summary.ending), summary })
+    Ok(Continue(Outcome { output: path, exit: exit_of(summary.ending), summary }))
 }
 
 /// Reports a command that could not be started, and ends as a shell would. Other errors are handed back.

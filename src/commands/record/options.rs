@@ -53,6 +53,8 @@ pub(crate) struct Options {
     pub(super) verbosity: usize,
     pub(super) fills_cache: Option<bool>,
     pub(super) is_dry_run: bool,
+    /// Stacks are cut on purpose, so that is no shortfall.
+    pub(super) is_shallow: bool,
     pub(super) lists_registers: bool,
     has_stray_exclusion: bool,
 }
@@ -112,6 +114,12 @@ impl Options {
         if matches!(self.call_graph, Some(CallGraph::Copy(_))) {
             self.sampling().usual_frequency = Some(COPYING_FREQUENCY);
         }
+    }
+
+    /// Takes it that stacks of this depth are all that is wanted, unless a flag has asked for others.
+    pub fn accept_depth(mut self, depth: usize) -> Self {
+        self.is_shallow = self.call_graph == Some(CallGraph::FramePointers(depth.try_into().ok()));
+        self
     }
 
     pub(super) fn sampling(&mut self) -> &mut Sampling {

@@ -6,7 +6,6 @@ mod live;
 mod showing;
 
 use crate::support::link::Linked;
-use crate::support::vm::Vm;
 
 /// A folder with the sources of the test programs.
 struct Shop(Linked);
@@ -58,10 +57,4 @@ impl Shop {
 #[track_caller]
 fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "no {part:?} in\n{text}");
-}
-
-#[test]
-#[ignore = "needs pmu-vm"]
-fn kprobes_and_arm_uprobes_in_vm() {
-    Vm::new("").compile("tests/stand_in/probe/calls.c", "-g -O2").check(include_str!("in_vm.sh"));
 }

@@ -3,7 +3,6 @@
 mod live;
 mod made;
 mod replay;
-mod vm;
 
 /// Lines with their runs of blanks made single.
 fn squeezed(text: &str) -> Vec<String> {

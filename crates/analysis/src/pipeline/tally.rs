@@ -17,6 +17,8 @@ pub struct Tally {
     pub events: Vec<EventTally>,
     /// Records of any kind that LOST records say did not fit in a ring.
     pub lost_records: u64,
+    /// Besides those, the records of tasks and mappings that did not fit in rings of their own.
+    pub lost_side_band: u64,
     /// Samples whose id is no event's.
     pub stray_samples: u64,
     /// Records that are shorter than their fields say.
@@ -112,6 +114,7 @@ impl Tally {
 
     pub(crate) fn note(&mut self, raw: RawRecord<'_>, record: &Record<'_>, event: u32) {
         let (total, amount) = match record {
+            Record::Lost { count, .. } if raw.misc() & misc::LOST_SIDE_BAND != 0 => (&mut self.lost_side_band, *count),
             Record::Lost { count, .. } => (&mut self.lost_records, *count),
             Record::LostSamples(count) if raw.misc() & misc::DROPPED_BY_FILTER != 0 => {
                 (&mut self.event(event).filtered_samples, *count)

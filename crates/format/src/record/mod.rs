@@ -19,6 +19,8 @@ pub mod misc {
     pub(crate) const TRACED: u16 = 1 << 11;
     /// MMAP2: the recorder gave up reading the process's mappings.
     pub const MAPS_INCOMPLETE: u16 = 1 << 12;
+    /// LOST, from tachy alone: they were records of tasks and mappings, and none was a sample.
+    pub const LOST_SIDE_BAND: u16 = 1 << 12;
     /// MMAP and MMAP2: not executable.
     pub const MMAP_DATA: u16 = 1 << 13;
     /// COMM: from an exec. FORK: made up for a task that was already there.

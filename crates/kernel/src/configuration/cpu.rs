@@ -79,7 +79,7 @@ fn fold(values: impl Iterator<Item = (u32, String)>) -> Option<String> {
 }
 
 /// Rising numbers as a list such as `0-3,8`.
-pub(super) fn ranges(cpus: &[u32]) -> String {
+pub(crate) fn ranges(cpus: &[u32]) -> String {
     let range = |run: &[u32]| match run {
         [first, .., last] => format!("{first}-{last}"),
         _ => run[0].to_string(),

@@ -14,6 +14,7 @@ use std::ffi::OsString;
 use std::time::Instant;
 
 use cgroup::Cgroups;
+pub(crate) use cpu::ranges;
 pub use events::Opened;
 pub use interference::Interference;
 pub use notices::NoticeLog;

@@ -53,6 +53,7 @@ fn bears_on_reading(notice: &Notice) -> bool {
             | Notice::PeriodAdjusted(..)
             | Notice::PeriodIgnored(_)
             | Notice::RingsShrunk(_)
+            | Notice::CopiesShortened(_)
             | Notice::MountedTracefs(_)
             | Notice::KernelAddressesHidden(_)
             | Notice::FilteredInSoftware(_)

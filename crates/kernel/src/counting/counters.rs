@@ -8,17 +8,17 @@ use tachy_counts::{Counter, Reading, Setup, Thread};
 use tachy_format::{Attr, AttrFlags as Flag, ReadFormat};
 
 use super::plan::{CountPlan, PlannedGroup};
-use crate::anchor::anchor;
+use crate::anchor::Anchors;
 use crate::census::Census;
 use crate::control::is_named;
 use crate::error::errno;
 use crate::opening::dummy;
-use crate::session::not_opened;
-use crate::{Declined, Error, Host, Notice, Notify, Place, Scope, Subject, Task, linux, proc};
+use crate::session::{has_ended, not_opened};
+use crate::{Declined, Error, Host, Notice, Notify, Place, Scope, Subject, Task, descriptors, linux, proc};
 
 /// How often attaching starts afresh because the target started a thread meanwhile.
 const MAX_ATTACHES: usize = 4;
-/// How often a group is opened or read again when the kernel finds it in the middle of a fork.
+/// How often a group is opened again when the kernel finds it in the middle of a fork.
 const MAX_ATTEMPTS: usize = 100;
 /// Events are switched and read one after another, so their times differ a little though none lost its counter.
 const SAME_TIME: f64 = 0.99;
@@ -40,7 +40,7 @@ pub struct Counters<'a> {
     open: Vec<OpenGroup>,
     /// For a thread, and a CPU or all of them, a software event whose running time is the thread's time there.
     clocks: BTreeMap<(usize, Option<u32>), OwnedFd>,
-    anchors: Vec<OwnedFd>,
+    anchors: Anchors,
 }
 
 impl<'a> Counters<'a> {
@@ -49,6 +49,20 @@ impl<'a> Counters<'a> {
     /// With [`Subject::Command`], 0 stands for the calling thread. [`Subject::Tasks`] that names none stands for every
     /// thread of the machine.
     pub fn open(
+        host: &'a Host<'a>,
+        plan: &'a CountPlan,
+        command: Option<i32>,
+        notify: Notify<'_>,
+    ) -> Result<Self, Error> {
+        let counters = Self::attach(host, plan, command, notify)?;
+        if !descriptors::has_spare() {
+            return Err(host.without_descriptors_to_count().to("count"));
+        }
+        counters.anchors.notice().into_iter().for_each(notify);
+        Ok(counters)
+    }
+
+    fn attach(
         host: &'a Host<'a>,
         plan: &'a CountPlan,
         command: Option<i32>,
@@ -93,7 +107,7 @@ impl<'a> Counters<'a> {
             tasks: Vec::new(),
             open: Vec::new(),
             clocks: BTreeMap::new(),
-            anchors: Vec::new(),
+            anchors: Anchors::new(plan.events.iter().map(Some).zip(plan.counters.iter().map(|counter| &counter.attr))),
         };
         for (index, group) in plan.groups.iter().enumerate().filter(|(_, group)| group.is_cpu_wide) {
             let scope = group.cgroup.as_ref().map_or(Scope::Everything, |folder| Scope::Cgroup(folder.as_fd()));
@@ -105,7 +119,7 @@ impl<'a> Counters<'a> {
         for task in tasks {
             let before = counters.open.len();
             match counters.open_task(task) {
-                Err((_, error)) if errno(&error) == libc::ESRCH => counters.open.truncate(before),
+                Err((_, error)) if has_ended(task.tid, &error) => counters.open.truncate(before),
                 result => result.map_err(|failure| counters.explain(failure, Some(task.tid)))?,
             }
         }
@@ -128,7 +142,7 @@ impl<'a> Counters<'a> {
                 }
             }
         }
-        self.anchors.extend(anchor(self.host, plan.counters.iter().map(|counter| &counter.attr), task.tid));
+        self.anchors.add(self.host, task.tid)?;
         let name =
             proc::name_and_parent(task).map(|(name, _)| String::from_utf8_lossy(&name).into()).unwrap_or_default();
         self.setup.threads.push(Thread { tid: task.tid, name });
@@ -161,9 +175,12 @@ impl<'a> Counters<'a> {
                 .and_then(|fd| linux::set_filter(fd.as_fd(), self.plan.events[member].filter.as_deref()).map(|()| fd))
             {
                 Ok(fd) => fds.push(fd),
-                // The kernel may have moved the leader to a child of the thread. The group is known to open.
+                // The kernel may have moved the leader to a child of the thread, even one that has ended.
                 Err(error)
-                    if errno(&error) == libc::EINVAL && !fds.is_empty() && cpu.is_none() && attempts < MAX_ATTEMPTS =>
+                    if matches!(errno(&error), libc::EINVAL | libc::ENODEV)
+                        && !fds.is_empty()
+                        && cpu.is_none()
+                        && attempts < MAX_ATTEMPTS =>
                 {
                     attempts += 1;
                     fds.clear();
@@ -254,10 +271,14 @@ impl<'a> Counters<'a> {
                 enabled = if running as f64 >= SAME_TIME * there as f64 { running } else { there };
             }
             for (index, counter) in members.iter().enumerate() {
-                let value = words.get(if is_group { 3 + index } else { 0 }).copied().unwrap_or(0);
+                let value = match words.get(if is_group { 3 + index } else { 0 }) {
+                    // A CPU that goes offline breaks its groups up, and each member keeps its own count.
+                    None if !words.is_empty() => self.read_words(&fds[index], 3 + members.len())?.get(3).copied(),
+                    value => value.copied(),
+                };
                 readings.insert(
                     tachy_counts::Place { counter: *counter, thread, cpu },
-                    Reading { value, enabled, running },
+                    Reading { value: value.unwrap_or(0), enabled, running },
                 );
             }
         }
@@ -265,13 +286,6 @@ impl<'a> Counters<'a> {
     }
 
     fn read_words(&self, fd: &OwnedFd, words: usize) -> Result<Vec<u64>, Error> {
-        let mut attempts = 1;
-        loop {
-            match self.host.kernel.read(fd.as_fd(), words) {
-                Err(error) if errno(&error) == libc::ECHILD && attempts < MAX_ATTEMPTS => attempts += 1,
-                result => return result.map_err(Error::system("read a count")),
-            }
-            std::thread::yield_now();
-        }
+        linux::read_settled(self.host.kernel, fd.as_fd(), words).map_err(Error::system("read a count"))
     }
 }

@@ -57,7 +57,7 @@ impl CountPlan {
     pub fn negotiate(host: &Host<'_>, request: CountRequest<'_>, notify: Notify<'_>) -> Result<Self, Error> {
         let mut events = request.groups.iter().flat_map(|group| &group.events);
         events.try_for_each(|event| check_cpu_time(event, request.target))?;
-        crate::session::raise_descriptor_limit();
+        crate::descriptors::raise_limit();
         Self::negotiate_within_limits(host, request, notify)
     }
 

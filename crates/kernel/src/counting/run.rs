@@ -11,10 +11,12 @@ use tachy_counts::{Place, Reading, Round, Usage};
 use super::Counters;
 use super::escape::EscapeWatch;
 use super::tools::Tools;
-use crate::{Control, Declined, Error, Listing, Order, Signals, StartError, Subject, Task, Workload, proc};
+use crate::{Control, Declined, Error, Hotplug, Listing, Order, Signals, StartError, Subject, Task, Workload, proc};
 
 /// How often a target is looked at when no descriptor tells of its end.
 const LOOK_AGAIN: Duration = Duration::from_millis(20);
+/// How often the CPUs are listed while one could come online.
+const LOOK_FOR_CPUS: Duration = Duration::from_secs(1);
 /// The kernel's split of CPU time into modes is rough, so only a wide gap shows that work went uncounted.
 const UNEXPLAINED_SHARE: f64 = 1.25;
 const UNEXPLAINED_TIME: Duration = Duration::from_millis(20);
@@ -65,6 +67,8 @@ pub struct CountRun<'a> {
     owes_answer: bool,
     schedule: Schedule,
     escape: Option<EscapeWatch>,
+    hotplug: Hotplug,
+    expects_cpus: bool,
     tools: Tools,
     /// Where the schedule's times count from: the end of any delay.
     start: Instant,
@@ -90,6 +94,9 @@ impl<'a> CountRun<'a> {
     ) -> Result<Self, E> {
         let measured = workload.as_ref().filter(|_| counters.plan.target.subject == Subject::Command);
         let escape = measured.and_then(|workload| EscapeWatch::new(counters.host, workload.pid()));
+        let (host, target) = (counters.host, &counters.plan.target);
+        let hotplug = Hotplug::start(host, target, &counters.setup().cpus);
+        let expects_cpus = hotplug.expects_arrivals(host);
         let (mut tools, is_prompt) = (Tools::default(), schedule.delay.is_zero());
         workload.iter_mut().for_each(Workload::await_readiness);
         if is_prompt {
@@ -107,6 +114,8 @@ impl<'a> CountRun<'a> {
             owes_answer: false,
             schedule,
             escape,
+            hotplug,
+            expects_cpus,
             tools,
             start: if is_waiting { now + schedule.delay } else { now },
             is_waiting,
@@ -128,6 +137,9 @@ impl<'a> CountRun<'a> {
                 self.control.iter().for_each(|control| control.acknowledge());
             } else {
                 self.wait(true);
+            }
+            if self.expects_cpus {
+                self.hotplug.look(self.counters.host);
             }
             if self.is_waiting && Instant::now() >= self.start {
                 self.switch(true)?;
@@ -212,7 +224,8 @@ impl<'a> CountRun<'a> {
         let left = |deadline| (self.start + deadline).saturating_duration_since(Instant::now());
         let must_look = end.is_none() && (self.workload.is_some() || !self.counters.plan.target.is_cpu_wide());
         let waits = deadlines.into_iter().flatten().filter(|_| is_counting).map(left);
-        let longest = waits.chain(must_look.then_some(LOOK_AGAIN)).min();
+        let longest =
+            waits.chain(must_look.then_some(LOOK_AGAIN)).chain(self.expects_cpus.then_some(LOOK_FOR_CPUS)).min();
         // Whatever ends the wait, the caller looks at everything.
         _ = rustix::event::poll(&mut polled, longest.and_then(|wait| Timespec::try_from(wait).ok()).as_ref());
     }
@@ -265,6 +278,7 @@ impl<'a> CountRun<'a> {
         let now = Instant::now();
         self.counters.switch(false)?;
         let round = self.round(now)?;
+        self.hotplug.conclude(self.counters.host);
         let has_run_out = self.usage().is_some();
         if let Some(workload) = self.workload.as_ref().filter(|workload| ends_command && workload.usage().is_none()) {
             workload.terminate();
@@ -275,7 +289,9 @@ impl<'a> CountRun<'a> {
             }
         }
         let usage = self.usage();
-        Ok(Round { ends_run: true, usage, partial: usage.and_then(|usage| self.loss(usage, has_run_out)), ..round })
+        let of_cpus = self.hotplug.notices().into_iter().map(|notice| notice.to_string().replace("warning: ", ""));
+        let reasons = Vec::from_iter(of_cpus.chain(usage.and_then(|usage| self.loss(usage, has_run_out))));
+        Ok(Round { ends_run: true, usage, partial: (!reasons.is_empty()).then(|| reasons.join("; also, ")), ..round })
     }
 
     /// Why the counts miss some of the work of a command that has ended.

@@ -7,8 +7,8 @@ mod tagging;
 use std::os::fd::OwnedFd;
 
 pub use negotiate::Request;
-pub(crate) use sampling::DEFAULT_FREQUENCY;
 pub use sampling::{CallGraph, GENERAL_REGISTERS, LARGEST_COPY, Mode, Rate, Sampling};
+pub(crate) use sampling::{DEFAULT_FREQUENCY, TRACKING};
 use tachy_events::Event;
 use tachy_format::features::Group;
 use tachy_format::{Attr, AttrFlags, SampleType};
@@ -72,6 +72,10 @@ pub struct Plan {
     pub(crate) cpu_count: usize,
     /// Its events may be more than can be on the counters at once.
     pub(crate) may_multiplex: bool,
+    /// The place of the dummy that reports tasks and mappings, if that should have rings of its own.
+    pub(crate) apart: Option<usize>,
+    /// The same, if it does that in the first event's name. Readers then see the events that perf would have opened.
+    pub(crate) deputy: Option<usize>,
     groups: Vec<Group>,
     waits: Option<usize>,
     /// The probes stay open, since the last close of a tracepoint waits for every CPU and takes tens of milliseconds.
@@ -81,7 +85,7 @@ pub struct Plan {
 impl Plan {
     /// The events in the order given, and last a dummy that reports tasks and mappings if none of them can.
     pub fn events(&self) -> &[PlannedEvent] {
-        &self.events
+        &self.events[..self.deputy.unwrap_or(self.events.len())]
     }
 
     /// The groups that have several members.

@@ -5,7 +5,7 @@ use tachy_format::event_name::BLOCKED_TIME;
 use tachy_format::{Attr, AttrFlags as Flag, ReadFormat, SampleType as Field, features};
 
 use super::tagging::is_spe;
-use super::{CallGraph, Mode, Plan, PlannedEvent, Sampling, Start};
+use super::{CallGraph, Mode, Plan, PlannedEvent, Sampling, Start, TRACKING};
 use crate::mounts::open_cgroup;
 use crate::opening::{Feature, Member, Opener, Spot, dummy, once_each};
 use crate::{Error, Host, Notice, Notify, Subject, Target};
@@ -17,7 +17,7 @@ impl Plan {
     /// command first.
     pub fn negotiate(host: &Host<'_>, request: Request<'_>, notify: Notify<'_>) -> Result<Self, Error> {
         let Request { groups, default_cgroup, sampling, target, delayed, cycles_may_fall_back } = request;
-        crate::session::raise_descriptor_limit();
+        crate::descriptors::raise_limit();
         let (opener, notify, cpus) = (Opener::new(host)?, &mut once_each(notify), host.cpus_of(target)?);
         if target.is_cpu_wide() {
             opener.support.require_whole_cpus()?;
@@ -38,6 +38,8 @@ impl Plan {
             events,
             cpu_count,
             may_multiplex: false,
+            apart: None,
+            deputy: None,
             groups: Vec::new(),
             waits: None,
             probes,
@@ -313,7 +315,22 @@ impl Negotiation<'_> {
             attr.sample_type.set(Field::IDENTIFIER, has_identifier);
             attr.sample_type.set(Field::ID, !has_identifier && attr.sample_type.contains(Field::READ));
         }
+        // Deferred chains come through the same event, and are as many as samples.
+        if self.sampling.tracks_apart && self.sampling.call_graph != Some(CallGraph::Deferred) {
+            self.plan.deputy = first_tracks.then_some(last + 1);
+            self.plan.events.extend(first_tracks.then(|| self.deputy()));
+            self.plan.apart = Some(self.plan.events.len() - 1);
+        }
         self.plan
+    }
+
+    /// A dummy whose records cannot be told from those of the first event.
+    fn deputy(&self) -> PlannedEvent {
+        let (mut deputy, first) = (self.tracker(), &self.plan.events[0].attr);
+        let trailer = Field::TID | Field::TIME | Field::ID | Field::STREAM_ID | Field::CPU | Field::IDENTIFIER;
+        deputy.attr.sample_type = first.sample_type & trailer;
+        deputy.attr.flags |= first.flags & TRACKING;
+        deputy
     }
 
     /// Context switches happen in the kernel, so only those who may sample that get their stacks from it.

@@ -16,6 +16,17 @@ pub(crate) const DEFAULT_FREQUENCY: u64 = 4000;
 pub const LARGEST_COPY: u32 = 65528;
 /// The general registers and the instruction pointer, as `asm/perf_regs.h` numbers them.
 pub const GENERAL_REGISTERS: u64 = if cfg!(target_arch = "x86_64") { 0xff_0fff } else { (1 << 33) - 1 };
+/// All that makes an event report tasks and mappings.
+pub(crate) const TRACKING: Flag = Flag::MMAP
+    .union(Flag::MMAP2)
+    .union(Flag::MMAP_DATA)
+    .union(Flag::BUILD_ID)
+    .union(Flag::COMM)
+    .union(Flag::COMM_EXEC)
+    .union(Flag::TASK)
+    .union(Flag::NAMESPACES)
+    .union(Flag::CGROUP)
+    .union(Flag::KSYMBOL);
 /// The kernel's timers fire no more often, whatever period they are given.
 const SHORTEST_TIMER_PERIOD_NS: u64 = 10_000;
 
@@ -126,6 +137,9 @@ pub struct Sampling {
     pub is_unbuffered: bool,
     /// Events are started and paused by [`Session::switch`](crate::Session::switch).
     pub is_switched: bool,
+    /// Tasks and mappings have an event and rings of their own, so that samples neither crowd them out nor share a
+    /// count of losses with them.
+    pub tracks_apart: bool,
 }
 
 impl Sampling {

@@ -9,22 +9,24 @@ use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::time::Duration;
 
-use tachy_format::AttrFlags;
 use tachy_format::hardware::spe::Sources;
+use tachy_format::{Attr, AttrFlags};
 
 use super::descriptor::Descriptor;
+use super::failure::{has_ended, no_room, not_opened, nothing_attached};
+use super::layout::Layout;
+use super::losses::Told;
 use super::trace::Tracer;
 use super::{Session, SharedRing};
-use crate::anchor::anchor;
 use crate::census::Census;
-use crate::diagnosis::Obstacle;
 use crate::error::{errno, is_denial};
+use crate::opening::dummy;
 use crate::plan::Start;
-use crate::ring::{DEFAULT_RING_SIZE, Ring};
-use crate::{Error, Host, Notice, Notify, Place, Plan, PlannedEvent, Scope, Subject, Task, linux, machine, page_size};
+use crate::ring::Ring;
+use crate::{
+    Error, Host, Notice, Notify, Place, Plan, PlannedEvent, Scope, Subject, Task, descriptors, linux, machine,
+};
 
-/// What all rings together should have when samples are up to 64 KiB each.
-const COPY_RINGS_SIZE: usize = 128 << 20;
 /// How often the target's tasks are listed, before and after the pause, in the hope of finding none that is new.
 const MAX_PASSES: usize = 12;
 /// Time for a fork that was under way, and so neither inherited events nor showed in `/proc`, to finish.
@@ -60,53 +62,58 @@ impl<'p> Session<'p> {
         ring_size: Option<usize>,
         notify: Notify<'_>,
     ) -> Result<Self, Error> {
-        let usual_size = ring_size.unwrap_or(DEFAULT_RING_SIZE.max(page_size()));
-        let for_copies = (COPY_RINGS_SIZE / plan.cpu_count.next_power_of_two()).clamp(2 << 20, 8 << 20);
-        let mut size = if ring_size.is_none() && plan.copies_stacks() { for_copies } else { usual_size };
-        loop {
-            let mut attachment = Attachment { host, session: Self::empty(plan, size), ring_at: HashMap::new() };
-            match attachment.attach(command, notify) {
-                Ok(()) => {
-                    if size < usual_size {
-                        notify(Notice::RingsShrunk(size));
-                    }
-                    return Ok(attachment.session);
+        let mut choices = Layout::choices(host, plan, ring_size).into_iter().peekable();
+        while let Some(layout) = choices.next() {
+            let (size, has_dormant) = (layout.size, !layout.dormant_cpus.is_empty());
+            let mut attachment = Attachment { host, session: Self::empty(plan, layout), ring_at: HashMap::new() };
+            match attachment.attach(command) {
+                Ok(notices) => {
+                    let Attachment { session, .. } = attachment;
+                    let all = notices.into_iter().chain(session.layout.notices(plan)).chain(session.anchors.notice());
+                    all.for_each(notify);
+                    return Ok(session);
                 }
-                Err(Failure::NoRoom(_)) if ring_size.is_none() && size > page_size() => size /= 2,
+                // Some PMUs refuse an offline CPU, and its descriptors may be too many.
+                Err(_) if has_dormant => {}
+                Err(Failure::NoRoom(_)) if choices.peek().is_some() => {}
                 Err(Failure::NoRoom(error)) => return Err(no_room(host, size, &error)),
                 Err(Failure::Open { event, tid, error }) => {
+                    let event = if plan.deputy == Some(event) { 0 } else { event };
                     let PlannedEvent { name, cgroup, .. } = &plan.events[event];
                     return Err(not_opened(host, name, cgroup.is_some(), tid, &error));
                 }
                 Err(Failure::Other(error)) => return Err(error),
             }
         }
+        unreachable!("the last layout has no offline CPU, so its failure is returned")
     }
 }
 
 struct Attachment<'a, 'p> {
     host: &'a Host<'a>,
     session: Session<'p>,
-    /// The ring of each CPU, or of each thread.
-    ring_at: HashMap<(Option<u32>, Option<i32>), usize>,
+    /// The rings of each CPU, or of each thread: of samples, and of tasks and mappings.
+    ring_at: HashMap<(Option<u32>, Option<i32>, bool), usize>,
 }
 
 impl Attachment<'_, '_> {
-    fn attach(&mut self, command: Option<i32>, notify: Notify<'_>) -> Result<(), Failure> {
+    fn attach(&mut self, command: Option<i32>) -> Result<Vec<Notice>, Failure> {
+        let mut notices = Vec::new();
         match (&self.session.plan.target.subject, command) {
-            (Subject::Cpus(_), _) => self.open_all(None),
+            (Subject::Cpus(_), _) => self.open_all(None)?,
             (Subject::Command, Some(pid)) => {
                 self.session.tasks.push(Task { pid, tid: pid });
-                self.open_all(Some(pid))
+                self.open_all(Some(pid))?;
             }
             (Subject::Command, None) => {
-                Err(Error::refused("record", "there is nothing to measure", "give a command").into())
+                return Err(Error::refused("record", "there is nothing to measure", "give a command").into());
             }
-            _ => self.attach_running(notify),
+            _ => notices = self.attach_running()?,
         }
+        if descriptors::has_spare() { Ok(notices) } else { Err(self.host.without_descriptors().to("record").into()) }
     }
 
-    fn attach_running(&mut self, notify: Notify<'_>) -> Result<(), Failure> {
+    fn attach_running(&mut self) -> Result<Vec<Notice>, Failure> {
         let target = &self.session.plan.target;
         let mut census = Census::new(&target.subject, target.inherits())?;
         let mut denied = self.open_tasks(&census.newcomers(), matches!(target.subject, Subject::User(_)))?;
@@ -127,8 +134,7 @@ impl Attachment<'_, '_> {
             return Err(nothing_attached(&target.subject, denied).into());
         }
         let notices = [(denied > 0, Notice::ThreadsDenied(denied)), (!settled, Notice::AttachUnsettled)];
-        notices.into_iter().filter(|(applies, _)| *applies).for_each(|(_, notice)| notify(notice));
-        Ok(())
+        Ok(notices.into_iter().filter_map(|(applies, notice)| applies.then_some(notice)).collect())
     }
 
     /// Skips tasks that have ended, and counts those that may not be watched if that is no error.
@@ -137,7 +143,7 @@ impl Attachment<'_, '_> {
         for task in tasks {
             let before = self.session.descriptors.len();
             match self.open_all(Some(task.tid)) {
-                Err(Failure::Open { error, .. }) if errno(&error) == libc::ESRCH => {}
+                Err(Failure::Open { error, .. }) if has_ended(task.tid, &error) => {}
                 Err(Failure::Open { error, .. }) if may_be_denied && is_denial(&error) => denied += 1,
                 result => result?,
             }
@@ -149,14 +155,14 @@ impl Attachment<'_, '_> {
     }
 
     fn open_all(&mut self, tid: Option<i32>) -> Result<(), Failure> {
-        let attrs = self.session.plan.events.iter().map(|event| &event.attr);
-        self.session.anchors.extend(tid.and_then(|tid| anchor(self.host, attrs, tid)));
+        let anchored = tid.map_or(Ok(()), |tid| self.session.anchors.add(self.host, tid));
+        anchored.map_err(|(event, error)| Failure::Open { event, tid, error })?;
         let plan = self.session.plan;
         let mut first = plan.events.len();
         // Backwards, so that the dummy at the end makes the rings, and not an event that must not yet write to one.
         for group in plan.events.chunk_by(|_, next| next.is_member).rev() {
             first -= group.len();
-            let own_cpus = group[0].cpus.iter().copied().map(Some);
+            let own_cpus = group[0].cpus.iter().chain(&self.session.layout.dormant_cpus).copied().map(Some);
             let cpus = if plan.target.has_thread_rings() { vec![None] } else { own_cpus.collect() };
             for cpu in cpus {
                 for (index, fd) in self.open_group(group, first, tid, cpu)?.into_iter().enumerate() {
@@ -181,13 +187,7 @@ impl Attachment<'_, '_> {
             let place =
                 Place { scope: tid.map_or(whole_cpu, Scope::Thread), cpu, leader: fds.first().map(AsFd::as_fd) };
             let filtered = |fd: OwnedFd| linux::set_filter(fd.as_fd(), event.filter.as_deref()).map(|()| fd);
-            let mut attr = event.attr.clone();
-            if self.session.plan.copies_stacks() && attr.wakeup == 0 {
-                // Few such samples fill a ring, so the reader is woken early.
-                (attr.flags, attr.wakeup) = (attr.flags | AttrFlags::WATERMARK, (self.session.ring_size / 8) as u32);
-            }
-            // The trace seldom names its threads, so switches do. They are not passed on.
-            attr.flags |= if event.is_traced() { AttrFlags::CONTEXT_SWITCH } else { AttrFlags::empty() };
+            let attr = self.session.layout.opened(self.session.plan, first + fds.len());
             match self.host.open(&attr, place).and_then(filtered) {
                 Ok(fd) => fds.push(fd),
                 // A task can have only one SPE event, and this one has inherited it from a task attached before.
@@ -215,17 +215,25 @@ impl Attachment<'_, '_> {
 
     /// Gives an event the ring of its CPU or thread, making that if need be.
     fn connect(&mut self, descriptor: Descriptor) -> Result<(), Failure> {
-        let Session { plan, descriptors, rings, ring_size, .. } = &mut self.session;
-        let key = (descriptor.cpu, descriptor.tid.filter(|_| descriptor.cpu.is_none()));
+        let Session { plan, descriptors, rings, layout, .. } = &mut self.session;
+        let side_band = layout.side_band_of(plan, descriptor.event);
+        let key = (descriptor.cpu, descriptor.tid.filter(|_| descriptor.cpu.is_none()), side_band.is_some());
         let ring = *self.ring_at.entry(key).or_insert(rings.len());
+        let must_wait = plan.events[descriptor.event].start == Start::Connect;
         if let Some(shared) = rings.get_mut(ring) {
-            if plan.events[descriptor.event].start != Start::Connect {
-                descriptor.share_ring_of(&descriptors[shared.writers[0]]).map_err(Error::system("share a buffer"))?;
+            if !must_wait {
+                shared.connect(&descriptor, descriptors).map_err(Error::system("share a buffer"))?;
             }
             shared.writers.push(descriptors.len());
         } else {
-            let ring = Ring::map(&descriptor.fd, *ring_size).map_err(not_mapped)?;
-            rings.push(SharedRing { ring, writers: vec![descriptors.len()], ended: 0, tracer: None, readers: None });
+            let holder =
+                must_wait.then(|| open_holder(self.host, &layout.opened(plan, descriptor.event), descriptor.cpu));
+            let holder =
+                holder.transpose().map_err(|error| Failure::Open { event: descriptor.event, tid: None, error })?;
+            let owner = holder.as_ref().unwrap_or(&descriptor.fd);
+            let ring = Ring::map(owner, side_band.unwrap_or(layout.size)).map_err(not_mapped)?;
+            let (told, writers) = (Told::new(side_band.is_some()), vec![descriptors.len()]);
+            rings.push(SharedRing { ring, holder, told, writers, ended: 0, tracer: None, readers: None });
         }
         let (SharedRing { ring, tracer, .. }, event) = (&mut rings[ring], &plan.events[descriptor.event]);
         if event.is_traced() {
@@ -245,58 +253,16 @@ impl Attachment<'_, '_> {
     }
 }
 
+/// An event that writes nothing, and whose ring suits one that is `like` this.
+fn open_holder(host: &Host<'_>, like: &Attr, cpu: Option<u32>) -> io::Result<OwnedFd> {
+    let flags = dummy().flags | AttrFlags::DISABLED | like.flags & (AttrFlags::USE_CLOCKID | AttrFlags::WATERMARK);
+    let attr = Attr { flags, clockid: like.clockid, wakeup: like.wakeup, ..dummy() };
+    host.open(&attr, Place { cpu, ..Place::OWN })
+}
+
 fn not_mapped(error: io::Error) -> Failure {
     match errno(&error) {
         libc::EPERM | libc::ENOMEM => Failure::NoRoom(error),
         _ => Error::system("map a buffer")(error).into(),
-    }
-}
-
-fn no_room(host: &Host<'_>, size: usize, error: &io::Error) -> Error {
-    let action = format!("map buffers of {} KiB", size >> 10);
-    if errno(error) == libc::ENOMEM {
-        return Error::refused(action, "the kernel has no memory for them", "ask for less with -m");
-    }
-    let Obstacle { cause, fix } = host.without_locked_memory(size);
-    Error::refused(action, format!("they {cause}"), format!("ask for less with -m, or {fix}"))
-}
-
-/// Why an event that opened on trial did not open on its target.
-pub(crate) fn not_opened(host: &Host<'_>, name: &str, has_cgroup: bool, tid: Option<i32>, error: &io::Error) -> Error {
-    let action = format!("open {name}");
-    match (errno(error), tid) {
-        (libc::EMFILE | libc::ENFILE, _) => host.without_descriptors().to(action),
-        (libc::ENOSPC, _) => {
-            Error::refused(action, "all of the CPU's watchpoint registers are in use", "watch fewer addresses")
-        }
-        (_, Some(tid)) if is_denial(error) => Error::refused(
-            format!("attach to {tid}"),
-            "it is another user's, or has raised its privileges",
-            "run as root",
-        ),
-        (libc::EINVAL, None) if has_cgroup => {
-            Error::refused(action, "its cgroup is not its group's", "give all events of a group the same cgroup")
-        }
-        (libc::ENOENT, _) if has_cgroup => Error::refused(
-            format!("{action} in its cgroup"),
-            "the perf_event controller is not active there",
-            "in version 2, switch any controller on in the root's cgroup.subtree_control, which brings it along",
-        ),
-        _ if has_cgroup => {
-            Error::refused(format!("{action} in its cgroup"), error, "check that the kernel has CONFIG_CGROUP_PERF")
-        }
-        _ => Error::refused(action, error, "check that the target and its CPUs are still there"),
-    }
-}
-
-fn nothing_attached(subject: &Subject, denied: usize) -> Error {
-    match subject {
-        Subject::User(user) if denied > 0 => {
-            Error::refused(format!("watch user {user}"), "their processes are closed to you", "run as root")
-        }
-        Subject::User(user) => {
-            Error::refused(format!("watch user {user}"), "they have no processes", "start one first, or use -a")
-        }
-        _ => Error::refused("attach", "the target has already ended", "check the id with ps"),
     }
 }

@@ -31,24 +31,22 @@ impl Descriptor {
         Linux.switch(self.fd.as_fd(), on)
     }
 
-    /// Sends the event's records to the ring of another.
-    pub fn share_ring_of(&self, owner: &Self) -> io::Result<()> {
-        linux::share_ring(self.fd.as_fd(), owner.fd.as_fd())
-    }
-
     /// How many of its records did not fit in the ring, if the kernel says.
     pub fn lost(&self, attr: &Attr) -> Option<u64> {
         if !attr.read_format.contains(ReadFormat::LOST) {
             return None;
         }
         // Each member's entry ends in its id and its losses, and the entries end the answer.
-        let words = Linux.read(self.fd.as_fd(), MAX_READ_WORDS).ok()?;
-        words.rchunks_exact(3).find(|entry| entry[1] == self.id).map(|entry| entry[2])
+        self.read()?.rchunks_exact(3).find(|entry| entry[1] == self.id).map(|entry| entry[2])
+    }
+
+    fn read(&self) -> Option<Vec<u64>> {
+        linux::read_settled(&Linux, self.fd.as_fd(), MAX_READ_WORDS).ok()
     }
 
     /// Its times, which its attribute must ask for; `None` for a pinned event that has lost its counter.
     pub fn times(&self) -> Option<Reading> {
-        let words = Linux.read(self.fd.as_fd(), MAX_READ_WORDS).ok()?;
+        let words = self.read()?;
         Some(Reading { value: 0, enabled: *words.get(1)?, running: *words.get(2)? })
     }
 }

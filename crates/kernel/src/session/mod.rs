@@ -3,31 +3,42 @@
 mod attach;
 mod contention;
 mod descriptor;
+mod failure;
+mod layout;
+mod losses;
 mod trace;
 
 use std::collections::BTreeMap;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-pub(crate) use attach::not_opened;
 use descriptor::Descriptor;
+pub(crate) use failure::{has_ended, not_opened};
+use layout::Layout;
+pub use losses::Losses;
+use losses::Told;
 use rustix::event::{PollFd, PollFlags, Timespec};
-use rustix::process::{Resource, Rlimit};
 use rustix::thread::{CpuSet, sched_setaffinity};
 use tachy_format::record::IdIndexEntry;
 use tachy_format::{AttrFlags, Event, Features, RawRecord};
 
 use trace::Tracer;
 
+use crate::anchor::Anchors;
 use crate::control::is_named;
-use crate::host::sysctl;
 use crate::plan::Start;
 use crate::ring::Ring;
-use crate::{Affinity, Error, Plan, PlannedEvent, Task};
+use crate::{Affinity, Error, Host, Hotplug, Plan, PlannedEvent, Subject, Task, linux};
+
+/// A ring with less room than a copy of the stack and this may have turned a record away.
+const NEARLY_FULL: usize = 2048;
 
 struct SharedRing {
     ring: Ring,
+    /// An idle event that the ring belongs to, where its first writer must not have it yet.
+    holder: Option<OwnedFd>,
+    told: Told,
     /// The descriptors that write to it. Any of them wakes when it fills, so only one is polled.
     writers: Vec<usize>,
     /// How many of the first writers have outlived their tasks.
@@ -38,33 +49,46 @@ struct SharedRing {
     readers: Option<CpuSet>,
 }
 
+impl SharedRing {
+    /// Sends an event's records here. `descriptors` are the session's.
+    fn connect(&self, event: &Descriptor, descriptors: &[Descriptor]) -> std::io::Result<()> {
+        let owner = self.holder.as_ref().unwrap_or_else(|| &descriptors[self.writers[0]].fd);
+        linux::share_ring(event.fd.as_fd(), owner.as_fd())
+    }
+}
+
 /// A plan's events, open on their target.
 pub struct Session<'p> {
     plan: &'p Plan,
     rings: Vec<SharedRing>,
     descriptors: Vec<Descriptor>,
-    anchors: Vec<std::os::fd::OwnedFd>,
+    anchors: Anchors,
     tasks: Vec<Task>,
-    ring_size: usize,
+    layout: Layout,
     may_repeat: bool,
+    is_started: AtomicBool,
     is_stopped: AtomicBool,
     /// For each event that has been switched, whether it should be on.
     switched: BTreeMap<usize, bool>,
 }
 
 impl<'p> Session<'p> {
-    fn empty(plan: &'p Plan, ring_size: usize) -> Self {
-        let (rings, descriptors, anchors, tasks, may_repeat, is_stopped, switched) = Default::default();
-        Self { plan, rings, descriptors, anchors, tasks, ring_size, may_repeat, is_stopped, switched }
+    fn empty(plan: &'p Plan, layout: Layout) -> Self {
+        let (rings, descriptors, tasks, may_repeat, is_started, is_stopped, switched) = Default::default();
+        let anchors = Anchors::new(plan.events.iter().map(|planned| (planned.event.as_ref(), &planned.attr)));
+        Self { plan, rings, descriptors, anchors, tasks, layout, may_repeat, is_started, is_stopped, switched }
     }
 
     /// The events, each with its ids.
     pub fn events(&self) -> Vec<Event> {
         let planned = self.plan.events.iter();
         let mut events: Vec<_> = planned
-            .map(|event| Event { attr: event.attr.clone(), ids: vec![], name: Some(event.name.clone()) })
+            .map(|event| Event { attr: self.layout.stated(&event.attr), ids: vec![], name: Some(event.name.clone()) })
             .collect();
         self.descriptors.iter().for_each(|descriptor| events[descriptor.event].ids.push(descriptor.id));
+        if let Some(deputy) = self.plan.deputy.map(|deputy| events.remove(deputy)) {
+            events[0].ids.extend(deputy.ids);
+        }
         events
     }
 
@@ -91,24 +115,35 @@ impl<'p> Session<'p> {
         self.may_repeat
     }
 
-    /// How many rings there are.
+    /// How many rings there are to [`drain`](Self::drain).
     pub fn ring_count(&self) -> usize {
         self.rings.len()
     }
 
-    /// The bytes that each ring holds.
-    pub fn ring_size(&self) -> usize {
-        self.ring_size
+    /// How many of them hold samples, and the bytes in each of those.
+    pub fn sample_rings(&self) -> (usize, usize) {
+        (self.rings.iter().filter(|shared| !shared.told.is_side_band).count(), self.layout.size)
+    }
+
+    /// Starts watching for CPUs that run without these events.
+    pub fn watch_cpus(&self, host: &Host<'_>) -> Hotplug {
+        let cpus = match &self.plan.target.subject {
+            _ if self.plan.target.has_thread_rings() => Vec::new(),
+            Subject::Cpus(Some(cpus)) => cpus.clone(),
+            _ => [&host.online_cpus[..], &self.layout.dormant_cpus].concat(),
+        };
+        Hotplug::start(host, &self.plan.target, &cpus)
     }
 
     /// Starts the events that are waiting for this, rather than for an exec.
     pub fn start(&self) -> Result<(), Error> {
+        self.is_started.store(true, Ordering::Relaxed);
         let start = |shared: &SharedRing| {
             let mut writers = shared.writers.iter().map(|writer| &self.descriptors[*writer]);
             writers.try_for_each(|writer| match self.plan.events[writer.event].start {
                 Start::Nothing => Ok(()),
                 Start::Enable => writer.switch(true),
-                Start::Connect => writer.share_ring_of(&self.descriptors[shared.writers[0]]),
+                Start::Connect => shared.connect(writer, &self.descriptors),
             })
         };
         self.rings.iter().try_for_each(start).map_err(Error::system("start an event"))
@@ -163,31 +198,49 @@ impl<'p> Session<'p> {
 
     /// Sleeps until a ring is filling, one of `others` is readable, the target has ended or `timeout` has passed.
     pub fn wait(&mut self, others: &[BorrowedFd<'_>], timeout: Duration) -> Result<(), Error> {
-        let mut live: Vec<_> = self.rings.iter_mut().filter(|shared| shared.ended < shared.writers.len()).collect();
-        let writers = live.iter().map(|shared| self.descriptors[shared.writers[shared.ended]].fd.as_fd());
+        let live = Vec::from_iter((0..self.rings.len()).filter_map(|ring| Some((ring, self.polled_writer(ring)?))));
+        let writers = live.iter().map(|(_, writer)| self.descriptors[*writer].fd.as_fd());
         let mut polled: Vec<_> =
             writers.chain(others.iter().copied()).map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
         match rustix::event::poll(&mut polled, Timespec::try_from(timeout).ok().as_ref()) {
             Ok(_) | Err(rustix::io::Errno::INTR) => {}
             Err(error) => return Err(Error::system("wait for samples")(error)),
         }
-        for (shared, polled) in live.iter_mut().zip(&polled) {
-            shared.ended += usize::from(polled.revents().intersects(PollFlags::HUP | PollFlags::ERR));
+        for ((ring, writer), polled) in live.iter().zip(&polled) {
+            if polled.revents().intersects(PollFlags::HUP | PollFlags::ERR) {
+                let SharedRing { writers, ended, .. } = &mut self.rings[*ring];
+                let place = writers[*ended..].iter().position(|own| own == writer).unwrap_or(0);
+                writers.swap(*ended, *ended + place);
+                *ended += 1;
+            }
         }
         Ok(())
     }
 
-    /// Whether [`wait`](Self::wait) has seen every task of the target end, inherited ones included.
-    pub fn has_ended(&self) -> bool {
-        self.rings.iter().all(|shared| shared.ended == shared.writers.len())
+    /// A writer of a ring that has not been seen to end. One that has no ring yet would hang up as if it had.
+    fn polled_writer(&self, ring: usize) -> Option<usize> {
+        let (SharedRing { writers, ended, .. }, is_started) =
+            (&self.rings[ring], self.is_started.load(Ordering::Relaxed));
+        let has_ring = |at: &usize| is_started || self.plan.events[self.descriptors[*at].event].start != Start::Connect;
+        writers[*ended..].iter().copied().find(has_ring)
     }
 
-    /// Gives `take` the records of one ring, and returns how many bytes they took. SPE's trace comes as samples.
-    pub fn drain(&mut self, ring: usize, mut take: impl FnMut(RawRecord<'_>)) -> usize {
-        let SharedRing { ring, writers, tracer, readers, .. } = &mut self.rings[ring];
+    /// Whether [`wait`](Self::wait) has seen every task of the target end, inherited ones included.
+    pub fn has_ended(&self) -> bool {
+        (0..self.rings.len()).all(|ring| self.polled_writer(ring).is_none())
+    }
+
+    /// Gives `take` the records of one ring. SPE's trace comes as samples.
+    pub fn drain(&mut self, ring: usize, mut take: impl FnMut(RawRecord<'_>)) {
+        let copy = self.plan.events.iter().map(|event| event.attr.sample_stack_user).max().unwrap_or(0);
+        let largest = NEARLY_FULL + copy.min(self.layout.largest_copy()) as usize;
+        let SharedRing { ring, told, writers, tracer, readers, .. } = &mut self.rings[ring];
         // CPUs that this process may not use leave it where it is.
         readers.filter(|_| !ring.is_empty()).inspect(|cpus| _ = sched_setaffinity(None, cpus));
-        let Some(tracer) = tracer else { return ring.drain(take) };
+        let Some(tracer) = tracer else {
+            let held = ring.drain(|record| told.pass(record, &mut take));
+            return told.was_nearly_full |= held + largest > ring.size();
+        };
         // SPE holds its trace back until it stops, by when later records would have been written. The kernel also
         // switches it off at an overflow. A failure here only means that its task has ended.
         let switch = |on| {
@@ -201,32 +254,8 @@ impl<'p> Session<'p> {
             switch(true);
         }
         tracer.read_clocks();
-        let size = ring.drain(|record| tracer.take(record, &mut take));
+        let held = ring.drain(|record| told.pass(record, &mut |record| tracer.take(record, &mut take)));
+        told.was_nearly_full |= held + largest > ring.size();
         ring.release_trace(tracer.area());
-        size
-    }
-
-    /// Each id that lost records, and how many; `None` if the kernel keeps no such count.
-    pub fn losses(&self) -> Option<Vec<(u64, u64)>> {
-        let counts = self
-            .descriptors
-            .iter()
-            .filter_map(|descriptor| Some((descriptor.id, descriptor.lost(&self.plan.events[descriptor.event].attr)?)));
-        let mut counts = counts.peekable();
-        counts.peek()?;
-        let in_traces = self.rings.iter().filter_map(|shared| shared.tracer.as_ref()).map(Tracer::losses);
-        Some(counts.chain(in_traces).filter(|(_, lost)| *lost > 0).collect())
-    }
-}
-
-/// Takes as many descriptors as may be had, since each event needs one for each thread and CPU.
-pub(crate) fn raise_descriptor_limit() {
-    let hard = rustix::process::getrlimit(Resource::Nofile).maximum;
-    let system = sysctl("../fs/nr_open").and_then(|limit| u64::try_from(limit).ok()).max(hard);
-    // Only root may pass the hard limit. Should both fail, running out is reported where it happens.
-    for limit in [system, hard] {
-        if rustix::process::setrlimit(Resource::Nofile, Rlimit { current: limit, maximum: limit }).is_ok() {
-            return;
-        }
     }
 }

@@ -81,7 +81,7 @@ impl<'p> Calls<'p> {
 
     /// Why objects may lack their names, and the fix.
     pub fn problem(&self) -> Option<(String, String)> {
-        let counted = self.session.losses().into_iter().flatten().map(|(_, count)| count).sum();
+        let counted = self.session.counted_losses().into_iter().map(|(_, count)| count).sum();
         let (problem, fix) = match self.lost.max(counted) + self.dropped {
             0 if self.seen > 0 => return None,
             0 => (

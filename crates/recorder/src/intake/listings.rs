@@ -20,6 +20,9 @@ const READ_EVERY: Duration = Duration::from_millis(4);
 /// A file's time is that of the last clock tick, and a process's start is known to one.
 const CLOCK_SLACK: Duration = Duration::from_millis(50);
 
+/// More warnings than this would not be read.
+const MAX_PROBLEMS: usize = 64;
+
 const USUAL_TICK: u64 = 4_000_000;
 /// The start of a program whose start was not seen.
 const ALREADY_RUNNING: u64 = 1;
@@ -119,6 +122,9 @@ impl Listings {
             self.problems.extend(process.read(pid, self.clock, is_last || has_ended, found));
             !has_ended
         });
+        while self.problems.len() > MAX_PROBLEMS {
+            self.problems.pop_last();
+        }
     }
 
     pub fn into_problems(self) -> Vec<String> {

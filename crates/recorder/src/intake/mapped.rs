@@ -13,6 +13,7 @@ use std::time::SystemTime;
 use hashbrown::HashMap;
 use tachy_files::open_regular;
 use tachy_format::record::{FileIdentity, Mmap};
+use tachy_kernel::descriptors_left;
 use tachy_symbols::build_id_in;
 use tachy_symbols::jit::is_dump_path;
 use tachy_tasks::is_generated;
@@ -23,6 +24,8 @@ use crate::batch::MappedFile;
 const MAX_ID_SIZE: usize = 20;
 /// The most files that are named as being out of reach, and the fewest that are known before any are forgotten.
 const MANY: usize = 4096;
+/// With fewer descriptors left than this, a file is not held, and is opened again if samples hit it.
+const FEW_DESCRIPTORS: u64 = 64;
 
 /// A path, and the build id or the inode and generation that its mapping came with.
 type Key = (Vec<u8>, Vec<u8>, (u64, u64));
@@ -86,7 +89,9 @@ impl Mapped {
                 Some(FileIdentity::Inode { major, minor, inode, generation: generation + (known.version.1 << 32) })
             }
         };
-        (file, identity)
+        let may_hold =
+            |mapped: &Arc<MappedFile>| is_dump_path(mmap.path) || descriptors_left(&mapped.file) >= FEW_DESCRIPTORS;
+        (file.filter(|mapped| Arc::strong_count(mapped) > 1 || may_hold(mapped)), identity)
     }
 
     /// The files that were no longer the mapped ones when they were looked for.

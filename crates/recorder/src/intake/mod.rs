@@ -2,6 +2,7 @@
 
 mod blocked;
 mod listings;
+mod living;
 pub(crate) mod mapped;
 mod repeats;
 
@@ -12,20 +13,20 @@ use std::time::Duration;
 
 use blocked::Blocked;
 use listings::Listings;
+use living::Living;
 use mapped::Mapped;
 use repeats::Repeats;
 use tachy_format::record::MmapDetails;
 use tachy_format::{ByteOrder, Header, Malformed, RawRecord, Record, RecordKind as Kind, Sample, SampleId, UserStack};
 use tachy_kernel::machine::time_on;
-use tachy_kernel::{Plan, Session};
+use tachy_kernel::{Host, Losses, Plan, Session};
+use tachy_tasks::Generated;
 use tachy_unwind::has_copies;
 
 use crate::Settings;
-use crate::batch::{Batch, Content, Entry};
+use crate::batch::{Batch, Content, Entry, exit_of};
 use crate::taps::Taps;
 
-/// A ring with less room than its largest record, or than this, may have turned one away.
-const NEARLY_FULL: usize = 2048;
 /// The bytes that may wait for the writer before stacks are shortened, and before samples are dropped.
 const SHORTEN_AT: usize = 64 << 20;
 const DROP_AT: usize = 128 << 20;
@@ -41,6 +42,7 @@ pub(crate) struct Intake {
     clock: i32,
     repeats: Option<Repeats>,
     mapped: Mapped,
+    living: Living,
     listings: Option<Listings>,
     blocked: Option<Blocked>,
     /// What has been taken and not yet handed on.
@@ -51,8 +53,6 @@ pub(crate) struct Intake {
     /// The samples of each id that were dropped here, and how many of all those no record tells of yet.
     dropped: BTreeMap<u64, u64>,
     untold: u64,
-    /// Which rings were full when they last held anything.
-    was_full: Vec<bool>,
     wait: Duration,
     is_urgent: bool,
 }
@@ -68,12 +68,12 @@ impl Intake {
             mapped: Mapped::new(!settings.sampling.omit_build_ids),
             listings: (!settings.omit_symbols || plan.copies_stacks()).then(|| Listings::new(clock)),
             blocked: are_waits_exact.map(|are_exact| Blocked::new(are_exact, clock)),
+            living: Living::default(),
             next: Batch::default(),
             newest: 0,
             backlog: 0,
             dropped: BTreeMap::new(),
             untold: 0,
-            was_full: vec![false; session.ring_count()],
             wait: SHORTEST_WAIT,
             is_urgent: false,
         }
@@ -126,23 +126,39 @@ impl Intake {
             self.newest = found.iter().map(|entry| entry.time).fold(self.newest, u64::max);
             if is_last { &mut batch } else { &mut self.next }.entries.extend(found);
         }
+        for task in self.living.take_gone() {
+            self.repeats.iter_mut().for_each(|repeats| repeats.end(task.tid));
+            self.next.entries.push(Entry { time: now, content: Content::Gone(task) });
+            self.newest = self.newest.max(now);
+        }
         Ok(batch)
+    }
+
+    /// Takes in what the rings lost at the very end. Call it once they have stopped, and before the last round.
+    pub fn settle_losses(
+        &mut self,
+        host: &Host<'_>,
+        session: &mut Session<'_>,
+        taps: &mut Taps<'_>,
+    ) -> io::Result<Losses> {
+        self.drain(session, taps)?;
+        let mut result = Ok(());
+        let losses = session
+            .settle_losses(host, |record| result = std::mem::replace(&mut result, Ok(())).and(self.take(record)));
+        result.map(|()| losses)
     }
 
     fn drain(&mut self, session: &mut Session<'_>, taps: &mut Taps<'_>) -> io::Result<()> {
         taps.watcher.iter_mut().try_for_each(|watcher| watcher.drain(|hit| self.take(hit)))?;
         taps.calls.iter_mut().for_each(|calls| calls.drain(|record, time| self.take_call(record, time)));
-        let (mut result, largest) = (Ok(()), self.header.events().iter().map(|it| it.attr.sample_stack_user).max());
+        let mut result = Ok(());
         for ring in 0..session.ring_count() {
-            let size = session.drain(ring, |record| {
+            session.drain(ring, |record| {
                 if result.is_ok() && !self.repeats.as_mut().is_some_and(|all| all.is_repeat(&self.header, ring, record))
                 {
                     result = self.take(record);
                 }
             });
-            if size > 0 {
-                self.was_full[ring] = size + NEARLY_FULL + largest.unwrap_or(0) as usize > session.ring_size();
-            }
         }
         result
     }
@@ -224,25 +240,32 @@ impl Intake {
             self.next.entries.push(entry);
         }
         let mut generated = Vec::new();
-        for entry in &batch.entries {
-            let Content::Record { bytes, file, .. } = &entry.content else { continue };
-            let Some(raw) = batch.record(bytes).filter(|record| record.kind() != Kind::SAMPLE) else { continue };
-            let Ok(record) = Record::parse(raw) else { continue };
-            self.listings.iter_mut().for_each(|all| all.follow(&record, entry.time, file.as_deref(), &mut generated));
-            self.blocked.iter_mut().for_each(|all| all.follow(&record, || self.header.trailer_of(raw).ok()?.1.task));
-        }
+        batch.entries.iter().for_each(|entry| _ = self.follow(entry, &batch, &mut generated));
         self.listings.iter_mut().for_each(|listings| listings.read(is_last, &mut generated));
         Batch { generated, ..batch }
+    }
+
+    /// Shows an entry to all that follow tasks; `None` if it says nothing of those.
+    fn follow(&mut self, entry: &Entry, batch: &Batch, generated: &mut Vec<(i32, Generated)>) -> Option<()> {
+        let (raw, file, record) = match &entry.content {
+            Content::Gone(task) => (None, None, exit_of(*task, entry.time)),
+            Content::Record { bytes, file, .. } => match batch.record(bytes)? {
+                raw if raw.kind() != Kind::SAMPLE => (Some(raw), file.as_deref(), Record::parse(raw).ok()?),
+                _ if !self.living.may_miss_births => return None,
+                // Every event's samples start with the same fields.
+                raw => return self.header.sample_prefix(0, raw).ok().map(|((pid, tid), _)| self.living.saw(pid, tid)),
+            },
+            _ => return None,
+        };
+        self.living.follow(&record);
+        self.listings.iter_mut().for_each(|all| all.follow(&record, entry.time, file, generated));
+        self.blocked.iter_mut().for_each(|all| all.follow(&record, || self.header.trailer_of(raw?).ok()?.1.task));
+        Some(())
     }
 
     /// The samples of each id that were dropped because the writer was behind.
     pub fn dropped(&self) -> &BTreeMap<u64, u64> {
         &self.dropped
-    }
-
-    /// Whether a ring was full when it last held anything.
-    pub fn ended_full(&self) -> bool {
-        self.was_full.contains(&true)
     }
 
     /// The files that were no longer the mapped ones when they were looked for, and what was wrong with JITs' lists.

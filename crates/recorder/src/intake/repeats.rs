@@ -29,7 +29,7 @@ impl Repeats {
             None => choices.push(Choice { ring, event, id, time: header.time_of(record) }),
         }
         match Record::parse(record) {
-            Ok(Record::Exit(task)) => self.ended[0].push(task.tid),
+            Ok(Record::Exit(task)) => self.end(task.tid),
             // The thread's id may be that of one whose end was lost.
             Ok(Record::Fork(task)) => {
                 self.chosen.entry(task.tid).or_default().retain(|choice| choice.time >= Some(task.time));
@@ -37,6 +37,11 @@ impl Repeats {
             _ => {}
         }
         false
+    }
+
+    /// A thread has ended.
+    pub fn end(&mut self, tid: i32) {
+        self.ended[0].push(tid);
     }
 
     /// Forgets the threads that no ring can hold records of any more.

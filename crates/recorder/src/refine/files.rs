@@ -12,17 +12,20 @@ use std::time::Duration;
 
 use hashbrown::{HashMap, HashSet};
 use tachy_format::{CpuMode, Header};
-use tachy_kernel::peek;
+use tachy_kernel::{descriptors_left, peek};
 use tachy_symbols::{Binary, Loader, RecordedKernel, Request, Settings, SourceFrame, running_kernel_build_id};
-use tachy_tasks::{Dso, DsoId, DsoKind, Place, Thread};
+use tachy_tasks::{Dso, DsoId, DsoKind, Mapping, Place, Thread};
 
 use crate::batch::MappedFile;
+use crate::intake::mapped::mapped_file;
 
 /// Listing the kernel's symbols takes longer than this, so a recording that ends sooner does without them.
 const BRIEF: Duration = Duration::from_millis(50);
 /// How many sweeps a file that nothing maps is kept for, as a build runs the same programs again; and how many such.
 const IDLE_SWEEPS: u32 = 10;
 const MAX_IDLE: usize = 256;
+/// Loading a file takes some descriptors, and so does all else that the recorder opens for a moment.
+const LAST_DESCRIPTORS: u64 = 8;
 
 struct Known {
     dso: Arc<Dso>,
@@ -43,8 +46,8 @@ pub(crate) struct Files {
     /// The thread that reads the kernel's symbols, until it is waited for.
     reading: Option<JoinHandle<Option<Kernel>>>,
     kernel: Option<Kernel>,
-    /// The unlisted generated code whose instructions have been read since the last sweep.
-    read_live: HashSet<DsoId>,
+    /// Since the last sweep: the files that were freed, and the unlisted generated code whose instructions were read.
+    stale: HashSet<DsoId>,
 }
 
 impl Files {
@@ -63,7 +66,7 @@ impl Files {
                 })
             })
         });
-        Self { known: HashMap::new(), machine, reading, kernel: None, read_live: HashSet::new() }
+        Self { known: HashMap::new(), machine, reading, kernel: None, stale: HashSet::new() }
     }
 
     /// Whether asking about the kernel would have to wait.
@@ -75,9 +78,9 @@ impl Files {
         self.kernel = self.kernel.take().or_else(|| self.reading.take()?.join().ok()?);
     }
 
-    /// The generated code whose instructions were read, and may have changed since.
-    pub fn take_read_live(&mut self) -> HashSet<DsoId> {
-        std::mem::take(&mut self.read_live)
+    /// The files that are gone, and the generated code whose instructions were read and may have changed since.
+    pub fn take_stale(&mut self) -> HashSet<DsoId> {
+        std::mem::take(&mut self.stale)
     }
 
     /// Keeps the file of a mapping.
@@ -113,10 +116,25 @@ impl Files {
         // The table of tasks holds each too.
         let is_idle = |known: &Known| Arc::strong_count(&known.dso) <= 2;
         let limit = if self.known.values().filter(|known| is_idle(known)).count() > MAX_IDLE { 1 } else { IDLE_SWEEPS };
-        self.known.retain(|_, known| {
+        let freed = self.known.extract_if(|_, known| {
             known.idle_sweeps = if is_idle(known) { known.idle_sweeps + 1 } else { 0 };
-            known.idle_sweeps <= limit
+            known.idle_sweeps > limit
         });
+        self.stale.extend(freed.map(|(dso, _)| dso));
+    }
+
+    /// Opens a file that is hit and was not held. If descriptors are short, the others are closed until they are hit.
+    fn reopen(&mut self, thread: &Thread, mapping: &Mapping) {
+        let is_unopened = |known: &Known| known.mapped.is_none() && known.binary.is_none();
+        if mapping.is_data || !self.known.get(&mapping.dso.id).is_none_or(is_unopened) {
+            return;
+        }
+        let Some(mapped) = mapped_file(&mapping.to_record(thread.pid)) else { return };
+        if descriptors_left(&mapped.file) < LAST_DESCRIPTORS {
+            let files = self.known.values_mut().filter(|known| known.mapped.is_some());
+            files.for_each(|known| (known.mapped, known.binary, known.whole) = (None, None, None));
+        }
+        self.add(&mapping.dso, Arc::new(mapped));
     }
 
     pub fn has(&self, dso: DsoId) -> bool {
@@ -135,13 +153,18 @@ fn known<'a>(all: &'a mut HashMap<DsoId, Known>, dso: &Arc<Dso>) -> &'a mut Know
 }
 
 impl tachy_unwind::Files for Files {
-    fn binary(&mut self, _: &Thread, place: &Place<'_>) -> Option<&Binary> {
+    fn binary(&mut self, thread: &Thread, place: &Place<'_>) -> Option<&Binary> {
         let dso = place
             .dso()
             .filter(|dso| matches!(dso.kind, DsoKind::File | DsoKind::Vdso | DsoKind::Kernel | DsoKind::Module))?;
         if matches!(dso.kind, DsoKind::Kernel | DsoKind::Module) {
             self.wait_for_kernel();
         }
+        place
+            .mapping
+            .filter(|_| dso.kind == DsoKind::File)
+            .into_iter()
+            .for_each(|mapping| self.reopen(thread, mapping));
         let Known { mapped, binary, .. } = known(&mut self.known, dso);
         let (path, build_id) = (Path::new(OsStr::from_bytes(&dso.path)), dso.build_id.as_deref());
         let open = || {
@@ -165,7 +188,7 @@ impl tachy_unwind::Files for Files {
 
     fn read_code(&mut self, thread: &Thread, address: u64, buffer: &mut [u8]) -> usize {
         let dso = thread.locate(CpuMode::User, address).dso();
-        self.read_live.extend(dso.filter(|dso| dso.kind == DsoKind::Jit).map(|dso| dso.id));
+        self.stale.extend(dso.filter(|dso| dso.kind == DsoKind::Jit).map(|dso| dso.id));
         peek::read_memory(thread.identity.tid, address, buffer).unwrap_or(0)
     }
 }

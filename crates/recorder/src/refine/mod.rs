@@ -17,9 +17,9 @@ use files::Files;
 use keep::Keeper;
 use samples::Counts;
 use stacks::{Chain, Stacks};
-use tachy_format::record::Mmap;
+use tachy_format::record::{Mmap, misc};
 use tachy_format::{
-    AttrFlags, ByteOrder, Context, CpuMode, Cut, Header, RawRecord, Record, RecordKind, Sample, SampleId, Words,
+    AttrFlags, ByteOrder, Context, CpuMode, Header, RawRecord, Record, RecordKind, Sample, SampleId, Words,
     deferred_cookie,
 };
 use tachy_kernel::{CallGraph, machine};
@@ -29,7 +29,7 @@ use tachy_unwind::{arch_of, has_copies};
 use waits::{Spot, Waits};
 
 use crate::allocations::Heaps;
-use crate::batch::{Batch, Capture, Content, MappedFile};
+use crate::batch::{Batch, Capture, Content, MappedFile, exit_of};
 use crate::estimate::Estimator;
 use crate::store::{Due, Store, Written};
 use crate::watching::Sighting;
@@ -58,6 +58,7 @@ pub(crate) struct Refiner {
     depth_limit: usize,
     counts: Counts,
     throttling: Throttling,
+    lost_side_band: u64,
     /// When sampling last started, if waits are watched and it is on, and the last sweep, on the samples' clock.
     started: Option<u64>,
     swept: u64,
@@ -92,6 +93,7 @@ impl Refiner {
             depth_limit: source.features.tags.depth_limit(),
             counts: Counts { events: vec![(0, 0); store.header().events().len()], ..Counts::default() },
             throttling: Throttling::default(),
+            lost_side_band: 0,
             started: None,
             swept: machine::time_on(clock).unwrap_or(0),
             source,
@@ -145,6 +147,10 @@ impl Refiner {
                 }
                 Content::Blocked(capture) => self.take_capture(&capture),
                 Content::RunDelay(tid, delay) => self.waits.iter_mut().for_each(|it| it.settle(tid, delay, entry.time)),
+                Content::Gone(task) => {
+                    self.tasks.apply(&exit_of(task, entry.time), &self.source);
+                    self.waits.iter_mut().for_each(|waits| waits.ended(task.tid, entry.time));
+                }
                 Content::Switched(on) => self.take_switch(on, entry.time)?,
             }
             self.attend(self.store.due_by_size())?;
@@ -224,6 +230,7 @@ impl Refiner {
             }
             Record::Exit(task) => self.waits.iter_mut().for_each(|waits| waits.ended(task.tid, time)),
             Record::Cgroup { .. } => self.store.add_to_later_files(&record)?,
+            Record::Lost { count, .. } if raw.misc() & misc::LOST_SIDE_BAND != 0 => self.lost_side_band += count,
             Record::Throttle(throttle) => self.throttling.add(&throttle),
             Record::Switch(switch) => {
                 if let Some(waits) =
@@ -323,7 +330,9 @@ impl Refiner {
     fn sweep(&mut self, now: u64) {
         self.files.sweep();
         self.tasks.forget_ended(std::mem::replace(&mut self.swept, now));
-        self.stacks.iter_mut().for_each(|stacks| stacks.sweep(|tid| self.tasks.is_alive(tid), &mut self.files));
+        let stale = self.files.take_stale();
+        self.stacks.iter_mut().for_each(|stacks| stacks.sweep(|tid| self.tasks.is_alive(tid), &stale));
+        self.counts.give_up_deferred(|tid| !self.tasks.is_alive(tid));
         self.heaps.iter_mut().for_each(|heaps| heaps.sweep(&self.tasks));
         if let Some(keeper) = &mut self.keeper {
             keeper.sweep(&self.files);
@@ -337,13 +346,14 @@ impl Refiner {
         self.store.write(self.keeper.iter_mut().flat_map(|keeper| keeper.take_notes(&mut self.files)), true)?;
         self.store.add_losses(losses)?;
         self.finish_file(true)?;
-        let (Counts { events, mut stacks, broken_in, deferred }, header) = (self.counts, self.store.header());
-        (0..deferred.values().sum()).for_each(|_: u64| stacks.count(Some(Cut::Missing), false));
+        self.counts.give_up_deferred(|_| true);
+        let (Counts { events, mut stacks, broken_in, .. }, header) = (self.counts, self.store.header());
         stacks.broken_in = broken_in.into_iter().max_by_key(|(_, count)| *count).map(|(file, _)| file);
         let trust = Trust::new(header, &header.features.tags, events);
         let (names, written) = (self.keeper.map(Keeper::into_names), self.store.into_written());
-        let (samples, lost) = (written.samples, written.lost);
-        Ok((written, Trust { samples, lost, throttling: self.throttling, stacks: Some(stacks), names, ..trust }))
+        let (samples, lost, lost_side_band, throttling) =
+            (written.samples, written.lost, self.lost_side_band, self.throttling);
+        Ok((written, Trust { samples, lost, lost_side_band, throttling, stacks: Some(stacks), names, ..trust }))
     }
 
     pub fn set_tags(&mut self, mut tags: tachy_format::Tags) {

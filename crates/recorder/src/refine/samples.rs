@@ -29,6 +29,14 @@ pub(super) struct Counts {
     pub deferred: BTreeMap<i32, u64>,
 }
 
+impl Counts {
+    /// Counts the samples of these threads that still wait for their user frames as lacking them.
+    pub fn give_up_deferred(&mut self, has_ended: impl Fn(i32) -> bool) {
+        let samples: u64 = self.deferred.extract_if(.., |tid, _| has_ended(*tid)).map(|(_, count)| count).sum();
+        (0..samples).for_each(|_| self.stacks.count(Some(Cut::Missing), false));
+    }
+}
+
 impl Refiner {
     /// Writes a sample of this event of the file with another chain.
     pub(super) fn write_with_chain(

@@ -1,10 +1,10 @@
 //! From copies of stacks to call chains.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use tachy_format::{Attr, Context, Cut, Sample};
 use tachy_kernel::machine::time_on;
 use tachy_kernel::peek;
-use tachy_tasks::Thread;
+use tachy_tasks::{DsoId, Thread};
 use tachy_unwind::{Arch, Joiner, Later, Memory, Registers, Unwinder, Walk, sampled_state};
 
 use super::files::Files;
@@ -134,9 +134,8 @@ impl Stacks {
         self.joiners.remove(&tid);
     }
 
-    /// Frees what is known of threads that are gone, and of generated code that may have changed.
-    pub fn sweep(&mut self, is_alive: impl Fn(i32) -> bool, files: &mut Files) {
-        let stale = files.take_read_live();
+    /// Frees what is known of threads that are gone, and of code that is gone or may have changed.
+    pub fn sweep(&mut self, is_alive: impl Fn(i32) -> bool, stale: &HashSet<DsoId>) {
         if !stale.is_empty() {
             self.unwinder.forget(|dso| stale.contains(&dso));
         }

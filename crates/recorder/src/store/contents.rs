@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use tachy_format::features::BuildId;
-use tachy_format::record::{FileIdentity, Mmap, MmapDetails};
+use tachy_format::record::{FileIdentity, Mmap, MmapDetails, misc};
 use tachy_format::{CpuMode, Features, Header, RawRecord, Record, RecordKind as Kind};
 use tachy_kernel::machine::Module;
 use tachy_symbols::{loaded_module_build_id, own_vdso_build_id, running_kernel_build_id};
@@ -32,7 +32,7 @@ pub(crate) fn machine_build_ids(modules: &[Module]) -> Vec<BuildId> {
     all.filter_map(|(mode, name, id)| Some(BuildId { path: name.into(), id: id?, mode, machine_pid: -1 })).collect()
 }
 
-/// What the LOST and LOST_SAMPLES records among these add up to.
+/// What the LOST and LOST_SAMPLES records among these add up to, but for tasks and mappings that were counted apart.
 pub(super) fn lost_in(records: &[u8]) -> u64 {
     let losses =
         RawRecord::all(records, ORDER).filter(|record| matches!(record.kind(), Kind::LOST | Kind::LOST_SAMPLES));
@@ -40,7 +40,7 @@ pub(super) fn lost_in(records: &[u8]) -> u64 {
         Ok(Record::Lost { count, .. } | Record::LostSamples(count)) => count,
         _ => 0,
     };
-    losses.map(count).sum()
+    losses.filter(|record| record.misc() & misc::LOST_SIDE_BAND == 0).map(count).sum()
 }
 
 impl Contents {

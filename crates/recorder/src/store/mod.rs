@@ -246,7 +246,7 @@ impl Store {
         Ok(())
     }
 
-    /// Adds what each id lost in the whole run. The kernel tells of a loss only with the next record that fits.
+    /// Adds what each id lost in the whole run.
     pub fn add_losses(&mut self, losses: &[(u64, u64)]) -> io::Result<()> {
         let all: u64 = losses.iter().map(|(_, count)| count).sum();
         self.written.lost = all.max(self.told_lost);

@@ -114,6 +114,7 @@ fn add_tally(sum: &mut Tally, own: &Tally, events: &[usize], delay: u64) {
     }
     // Each recording has its own way to report a loss.
     add(&mut sum.lost_records, own.lost_samples());
+    add(&mut sum.lost_side_band, own.lost_side_band);
     add(&mut sum.stray_samples, own.stray_samples);
     add(&mut sum.malformed, own.malformed);
     add(&mut sum.late, own.late);

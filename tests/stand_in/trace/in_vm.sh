@@ -1,8 +1,4 @@
-//! aarch64, kprobes, and the whole machine.
-
-use crate::support::vm::Vm;
-
-const SCRIPT: &str = r#"
+# Checks of tests/vm.rs. They run as root under busybox: aarch64, kprobes, and the whole machine.
 has() { grep -qF -e "$2" "$1" || { tail -n 40 "$1"; false; }; }
 lacks() { ! grep -E -m 5 -e "$2" "$1"; }
 cd /tmp
@@ -16,7 +12,8 @@ check "the stack is read" has all 'rqtp: { .tv_sec: 0, .tv_nsec: 20000000 }'
 check "a return without a number is paired" grep -q 'rt_sigreturn.*= 0' all
 check "tachy is not in its own trace" lacks all ' tachy(-writer)?(/| \()'
 
-mkdir -p /sys/fs/cgroup; mount -t cgroup2 none /sys/fs/cgroup; mkdir /sys/fs/cgroup/box
+grep -q cgroup2 /proc/mounts || mount -t cgroup2 none /sys/fs/cgroup
+mkdir /sys/fs/cgroup/box
 echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 tachy trace -s -e getppid -G box -o box sh -c 'known flood 5; echo $$ >/sys/fs/cgroup/box/cgroup.procs; known flood 3'
 check "-G counts only the cgroup" test "$(awk '$1 == "getppid" { print $2 }' box)" = 3
@@ -27,10 +24,3 @@ tachy trace -u 0 -e getppid --max-events 1 -o user
 check "-u follows a user's children" has user 'getppid()'
 kill $!
 check "no probe is left" test -z "$(cat /sys/kernel/tracing/kprobe_events)"
-"#;
-
-#[test]
-#[ignore = "needs TACHY_PMU_VM and TACHY_VM_BINARY"]
-fn the_whole_of_an_arm_machine_is_traced_in_vm() {
-    Vm::new("").compile("tests/stand_in/trace/known.c", "-w").check(SCRIPT);
-}
