@@ -13,6 +13,8 @@ use crate::record::{EventUpdate, RawRecord, Record, RecordKind};
 const FEATURE: u64 = 0x7461_6368_7901_0001;
 const SYMBOLS: u64 = FEATURE + 1;
 const CODE: u64 = FEATURE + 2;
+/// Versions end below the letters, which are for other kinds of update, such as `tachySTA`.
+const LAST_LAYOUT: u8 = b'A' - 1;
 /// The most bytes of a list in one record. A name is cut to this, and a path has at most 4 KiB.
 const ROOM: usize = 56 << 10;
 /// More than a list's entry takes besides its name.
@@ -126,6 +128,12 @@ impl Note {
     pub fn is_in(record: RawRecord<'_>) -> bool {
         record.kind() == RecordKind::EVENT_UPDATE
             && record.cursor().u64().is_ok_and(|kind| (FEATURE..=CODE).contains(&kind))
+    }
+
+    /// Whether a record is a note whose layout has a later version. Further kinds in this version are passed over.
+    pub(crate) fn is_of_later_layout(record: RawRecord<'_>) -> bool {
+        let is_later = |kind: u64| kind >> 24 == FEATURE >> 24 && (2..=LAST_LAYOUT).contains(&((kind >> 16) as u8));
+        record.kind() == RecordKind::EVENT_UPDATE && record.cursor().u64().is_ok_and(is_later)
     }
 
     /// The note in a record, if it is one and can be read.

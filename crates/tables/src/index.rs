@@ -41,18 +41,19 @@ impl Index {
     /// The index of a folder, which is empty if nothing was imported there.
     pub fn read(folder: &Path) -> Result<Self, Error> {
         let path = folder.join(FILE);
-        let index: Self = match tachy_files::read_regular(&path, MAX_FILE_SIZE) {
+        let index: serde_json::Value = match tachy_files::read_regular(&path, MAX_FILE_SIZE) {
             Ok(bytes) => serde_json::from_slice(&bytes).map_err(|cause| Error::in_store(&path, cause))?,
             // A user who has borrowed another's HOME has imported nothing.
             Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) || !path.exists() => {
-                Self { version: VERSION, tables: Vec::new() }
+                return Ok(Self { version: VERSION, tables: Vec::new() });
             }
             Err(cause) => return Err(Error::in_store(&path, cause)),
         };
-        if index.version > VERSION {
+        // The version comes first, since a later index may have any shape.
+        if index["version"].as_u64().is_some_and(|version| version > VERSION.into()) {
             return Err(Error::new(&path, "a later tachy wrote it", "upgrade, or delete its folder and import again"));
         }
-        Ok(index)
+        Self::deserialize(index).map_err(|cause| Error::in_store(&path, cause))
     }
 
     /// A CPU's tables, the one whose names win first. The user's own stay on top when a vendor's is imported again.

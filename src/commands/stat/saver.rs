@@ -78,7 +78,8 @@ impl<'a> Saver<'a> {
         let mut features = std::mem::take(&mut self.features);
         self.configuration.describe(self.host, &plan.opened(), self.notices, &mut features);
         let header = if output.is_stream() { StatWriter::pipe_header } else { StatWriter::header }(setup, features);
-        let (writer, undo) = output.start(&header, None)?;
+        let (mut writer, undo) = output.start(&header, None)?;
+        writer.make_recoverable(&header).map_err(|cause| self.failure(cause))?;
         let writer = StatWriter::new(writer, setup, settings).map_err(|cause| self.failure(cause))?;
         (self.started, self.undo) = (Some((writer, header)), Some(undo));
         Ok(())

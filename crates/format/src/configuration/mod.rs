@@ -11,6 +11,9 @@ pub use events::{event_prefixes, event_tags};
 
 use crate::{Header, ReadError, Recording, Tags};
 
+/// The key, and its value, that say which version of tachy's additions a recording has. A later version that an earlier
+/// reader would misread has another value, under the same key and in the same place.
+pub const FORMAT: (&str, &str) = ("recorder.format", "1");
 /// The key that says whether the machine's settings were stored: `yes` or `no`.
 pub const HAS_SETTINGS: &str = "recorder.settings";
 /// The key that is written last, with whatever changed during the run.

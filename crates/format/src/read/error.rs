@@ -29,6 +29,9 @@ pub enum OpenError {
     /// The part that describes the samples is missing or impossible.
     #[error("is a damaged recording: {0}, so no sample can be read; copy or record it again")]
     BadHeader(&'static str),
+    /// It states a version that this reader does not know: of what, and which.
+    #[error("has version {1:?} of {0}, and this tachy knows only version 1; read it with a later tachy")]
+    LaterVersion(&'static str, String),
     /// Past one of the stated limits.
     #[error("has {0}, which is over the limit; it is probably damaged")]
     OverLimit(&'static str),
@@ -121,6 +124,9 @@ pub enum Damage {
     /// A record that describes the events or their symbols could not be used.
     #[error("has an unusable {} record, so what it describes is missing", .0.name().unwrap_or_default())]
     BadHeaderRecord(RecordKind),
+    /// There are notes in a layout that this reader does not know.
+    #[error("has notes of a later tachy, so the names in them are missing; read it with a later tachy")]
+    LaterNotes,
     /// A feature could not be decoded. The records are not affected.
     #[error("has an unreadable {0} header feature, which was left out")]
     BadFeature(FeatureId),

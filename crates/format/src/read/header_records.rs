@@ -42,6 +42,9 @@ impl HeaderRecords {
         if Note::is_in(record) {
             return self.take_note(record, header);
         }
+        if Note::is_of_later_layout(record) {
+            return Some(Damage::LaterNotes);
+        }
         self.added = self.added.saturating_add(record.bytes().len().max(MIN_COST));
         let whole;
         let record = match record.kind() {

@@ -165,6 +165,7 @@ impl Recording {
                 break;
             }
         }
+        check_version(&recording.header)?;
         if recording.header.events.is_empty() {
             return Err(OpenError::BadHeader("it describes no event"));
         }
@@ -262,6 +263,18 @@ impl Recording {
         if !self.damage.contains(&damage) {
             self.damage.push(damage);
         }
+    }
+}
+
+/// Refuses what would be misread. perf's recordings have no version of tachy's.
+fn check_version(header: &Header) -> Result<(), OpenError> {
+    let (key, known) = crate::configuration::FORMAT;
+    match (header.features.tags.get(key), header.features.directory_version) {
+        (Some(stated), _) if stated != known => {
+            Err(OpenError::LaterVersion("tachy's format", stated.chars().take(20).collect()))
+        }
+        (_, Some(stated @ 2..)) => Err(OpenError::LaterVersion("the directory form", stated.to_string())),
+        _ => Ok(()),
     }
 }
 

@@ -19,7 +19,7 @@ pub use events::Opened;
 pub use interference::Interference;
 pub use notices::NoticeLog;
 use tachy_events::EventList;
-use tachy_format::configuration::{DURATION, HAS_SETTINGS};
+use tachy_format::configuration::{DURATION, FORMAT, HAS_SETTINGS};
 use tachy_format::{Features, Tags};
 
 use crate::{Host, Subject, Target};
@@ -93,6 +93,7 @@ impl Configuration {
     pub fn read(host: &Host<'_>, tagging: &Tagging, target: &Target) -> Self {
         let places = (!tagging.omit_settings).then(|| Places::of(host, target));
         let mut run = Found::default();
+        run.0.set(FORMAT.0, FORMAT.1);
         run.0.set(HAS_SETTINGS, if places.is_some() { "yes" } else { "no" });
         run.0.extend(tagging.tags.iter().map(|(key, value)| (format!("tag.{key}"), value)));
         for name in &tagging.variables {
