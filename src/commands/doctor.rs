@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use anyhow::Result;
 use tachy_guide::doctor;
 use tachy_kernel::{Host, Verdict, examine};
+use tachy_render::json::indented_document;
 
 use crate::exit::Exit;
 use crate::flags::Action::Switch;
@@ -21,7 +22,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     flags::parse(&USAGE, args, &mut [table(FLAGS, &mut json)])?;
     let findings = examine(&Host::running()?);
     terminal::print(&if json {
-        format!("{:#}\n", doctor::json(&findings))
+        indented_document(doctor::json(&findings))
     } else {
         doctor::text(&findings, terminal::width())
     })?;

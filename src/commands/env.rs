@@ -10,6 +10,7 @@ use tachy_format::configuration::{DURATION, HAS_SETTINGS, differences};
 use tachy_format::{Header, Tags};
 use tachy_kernel::{Configuration, Host, machine};
 use tachy_render::configuration::{configuration_json, differences_json, write_configuration, write_differences};
+use tachy_render::json::document;
 use tachy_render::printable;
 
 use crate::exit::Exit;
@@ -39,7 +40,7 @@ const FLAGS: &[Flag<Options>] = &[
     flag("get", Value("KEY", |o, key| { o.key = Some(key.into()); Ok(()) }), "Print only this key's value, such as tag.commit"),
     flag("all", Switch(|o| o.all = true), "With two files, also list times, ids, and what only one stores"),
     flag("f force", Switch(|o| o.is_forced = true), FORCE_HELP),
-    flag("json", Switch(|o| o.json = true), "Print JSON"),
+    flag("j json", Switch(|o| o.json = true), "Print JSON"),
 ];
 
 /// A configuration, and where it is from.
@@ -88,7 +89,7 @@ fn write(out: &mut dyn Write, sides: &[Side], warnings: &[&String], options: &Op
         }),
         Some((second, found)) => return write_differences(out, [&first.name, &second.name], &found, options.all),
     };
-    writeln!(out, "{json}")
+    out.write_all(document(json).as_bytes())
 }
 
 /// A script gets the value as it is, but a terminal must not act on it.

@@ -10,6 +10,7 @@ use tachy_events::{Catalogue, Event, EventList, Sources};
 use tachy_guide::explain::{self, Explainer, Explanation};
 use tachy_guide::metrics;
 use tachy_kernel::{Host, Prober, find_or_mount_tracefs};
+use tachy_render::json::indented_document;
 
 use crate::exit::Exit;
 use crate::flags::Action::{Path, Switch};
@@ -55,7 +56,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         None => on_this_machine(&names)?,
     };
     terminal::print(&match options.json {
-        true => format!("{:#}\n", json!({ "schema": tachy_guide::SCHEMA, "events": explanations, "metrics": metrics })),
+        true => indented_document(json!({ "events": explanations, "metrics": metrics })),
         false => {
             let mut texts = vec![explain::text(&explanations, terminal::width())];
             texts.push(metrics::explanations_text(&metrics, terminal::width()));

@@ -12,6 +12,7 @@ use tachy_guide::metrics::Listing;
 use tachy_guide::pmus;
 use tachy_kernel::{Host, Prober, find_or_mount_tracefs, find_tracefs};
 use tachy_metrics::Library;
+use tachy_render::json::indented_document;
 
 use crate::exit::Exit;
 use crate::flags::Action::{Path, Switch, Toggle, Value};
@@ -144,7 +145,7 @@ fn of_events(catalogue: &Catalogue, prober: &Probing<'_>, options: &Options) -> 
         notice("no event matches; `tachy list` shows them all");
     }
     Ok(match options {
-        Options { json: true, .. } => format!("{:#}\n", Json::from([list::json(&entries), metrics.json()].concat())),
+        Options { json: true, .. } => indented_document(Json::from([list::json(&entries), metrics.json()].concat())),
         Options { names_only: true, .. } if only_metrics => metrics.names(),
         Options { names_only: true, .. } => list::names(&entries),
         _ if entries.is_empty() || metrics.is_empty() => {
@@ -173,7 +174,7 @@ fn of_pmus(catalogue: &Catalogue, prober: &Probing<'_>, words: &[OsString], opti
     }
     let descriptions = pmus::describe(catalogue, prober.as_ref().ok(), is_wanted);
     Ok(if options.json {
-        format!("{:#}\n", pmus::json(&descriptions))
+        indented_document(pmus::json(&descriptions))
     } else {
         pmus::text(&descriptions, terminal::width())
     })

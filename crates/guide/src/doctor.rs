@@ -47,7 +47,7 @@ pub fn text(findings: &[Finding], width: usize) -> String {
 /// The findings for programs.
 pub fn json(findings: &[Finding]) -> Value {
     let check = |Finding { id, title, verdict, detail, fix }: &Finding| json!({ "id": id, "title": title, "status": word(*verdict), "detail": detail, "fix": fix });
-    json!({ "schema": crate::SCHEMA, "checks": Vec::from_iter(findings.iter().map(check)) })
+    json!({ "checks": Vec::from_iter(findings.iter().map(check)) })
 }
 
 #[cfg(test)]

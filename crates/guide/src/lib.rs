@@ -9,6 +9,3 @@ mod page;
 pub mod pmus;
 
 pub use manual::manual;
-
-/// The version of the JSON objects. Keys are added without changing it.
-pub const SCHEMA: u32 = 1;

@@ -84,7 +84,6 @@ pub fn json(descriptions: &[Description]) -> Value {
     let (pmus, kernel): (Vec<_>, Vec<_>) = descriptions.iter().partition(|description| description.kind.is_some());
     let pmu = |pmu: &Description| json!({ "name": pmu.name, "type": pmu.kind, "capabilities": abilities(pmu) });
     json!({
-        "schema": crate::SCHEMA,
         "kernel": kernel.first().copied().map(abilities),
         "pmus": Vec::from_iter(pmus.into_iter().map(pmu)),
     })

@@ -77,16 +77,17 @@ pub fn write_differences(
 
 /// An array with every difference. A side that lacks the key has null.
 pub fn differences_json(differences: &[Difference]) -> Value {
-    let one = |Difference { key, first, second, relevance }: &Difference| {
-        let relevance = match relevance {
-            Relevance::Measurement => "measurement",
-            Relevance::Label => "label",
-            Relevance::Unrecorded => "unrecorded",
-            Relevance::Incidental => "incidental",
-        };
-        json!({ "key": key, "first": first, "second": second, "relevance": relevance })
+    differences.iter().map(difference_json).collect()
+}
+
+pub(crate) fn difference_json(Difference { key, first, second, relevance }: &Difference) -> Value {
+    let relevance = match relevance {
+        Relevance::Measurement => "measurement",
+        Relevance::Label => "label",
+        Relevance::Unrecorded => "unrecorded",
+        Relevance::Incidental => "incidental",
     };
-    differences.iter().map(one).collect()
+    json!({ "key": key, "first": first, "second": second, "relevance": relevance })
 }
 
 fn section(key: &str) -> &str {
@@ -97,8 +98,8 @@ fn section(key: &str) -> &str {
 fn sections(differences: &[Difference]) -> String {
     let is_there = |known: &&str| differences.iter().any(|difference| section(&difference.key) == *known);
     let known: Vec<_> = SECTIONS.into_iter().filter(is_there).collect();
-    let (plural, place) = (if differences.len() == 1 { "" } else { "s" }, if known.is_empty() { "" } else { " in " });
-    format!("{} key{plural}{place}{}", differences.len(), known.join(", "))
+    let place = if known.is_empty() { "" } else { " in " };
+    format!("{}{place}{}", crate::counted(differences.len(), "key"), known.join(", "))
 }
 
 fn width<'a>(texts: impl IntoIterator<Item = &'a str>) -> usize {

@@ -8,7 +8,9 @@ pub mod diff;
 pub mod dump;
 mod grid;
 pub mod inspect;
+pub mod json;
 pub mod memory;
+mod plural;
 mod printable;
 pub mod report;
 pub mod screen;
@@ -17,4 +19,5 @@ pub mod sharing;
 pub mod stat;
 pub mod trust;
 
+pub use plural::counted;
 pub use printable::printable;

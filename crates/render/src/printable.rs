@@ -21,15 +21,6 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     escaped.into()
 }
 
-/// A value on one line. JSON itself escapes only the control characters of ASCII.
-pub(crate) fn printable_json(value: &serde_json::Value) -> String {
-    let text = value.to_string();
-    if !text.contains(is_unsafe) {
-        return text;
-    }
-    text.chars().map(|c| if is_unsafe(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() }).collect()
-}
-
-fn is_unsafe(c: char) -> bool {
+pub(crate) fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

@@ -48,7 +48,7 @@ const FLAGS: &[Flag<Options>] = &[
     flag("measure", Value("NAME", |o, v| set(&mut o.measure, Ok(v.into()))), "What decides when to stop, and --fail-above [wall-time]"),
     flag("functions", Switch(|o| o.functions = true), "Also name the functions that changed"),
     flag("confidence", Value("N%", |o, v| set(&mut o.confidence, confidence(v))), "The chance that all intervals hold together [95%]"),
-    flag("json", Switch(|o| o.json = true), "Print JSON, with every run's values"),
+    flag("j json", Switch(|o| o.json = true), "Print JSON, with every run's values"),
     flag("markdown", Switch(|o| o.markdown = true), "Print Markdown, for a pull request"),
     flag("f force", Switch(|o| o.is_forced = true), FORCE_HELP),
     flag("q quiet", Switch(|o| o.quiet = true), "Show no progress"),

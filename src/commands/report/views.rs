@@ -8,6 +8,7 @@ use tachy_analysis::task_tree::TaskTree;
 use tachy_analysis::{Batch, Delivery, Session, Shortfall, Worker};
 use tachy_format::SampleType;
 use tachy_render::dump::{write_dump, write_unsorted_dump};
+use tachy_render::json::document;
 use tachy_render::{inspect, printable, report};
 
 use super::options::{Options, View};
@@ -35,7 +36,9 @@ pub(super) fn print(Request { mut input, symbols, filter, options }: Request) ->
         }
         View::Header => {
             let json = options.json.then(|| inspect::header_json(session.events()));
-            json.map_or(Ok(()), |json| writeln!(out, "{json}")).and_then(|()| out.flush()).map_err(output_failure)?;
+            json.map_or(Ok(()), |json| write!(out, "{}", document(json)))
+                .and_then(|()| out.flush())
+                .map_err(output_failure)?;
             Ok(input.conclude_damage(session.recording().damage()))
         }
         View::Dump => {
@@ -59,7 +62,7 @@ fn show_stats(session: Session, input: &Input, options: &Options, mut out: impl 
     let events = session.events().clone();
     let (_, summary) = session.run(Delivery::default(), || CountOnly).map_err(|error| input.failure(error))?;
     let written = match options.json {
-        true => writeln!(out, "{}", inspect::stats_json(&events, &summary.tally)),
+        true => write!(out, "{}", document(inspect::stats_json(&events, &summary.tally))),
         false => inspect::write_stats(&mut out, &events, &summary.tally, options.keeps_empty()),
     };
     written.and_then(|()| out.flush()).map_err(output_failure)?;

@@ -8,7 +8,7 @@ use tachy_analysis::annotate::{Annotation, Instruction, Line, LineKind, Place, W
 use tachy_analysis::profile::{EventTotals, Profile};
 
 use super::PercentType;
-use crate::printable::printable_json;
+use crate::json::printable_json;
 use crate::report::json::{add_cell, head, hex};
 
 /// Writes one object, with a list of functions.

@@ -2,12 +2,11 @@
 
 use serde_json::{Value, json};
 use tachy_compare::{Change, Contrast, Design, Estimate, FunctionChange, Gate, Presence, Side, Unit, Verdict};
-use tachy_format::configuration::{Difference, Relevance};
+use tachy_format::configuration::Relevance;
 
 use super::{Origin, Report, Stop};
-
-/// Raised when a field is removed or changes its meaning.
-const VERSION: u32 = 1;
+use crate::configuration::difference_json;
+use crate::json::indented_document;
 
 /// The report as one JSON object, with every run's values.
 pub fn json(report: &Report) -> String {
@@ -19,7 +18,6 @@ pub fn json(report: &Report) -> String {
     .unzip();
     let contrasts = report.comparison.contrasts.iter().map(|found| contrast(report, found));
     let all = json!({
-        "version": VERSION,
         "design": match question.design {
             Design::Sequential => "sequential",
             Design::Paired => "paired",
@@ -36,7 +34,7 @@ pub fn json(report: &Report) -> String {
         "memory_floor": report.caveats.memory_floor,
         "notes": report.caveats.notes,
     });
-    format!("{all:#}\n")
+    indented_document(all)
 }
 
 fn side(side: &Side) -> Value {
@@ -53,30 +51,21 @@ fn side(side: &Side) -> Value {
 fn contrast(report: &Report, contrast: &Contrast) -> Value {
     let measure = |found: &Change| {
         let (name, mut fields) = (&found.measure.name, change(found));
-        fields["is_estimate"] = report.caveats.estimated.contains(name).into();
-        fields["is_defined_differently"] = report.is_defined_differently(contrast.side, name).into();
+        fields["estimate"] = report.caveats.estimated.contains(name).into();
+        fields["defined_differently"] = report.is_defined_differently(contrast.side, name).into();
         fields
     };
+    let differences = report.differences_of(contrast.side).iter().filter(|it| it.relevance != Relevance::Incidental);
     let functions = contrast.functions.as_ref();
     json!({
         "side": contrast.side,
-        "differences": report.differences_of(contrast.side).iter().filter_map(difference).collect::<Value>(),
+        "differences": differences.map(difference_json).collect::<Value>(),
         "result": report.comparison.deciding(contrast).map(result),
         "gate": contrast.gate.map(gate_name),
         "measures": contrast.measures.iter().map(measure).collect::<Value>(),
         "functions": functions.map(|functions| functions.compared.iter().map(function).collect::<Value>()),
         "rare_functions": functions.map(|functions| functions.too_rare),
     })
-}
-
-fn difference(Difference { key, first, second, relevance }: &Difference) -> Option<Value> {
-    let relevance = match relevance {
-        Relevance::Measurement => "measurement",
-        Relevance::Label => "label",
-        Relevance::Unrecorded => "unrecorded",
-        Relevance::Incidental => return None,
-    };
-    Some(json!({ "key": key, "before": first, "after": second, "relevance": relevance }))
 }
 
 fn function(function: &FunctionChange) -> Value {

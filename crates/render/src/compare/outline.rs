@@ -49,7 +49,7 @@ pub(super) fn blocks(report: &Report) -> Vec<Block> {
 }
 
 fn runs(count: usize) -> String {
-    format!("{count} run{}", if count == 1 { "" } else { "s" })
+    crate::counted(count, "run")
 }
 
 fn shortened(name: &str) -> String {

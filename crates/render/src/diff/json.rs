@@ -9,11 +9,8 @@ use tachy_analysis::profile::Profile;
 
 use super::Layout;
 use crate::configuration::differences_json;
-use crate::printable::printable_json;
+use crate::json::document;
 use crate::report::json::{add_cell, head};
-
-/// Changes only if a member's meaning does; members may be added at any time.
-const SCHEMA: u32 = 1;
 
 /// What is said of one side's recording, so that its profile need not be kept.
 #[derive(Clone, Debug)]
@@ -49,7 +46,6 @@ pub fn write_json(out: &mut dyn Write, diff: &Diff, recordings: &[Recording], la
         })
     };
     let object = json!({
-        "schema": SCHEMA,
         "compute": match layout.method {
             Method::Delta => "delta".into(),
             Method::DeltaAbs => "delta-abs".into(),
@@ -61,7 +57,7 @@ pub fn write_json(out: &mut dyn Write, diff: &Diff, recordings: &[Recording], la
         "notes": diff.notes.iter().map(ToString::to_string).collect::<Value>(),
         "events": diff.tables.iter().map(event).collect::<Value>(),
     });
-    writeln!(out, "{}", printable_json(&object))
+    out.write_all(document(object).as_bytes())
 }
 
 fn row_object(table: &Table, row: &Row, layout: &Layout) -> Value {

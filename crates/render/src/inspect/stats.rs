@@ -51,7 +51,7 @@ pub fn stats_json(events: &Events, tally: &Tally) -> Value {
         "total": total(tally),
         "records": records(tally).map(|(name, count)| (name, count.into())).collect::<Map<_, _>>(),
         "events": per_event.collect::<Value>(),
-        "lost": tally.lost_samples(),
+        "lost_samples": tally.lost_samples(),
         "skipped": {
             "unknown_records": unknown(tally),
             "malformed_records": tally.malformed,

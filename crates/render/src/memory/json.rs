@@ -6,7 +6,7 @@ use tachy_analysis::memory::{Code, Cost, CostedLayout, Data, LevelCost, Overview
 use tachy_analysis::profile::{Profile, Weight};
 
 use super::{Limits, words};
-use crate::printable::printable_json;
+use crate::json::printable_json;
 use crate::report::json::{add_cell, head, hex};
 
 /// One object, with an entry for each overview and the layouts that go with it.

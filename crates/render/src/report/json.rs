@@ -10,11 +10,8 @@ use tachy_format::CpuMode;
 
 use super::{Field, FieldKind, Layout, cell_text, parallel, percent};
 use crate::inspect::header_json;
-use crate::printable::printable_json;
+use crate::json::{SCHEMA, printable_json};
 use crate::trust::trust_json;
-
-/// Changes only if a member's meaning does; members may be added at any time.
-const SCHEMA: u32 = 1;
 
 /// Writes one object, with a list of rows for each event. `keys` name the cells of a row.
 pub fn write_json(

@@ -7,9 +7,9 @@ use tachy_analysis::sharing::{Counts, Line, Sharing, Use, Verdict};
 
 use super::verdicts::{fix, notes, percent, variable, verdict_id};
 use super::{Layout, totals};
+use crate::json::printable_json;
 use crate::memory::json::{data_json, field_json};
 use crate::memory::words;
-use crate::printable::printable_json;
 use crate::report::frame_label;
 use crate::report::json::{add_cell, head, hex};
 
