@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use anyhow::{Context, Result};
 use tachy_events::{Catalogue, Sources};
 use tachy_metrics::Metric;
+use tachy_render::counted;
 use tachy_render::printable;
 
 use crate::exit::Exit;
@@ -64,10 +65,6 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     }
     terminal::print(&lines.iter().flat_map(|line| [printable(line), "\n".into()]).collect::<String>())?;
     Ok(if imported.faults.is_empty() { Exit::SUCCESS } else { Exit::INCOMPLETE })
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 fn listed(names: &[String]) -> String {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, bail};
 use tachy_analysis::{Repaired, RunError, repair, repaired_header};
 use tachy_recorder::Output;
+use tachy_render::counted;
 
 use crate::exit::Exit;
 use crate::flags::Action::Path as PathValue;
@@ -52,7 +53,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     if lacks_formats {
         warning("the tracepoints' formats were never written, so they are now raw events, with stacks but no fields");
     }
-    notice(format_args!("wrote {samples} sample{} to {name}", if samples == 1 { "" } else { "s" }));
+    notice(format_args!("wrote {} to {name}", counted(samples, "sample")));
     Ok(Exit::SUCCESS)
 }
 

@@ -82,7 +82,7 @@ impl FilterOptions {
     }
 
     /// The filter, checked against what the recording has.
-    pub fn for_recording(&self, header: &Header) -> Result<Filter> {
+    pub fn for_recording(&self, header: &Arc<Header>) -> Result<Filter> {
         let has = |field| header.events().iter().any(|event| event.attr.sample_type.contains(field));
         let mut filter = self.filter.clone();
         ensure!(
@@ -122,8 +122,8 @@ fn cpus_of_socket(header: &Header, socket: u32, filter: &Filter) -> Result<Vec<R
 }
 
 /// The index of the event with this name, which may lack its modifiers and terms.
-fn event_named(header: &Header, name: &str) -> Result<usize> {
-    let events = Events::new(Arc::new(header.clone()));
+fn event_named(header: &Arc<Header>, name: &str) -> Result<usize> {
+    let events = Events::new(header.clone());
     let names: Vec<String> = header.events().iter().map(|event| events.name(event)).collect();
     let is_short = |known: &String| known.strip_prefix(name).is_some_and(|rest| rest.starts_with([':', '/']));
     let mut short = (0..names.len()).filter(|&index| is_short(&names[index]));

@@ -33,4 +33,3 @@ pub use counters::Counters;
 pub use misfit::Misfit;
 pub use pack::{Packing, Place};
 pub use planner::{Conditions, Planner, Precision};
-pub use search::SEARCH_LIMIT;

@@ -13,7 +13,7 @@ pub struct Packing {
     pub groups: Vec<Group>,
     /// For each set, where each of its events is.
     pub places: Vec<Vec<Place>>,
-    /// A search stopped at [`SEARCH_LIMIT`](crate::SEARCH_LIMIT), so fewer groups might do.
+    /// A search stopped at its limit of trials, so fewer groups might do.
     pub is_cut_short: bool,
 }
 

@@ -73,13 +73,6 @@ impl<'a> Planner<'a> {
         Self { catalogue, conditions, designs: designs.collect() }
     }
 
-    /// All the counters of a core PMU, if their number is known. If it is not, only a measurement in
-    /// [`Conditions::general_counters`] lets a group be found too large.
-    pub fn counters_on(&self, pmu: &str) -> Option<Counters> {
-        let design = self.design_of(pmu)?;
-        Some(Counters::first_general(self.general_count(pmu, design)?) | design.fixed_counters())
-    }
-
     /// The counters that can hold an event at its precision. `None` if it takes none, or it is not known which.
     pub fn counters_of(&self, event: &Event) -> Option<Counters> {
         let is_forwarded = self.core_event(event).is_some_and(|core| core.is_forwarded(event));

@@ -5,7 +5,7 @@ use crate::assign::{Demand, shortage};
 
 /// Each search is exact if it ends within this many trials of a set of events. Past that, it keeps the best answer that
 /// it has, which is at least as good as a greedy one.
-pub const SEARCH_LIMIT: usize = 50_000;
+const SEARCH_LIMIT: usize = 50_000;
 
 /// Demands on one PMU, which are named by their places in the list.
 pub(crate) struct Search<'a> {

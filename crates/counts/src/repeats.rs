@@ -4,17 +4,21 @@ use std::collections::HashMap;
 
 use crate::{Site, Total};
 
-/// The mean of some values and how well it is known, by Welford's method.
+/// The range and mean of some values, and how well the mean is known, by Welford's method. With no values, all are 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Spread {
     count: f64,
     mean: f64,
     squares: f64,
+    least: f64,
+    most: f64,
 }
 
 impl Spread {
     /// Takes one more value.
     pub fn add(&mut self, value: f64) {
+        (self.least, self.most) =
+            if self.count == 0.0 { (value, value) } else { (self.least.min(value), self.most.max(value)) };
         let distance = value - self.mean;
         self.count += 1.0;
         self.mean += distance / self.count;
@@ -24,6 +28,21 @@ impl Spread {
     /// The mean.
     pub fn mean(&self) -> f64 {
         self.mean
+    }
+
+    /// The sum.
+    pub fn sum(&self) -> f64 {
+        self.mean * self.count
+    }
+
+    /// The smallest value.
+    pub fn least(&self) -> f64 {
+        self.least
+    }
+
+    /// The largest value.
+    pub fn most(&self) -> f64 {
+        self.most
     }
 
     /// The standard error of the mean.

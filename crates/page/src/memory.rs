@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 use tachy_analysis::Summary;
-use tachy_analysis::memory::{Mechanism, MemoryEvent, Overview, line_size};
+use tachy_analysis::memory::Overview;
 use tachy_analysis::profile::{Key, Profile, Query};
-use tachy_analysis::sharing::{Apart, Count, Question, Sharing};
-use tachy_format::{Header, Operation};
+use tachy_analysis::sharing::{Count, Sharing};
+use tachy_format::Operation;
 use tachy_render::memory::{ESTIMATE, Limits, level_words, overview_json};
 use tachy_render::sharing::{Layout, sharing_json};
 
@@ -22,10 +22,6 @@ pub struct Memory<'a> {
     pub summary: &'a Summary,
     /// The kinds of access that count in the overview; with none, all do.
     pub kinds: Operation,
-}
-
-pub(crate) fn is_estimate(header: &Header) -> bool {
-    MemoryEvent::all(header).iter().any(|event| event.mechanism == Mechanism::Estimate)
 }
 
 /// The view's own members, without those that the page has elsewhere.
@@ -60,34 +56,13 @@ impl Memory<'_> {
 
     /// Null if no sample is a load or a store.
     pub(crate) fn sharing(&self) -> Value {
-        let header = self.profile.events().header();
-        let (is_estimate, by_peers) =
-            (is_estimate(header), matches!(header.features.arch.as_deref(), Some("aarch64" | "arm64")));
-        let question = Question {
-            line_size: line_size(header),
-            rank: match by_peers {
-                true => &[Count::LocalPeer, Count::RemotePeer],
-                false => &[Count::LocalModified, Count::RemoteModified],
-            },
-            wants_all: false,
-            apart: Apart { instruction: !is_estimate, line: is_estimate, ..Apart::default() },
-        };
-        let mut sharing = Sharing::new(self.profile, question);
+        let layout = Layout { full_names: true, ..Layout::usual(self.profile.events().header(), 0) };
+        let mut sharing = Sharing::new(self.profile, layout.question);
         if sharing.counts.sum(&[Count::Loads, Count::Stores]) == 0 {
             return Value::Null;
         }
         sharing.left_out += sharing.lines.len().saturating_sub(CACHE_LINES);
         sharing.lines.truncate(CACHE_LINES);
-        let layout = Layout {
-            question,
-            rank_name: "",
-            by_peers,
-            only_totals: false,
-            omits_source: false,
-            full_names: true,
-            node_detail: 0,
-            width: 0,
-        };
         let mut view = parsed(&sharing_json(self.profile, self.summary, &[], &sharing, &layout));
         for (index, line) in sharing.lines.iter().enumerate() {
             keep_costliest_accesses(&mut view["lines"][index], line.uses.iter().map(|it| it.is_stray()));

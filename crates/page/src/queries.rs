@@ -5,6 +5,7 @@ use tachy_analysis::profile::{Detail, FrameKey, Grouping, Key, Query};
 use tachy_analysis::shape::Shape;
 use tachy_analysis::sharing::KEYS;
 use tachy_format::Header;
+use tachy_render::sharing::is_estimate;
 
 /// Each sample's thread, time and stack, with the filters and the shape of `asked`.
 pub fn stacks(asked: Query) -> Query {
@@ -43,7 +44,7 @@ pub fn accesses(stacks: &Query, header: &Header) -> Query {
         keys: KEYS.into(),
         filter: stacks.filter.clone(),
         trees: crate::about::has_stacks(header).then_some(FrameKey::Function),
-        accesses: Some(if crate::memory::is_estimate(header) { Detail::Timed } else { Detail::Timeless }),
+        accesses: Some(if is_estimate(header) { Detail::Timed } else { Detail::Timeless }),
         own_code: true,
         shape: Shape { unnamed_by_file: false, ..stacks.shape.clone() },
         hide_unresolved: stacks.hide_unresolved,

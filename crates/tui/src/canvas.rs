@@ -94,11 +94,6 @@ pub(crate) fn wrapped(text: &str, width: usize, indent: &str) -> Vec<String> {
     textwrap::wrap(&printable(text), options).into_iter().map(Into::into).collect()
 }
 
-/// `1 row` or `2 rows`.
-pub(crate) fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 /// Text to look for. Case matters only if it has a capital.
 pub(crate) fn has_text(text: &str, wanted: &str) -> bool {
     match wanted.chars().any(char::is_uppercase) || !text.chars().any(char::is_uppercase) {

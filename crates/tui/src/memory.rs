@@ -2,10 +2,9 @@
 
 use tachy_analysis::memory::{Overview, line_size};
 use tachy_analysis::profile::{Detail, FrameKey, Key, Profile, Query};
-use tachy_analysis::sharing::{Apart, Count, KEYS, Question, Sharing};
-use tachy_format::Header;
+use tachy_analysis::sharing::{KEYS, Sharing};
 use tachy_render::memory::{Limits, layout_text, overview_text};
-use tachy_render::sharing::{Layout, sharing_text};
+use tachy_render::sharing::{Layout, is_estimate, sharing_text};
 
 use crate::outline::Line;
 
@@ -14,10 +13,6 @@ const FIRST_ROWS: usize = 6;
 const MOST_ROWS: usize = 100;
 /// The structures whose layouts are worked out.
 const MOST_LAYOUTS: usize = 20;
-
-pub(crate) fn is_estimate(header: &Header) -> bool {
-    header.events().iter().any(|event| event.display_name().starts_with(tachy_format::event_name::MEMORY_ESTIMATE))
-}
 
 /// One query for both views, with the table's filters.
 pub(crate) fn query(table: &Profile) -> Query {
@@ -91,23 +86,9 @@ fn add_list(lines: &mut Vec<Line>, mut rows: Vec<Vec<Line>>) {
     lines.extend(rest.into_iter().flatten());
 }
 
-/// How `c2c report` ranks lines and tells their uses apart unless it is told otherwise.
-fn usual_layout(header: &Header, width: usize) -> Layout {
-    let (by_peers, is_estimate) =
-        (matches!(header.features.arch.as_deref(), Some("aarch64" | "arm64")), is_estimate(header));
-    let (rank_name, rank): (_, &[Count]) = match by_peers {
-        true => ("Peer Snoop", &[Count::LocalPeer, Count::RemotePeer]),
-        false => ("Total HITMs", &[Count::LocalModified, Count::RemoteModified]),
-    };
-    let apart = Apart { instruction: !is_estimate, line: is_estimate, ..Apart::default() };
-    let question = Question { line_size: line_size(header), rank, wants_all: false, apart };
-    let (only_totals, omits_source, full_names, node_detail) = Default::default();
-    Layout { question, rank_name, by_peers, only_totals, omits_source, full_names, node_detail, width }
-}
-
 /// The contended cache lines. Each opens into who touched what, and the fix.
 pub(crate) fn contention(profile: &Profile, asked: Option<Layout>, width: usize) -> Vec<Line> {
-    let mut layout = asked.map_or_else(|| usual_layout(profile.events().header(), width), |it| Layout { width, ..it });
+    let mut layout = asked.map_or_else(|| Layout::usual(profile.events().header(), width), |it| Layout { width, ..it });
     let sharing = Sharing::new(profile, layout.question);
     // What is folded away takes no room, and what is too wide scrolls, so every line is explained in full.
     (layout.question.wants_all, layout.full_names) = (true, true);

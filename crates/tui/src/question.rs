@@ -6,6 +6,7 @@ use tachy_analysis::profile::{Cell, Detail, FrameKey, Key, Profile, Query, SortB
 use tachy_analysis::shape::{GroupBy, Pattern, Shape};
 use tachy_format::{Header, SampleType};
 use tachy_render::report::{Field, cell_text, frame_label};
+use tachy_render::sharing::is_estimate;
 
 use crate::feed::Snapshot;
 use crate::table::Nested;
@@ -23,7 +24,7 @@ pub fn gathering_once(shown: &Query, header: &Header) -> Query {
     query.keys = with_keys(&query.keys, &[Key::Address]);
     if has_accesses(header) && !shown.branches {
         query.keys = with_keys(&query.keys, &[Key::SourceLine]);
-        query.accesses = Some(if crate::memory::is_estimate(header) { Detail::Timed } else { Detail::Timeless });
+        query.accesses = Some(if is_estimate(header) { Detail::Timed } else { Detail::Timeless });
     }
     query
 }

@@ -44,7 +44,7 @@ pub(super) struct Running {
 
 #[rustfmt::skip]
 const FLAGS: &[Flag<Options>] = &[
-    flag("fail-above", Value("N%", |o, v| set(&mut o.fail_above, percentage(v))), "Exit 1 if a slowdown of at least this much is established"),
+    flag("fail-above", Value("N%", |o, v| set(&mut o.fail_above, fraction_of_percent(v))), "Exit 1 if a slowdown of at least this much is established"),
     flag("measure", Value("NAME", |o, v| set(&mut o.measure, Ok(v.into()))), "What decides when to stop, and --fail-above [wall-time]"),
     flag("functions", Switch(|o| o.functions = true), "Also name the functions that changed"),
     flag("confidence", Value("N%", |o, v| set(&mut o.confidence, confidence(v))), "The chance that all intervals hold together [95%]"),
@@ -114,14 +114,14 @@ fn set<T>(option: &mut Option<T>, value: Result<T>) -> Result<()> {
 }
 
 /// The sign is required, since `0.05` could mean 5% as well as 0.05%.
-fn percentage(text: &str) -> Result<f64> {
+fn fraction_of_percent(text: &str) -> Result<f64> {
     let percent = text.strip_suffix('%').and_then(|digits| number::<f64>(digits).ok());
     let percent = percent.filter(|percent| percent.is_finite() && percent.is_sign_positive());
     Ok(percent.with_context(|| format!("`{text}` is not a percentage such as 5%"))? / 100.0)
 }
 
 fn confidence(text: &str) -> Result<f64> {
-    let fraction = percentage(text).ok().filter(|fraction| (0.5..=0.999_991).contains(fraction));
+    let fraction = fraction_of_percent(text).ok().filter(|fraction| (0.5..=0.999_991).contains(fraction));
     fraction.context("give 50% to 99.999%, with the sign, as in 99%")
 }
 

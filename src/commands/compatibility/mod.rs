@@ -76,7 +76,7 @@ fn listing(heading: &str, rows: &[Row]) -> String {
         lines.extend((!lines.contains(&line)).then_some(line));
     }
     lines.sort_by_key(|(status, _)| *status);
-    let mut text = paragraph("Same:", &names(&Verdict::Same));
+    let mut text = wrapped_list("Same:", &names(&Verdict::Same));
     if !lines.is_empty() {
         text += &format!("\n| {heading} | Status | Reason |\n|---|---|---|\n");
         text.extend(lines.into_iter().map(|(_, line)| line));
@@ -84,7 +84,7 @@ fn listing(heading: &str, rows: &[Row]) -> String {
     text
 }
 
-fn paragraph(lead: &str, items: &[String]) -> String {
+fn wrapped_list(lead: &str, items: &[String]) -> String {
     let (mut text, mut column) = (format!("\n{lead}"), lead.len());
     for (index, item) in items.iter().enumerate() {
         let wraps = column + item.len() + 2 > WIDTH;

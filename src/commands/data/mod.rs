@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use tachy_analysis::RunError;
 use tachy_export::write_perf_json;
+use tachy_render::counted;
 
 use crate::destination::Destination;
 use crate::exit::Exit;
@@ -100,7 +101,7 @@ fn convert(options: Options, mut input: Input, symbols: &SymbolOptions) -> Resul
     destination.finish()?;
     let exit = input.conclude(&summary, summary.stack_shortfalls());
     if let Some(path) = destination.path() {
-        notice(format_args!("wrote {samples} sample{} to {}", if samples == 1 { "" } else { "s" }, path.display()));
+        notice(format_args!("wrote {} to {}", counted(samples, "sample"), path.display()));
     }
     Ok(exit)
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use tachy_export::{By, WeighBy};
 
+use crate::commands::report::percentage;
 use crate::flags::Action::{Path as PathValue, Switch, Toggle, Value};
 use crate::flags::{Flag, UsageError, flag, number, suggestion};
 
@@ -103,12 +104,6 @@ fn by(text: &str) -> Result<By> {
         "none" => Ok(By::Nothing),
         _ => bail!("give `comm`, `process`, `thread` or `none`, not `{text}`"),
     }
-}
-
-fn percentage(text: &str) -> Result<f64> {
-    let percent: f64 = number(text.strip_suffix('%').unwrap_or(text))?;
-    ensure!((0.0..=100.0).contains(&percent), "`{text}` is not between 0 and 100");
-    Ok(percent)
 }
 
 impl Options {

@@ -14,6 +14,7 @@ use options::Options;
 use tachy_analysis::RunError;
 use tachy_format::{Damage, Recording, Writer};
 use tachy_recorder::Output;
+use tachy_render::counted;
 use tachy_render::inspect::build_id_text;
 use tachy_rewrite::{Changes, Error, Problem, Rewrite, Rewritten};
 use tachy_symbols::{Settings, build_id_of};
@@ -128,7 +129,7 @@ fn tell(Rewritten { samples, identified, dumps, problems, .. }: &Rewritten, name
         let text = String::from_utf8_lossy;
         identified.iter().for_each(|(path, id)| notice(format_args!("{} {}", build_id_text(id), text(path))));
         dumps.iter().for_each(|(path, count)| notice(format_args!("{}: {count} functions", path.display())));
-        notice(format_args!("wrote {samples} sample{} to {name}", if *samples == 1 { "" } else { "s" }));
+        notice(format_args!("wrote {} to {name}", counted(*samples, "sample")));
     }
     let told = if verbose { problems.len() } else { problems.len().min(MAX_PROBLEMS) };
     problems[..told].iter().for_each(warning);

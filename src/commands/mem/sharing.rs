@@ -3,11 +3,10 @@
 use std::ffi::OsString;
 
 use anyhow::{Result, bail, ensure};
-use tachy_analysis::memory::line_size;
 use tachy_analysis::profile::{Detail, FrameKey, Profile, Query};
 use tachy_analysis::sharing::{Apart, Count, KEYS, Question, Sharing};
-use tachy_format::{Header, SampleType};
-use tachy_render::sharing::{Layout, sharing_json, sharing_text};
+use tachy_format::SampleType;
+use tachy_render::sharing::{Layout, is_estimate, sharing_json, sharing_text};
 use tachy_render::trust::trust_text;
 
 use super::report::check_recorded;
@@ -133,14 +132,13 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
         has_stacks || options.stacks != Some(true),
         "-g needs call stacks, and the recording has none; record with -g"
     );
-    let is_estimate =
-        header.events().iter().any(|event| event.display_name().starts_with(tachy_format::event_name::MEMORY_ESTIMATE));
+    let is_estimate = is_estimate(&header);
     ensure!(
         !is_estimate || options.rank.is_none() && options.node_detail == 0,
         "-d and -N are about what hardware measures, and {} is an estimate; leave them out",
         input.name()
     );
-    let layout = options.layout(&header, is_estimate);
+    let layout = options.layout(Layout::usual(&header, terminal::width()));
     if options.is_interactive {
         let mut request = Request::parse(&USAGE, Vec::new(), None)?;
         (request.options.shape, request.options.verbose) = (shape, options.verbose);
@@ -177,17 +175,18 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
 }
 
 impl Options {
-    fn layout(&self, header: &Header, is_estimate: bool) -> Layout {
-        let is_arm = matches!(header.features.arch.as_deref(), Some("aarch64" | "arm64"));
-        let (word, rank_name, rank) = self.rank.unwrap_or(if is_arm { PEERS } else { MODIFIED });
+    fn layout(&self, usual: Layout) -> Layout {
+        let (by_peers, rank_name, rank) = match self.rank {
+            Some((word, name, rank)) => (word == PEERS.0, name, rank),
+            None => (usual.by_peers, usual.rank_name, usual.question.rank),
+        };
         let question = Question {
-            line_size: line_size(header) << u8::from(self.doubles_lines),
+            line_size: usual.question.line_size << u8::from(self.doubles_lines),
             rank,
             wants_all: self.wants_all,
-            apart: self.apart.unwrap_or(Apart { instruction: !is_estimate, line: is_estimate, ..Apart::default() }),
+            apart: self.apart.unwrap_or(usual.question.apart),
         };
         let Self { only_totals, omits_source, full_names, node_detail, .. } = *self;
-        let (by_peers, width) = (word == PEERS.0, terminal::width());
-        Layout { question, rank_name, by_peers, only_totals, omits_source, full_names, node_detail, width }
+        Layout { question, rank_name, by_peers, only_totals, omits_source, full_names, node_detail, ..usual }
     }
 }

@@ -82,7 +82,7 @@ impl TraceFields<'_> {
     fn find(&mut self, typed: &str) -> Result<Vec<Field>, UsageError> {
         let (name, is_raw) = typed.strip_suffix("/raw").map_or((typed, self.are_raw), |name| (name, true));
         let (event, name) = match name.rsplit_once('.') {
-            Some((event, name)) => (Some(self.event_named(event)?), name),
+            Some((event, name)) => (Some(self.event_of_field(event)?), name),
             None => (None, name),
         };
         let events = self.events;
@@ -120,7 +120,7 @@ impl TraceFields<'_> {
     }
 
     /// An event by its whole name, by a part that only it has, or as `%N` for the Nth.
-    fn event_named(&self, typed: &str) -> Result<String, UsageError> {
+    fn event_of_field(&self, typed: &str) -> Result<String, UsageError> {
         let names: Vec<String> = self.events.header().events().iter().map(|event| self.events.name(event)).collect();
         let by_number =
             typed.strip_prefix('%').and_then(|number| names.get(number.parse::<usize>().ok()?.checked_sub(1)?));

@@ -31,7 +31,7 @@ impl Arrows {
     }
 
     /// These jumps, each from one line to another, among so many `lines`.
-    pub fn of_jumps(jumps: impl IntoIterator<Item = (usize, usize)>, lines: usize, max_lanes: usize) -> Self {
+    pub(crate) fn of_jumps(jumps: impl IntoIterator<Item = (usize, usize)>, lines: usize, max_lanes: usize) -> Self {
         let mut by_target = BTreeMap::<usize, Vec<usize>>::new();
         for (from, to) in jumps.into_iter().filter(|(from, to)| from.max(to) < &lines) {
             by_target.entry(to).or_default().push(from);

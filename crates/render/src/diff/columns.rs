@@ -19,23 +19,6 @@ pub(super) enum Column {
     Noise(usize),
 }
 
-pub(super) fn heading(field: &Field) -> Option<&'static str> {
-    Some(match field.name {
-        "comm" => "Command",
-        "pid" => "    Pid:Command",
-        "tid" => "    Tid:Command",
-        "tgid" => "   Tgid:Command",
-        "cpu" => "CPU",
-        "dso" => "Shared Object",
-        "symbol" => "Symbol",
-        "symoff" => "Symbol Offset",
-        "srcline" => "Source:Line",
-        "srcfile" => "Source File",
-        "trace" => "Trace output",
-        _ => return None,
-    })
-}
-
 impl Column {
     pub fn all(sides: usize, layout: &Layout) -> Vec<Self> {
         let mut all = vec![Self::Baseline];
@@ -53,7 +36,7 @@ impl Column {
 
     pub fn heading(self, sides: usize, layout: &Layout) -> String {
         let (name, side) = match (self, layout.method) {
-            (Self::Key(key), _) => return heading(&layout.keys[key]).unwrap_or_default().into(),
+            (Self::Key(key), _) => return layout.keys[key].heading.into(),
             (Self::Baseline, _) => ("Baseline", 0),
             (Self::Change(side), Method::Delta) => ("Delta", side),
             (Self::Change(side), Method::DeltaAbs) => ("Delta Abs", side),

@@ -34,5 +34,6 @@ pub struct Layout {
 
 /// Whether a key's cells mean the same in different recordings.
 pub fn is_comparable(field: &Field) -> bool {
-    columns::heading(field).is_some()
+    let keys = ["comm", "pid", "tid", "tgid", "cpu", "dso", "symbol", "symoff", "srcline", "srcfile", "trace"];
+    keys.contains(&field.name)
 }

@@ -121,16 +121,4 @@ pub(crate) fn bytes(size: u64) -> String {
     }
 }
 
-/// `1 sample`, `2 samples`.
-pub(crate) fn counted(count: u64, noun: &str) -> String {
-    format!(
-        "{count} {noun}{}",
-        if count == 1 {
-            ""
-        } else if noun.ends_with('s') {
-            "es"
-        } else {
-            "s"
-        }
-    )
-}
+pub(crate) use crate::counted;

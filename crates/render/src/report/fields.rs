@@ -10,7 +10,7 @@ pub struct Field {
     pub name: &'static str,
     /// What it shows.
     pub kind: FieldKind,
-    pub(super) heading: &'static str,
+    pub(crate) heading: &'static str,
 }
 
 /// What a [`Field`] shows.

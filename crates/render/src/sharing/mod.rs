@@ -6,8 +6,10 @@ mod totals;
 mod verdicts;
 
 pub use json::sharing_json;
+use tachy_analysis::memory::{Mechanism, MemoryEvent, line_size};
 use tachy_analysis::profile::Profile;
-use tachy_analysis::sharing::{Question, Sharing};
+use tachy_analysis::sharing::{Apart, Count, Question, Sharing};
+use tachy_format::Header;
 
 /// How contended lines are shown.
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +30,27 @@ pub struct Layout {
     pub node_detail: u8,
     /// The most characters in a line of prose.
     pub width: usize,
+}
+
+impl Layout {
+    /// How a recording's lines are ranked and their uses told apart, unless flags say otherwise.
+    pub fn usual(header: &Header, width: usize) -> Self {
+        let by_peers = matches!(header.features.arch.as_deref(), Some("aarch64" | "arm64"));
+        let (rank_name, rank): (_, &[Count]) = match by_peers {
+            true => ("Peer Snoop", &[Count::LocalPeer, Count::RemotePeer]),
+            false => ("Total HITMs", &[Count::LocalModified, Count::RemoteModified]),
+        };
+        let is_estimate = is_estimate(header);
+        let apart = Apart { instruction: !is_estimate, line: is_estimate, ..Apart::default() };
+        let question = Question { line_size: line_size(header), rank, wants_all: false, apart };
+        let (only_totals, omits_source, full_names, node_detail) = Default::default();
+        Self { question, rank_name, by_peers, only_totals, omits_source, full_names, node_detail, width }
+    }
+}
+
+/// Whether a recording's accesses were estimated from a timer.
+pub fn is_estimate(header: &Header) -> bool {
+    MemoryEvent::all(header).iter().any(|event| event.mechanism == Mechanism::Estimate)
 }
 
 /// A verdict on each line and then, unless it is an estimate, the counts in the layout of `perf c2c report`.

@@ -8,8 +8,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use object::elf;
-pub(crate) use slots::Slots;
-use slots::Target;
+pub(crate) use slots::{Slots, Target};
 
 use crate::Binary;
 use crate::elf::Elf;

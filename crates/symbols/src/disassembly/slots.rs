@@ -11,7 +11,8 @@ use crate::elf::symbols::SymbolSection;
 use crate::elf::{Elf, relocations};
 
 /// What a relocation refers to.
-pub(super) enum Target {
+#[derive(Clone)]
+pub(crate) enum Target {
     Address(u64),
     /// A symbol that another file defines.
     Import(Box<[u8]>),
@@ -21,7 +22,7 @@ pub(super) enum Target {
 pub(crate) struct Slots(HashMap<u64, Target>);
 
 impl Slots {
-    pub(super) fn of(image: &Elf) -> Self {
+    pub(crate) fn of(image: &Elf) -> Self {
         let tables: Vec<_> = [".got", ".got.plt"].iter().filter_map(|name| image.section(name)).collect();
         let mut slots = HashMap::new();
         for section in image.sections.iter().filter(|it| it.kind == elf::SHT_RELA && it.has(elf::SHF_ALLOC)) {
@@ -36,7 +37,7 @@ impl Slots {
         Self(slots)
     }
 
-    pub(super) fn get(&self, address: u64) -> Option<&Target> {
+    pub(crate) fn get(&self, address: u64) -> Option<&Target> {
         self.0.get(&address)
     }
 }

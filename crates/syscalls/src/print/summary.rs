@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
+use tachy_counts::Spread;
 use tachy_render::printable;
 
 use super::Who;
@@ -32,13 +33,8 @@ pub(crate) struct Tally {
 struct Calls {
     count: u64,
     errors: BTreeMap<i32, u64>,
-    /// The rest is of the calls whose starts were seen.
-    timed: u64,
-    shortest: u64,
-    longest: u64,
-    mean: f64,
-    /// The sum of squared differences from the mean, by Welford's method.
-    squares: f64,
+    /// Those of the calls whose starts were seen.
+    durations: Spread,
 }
 
 impl Tally {
@@ -52,46 +48,28 @@ impl Tally {
         if let Some(error) = error_of(result) {
             *calls.errors.entry(error).or_default() += 1;
         }
-        let Some(duration) = duration else { return };
-        calls.shortest = if calls.timed == 0 { duration } else { calls.shortest.min(duration) };
-        calls.longest = calls.longest.max(duration);
-        calls.timed += 1;
-        let difference = duration as f64 - calls.mean;
-        calls.mean += difference / calls.timed as f64;
-        calls.squares += difference * (duration as f64 - calls.mean);
+        if let Some(duration) = duration {
+            calls.durations.add(duration as f64);
+        }
     }
 
     fn write_table(&self, lists_errors: bool, out: &mut String) -> fmt::Result {
         out.push_str(HEADINGS);
         let mut rows = Vec::from_iter(&self.calls);
-        rows.sort_by(|(_, a), (_, b)| b.total().total_cmp(&a.total()));
+        rows.sort_by(|(_, a), (_, b)| b.durations.sum().total_cmp(&a.durations.sum()));
         for ((abi, number), calls) in rows {
             let (name, count, errors) = (abi.shown_name(*number), calls.count, calls.errors.values().sum::<u64>());
             write!(out, "   {name:<15} {count:8} {errors:6}")?;
-            for time in [calls.total(), calls.shortest as f64, calls.mean, calls.longest as f64] {
+            let durations = &calls.durations;
+            for time in [durations.sum(), durations.least(), durations.mean(), durations.most()] {
                 write!(out, " {:9.3}", time / MILLISECOND)?;
             }
-            writeln!(out, " {:9.2}%", calls.error_of_mean())?;
+            writeln!(out, " {:9.2}%", 100.0 * durations.relative_error())?;
             for (error, count) in calls.errors.iter().filter(|_| lists_errors) {
                 writeln!(out, "\t\t\t\t{}: {count}", error_name(*error))?;
             }
         }
         out.write_str("\n\n")
-    }
-}
-
-impl Calls {
-    fn total(&self) -> f64 {
-        self.mean * self.timed as f64
-    }
-
-    /// As a percentage of the mean. perf calls this the standard deviation.
-    fn error_of_mean(&self) -> f64 {
-        let count = self.timed as f64;
-        if self.timed < 2 || self.mean == 0.0 {
-            return 0.0;
-        }
-        100.0 * (self.squares / (count - 1.0) / count).sqrt() / self.mean
     }
 }
 

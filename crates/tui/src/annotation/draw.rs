@@ -3,10 +3,11 @@
 use tachy_analysis::annotate::{Flow, Instruction};
 use tachy_analysis::profile::EventTotals;
 use tachy_render::annotate::{Figure, Role, Style, address, function_name, pieces};
+use tachy_render::counted;
 
 use super::sheet::Sheet;
 use super::{AnnotationView, Labels};
-use crate::canvas::{Canvas, counted, fitting_within, scrolled, wrapped};
+use crate::canvas::{Canvas, fitting_within, scrolled, wrapped};
 use crate::table::listing::file_of;
 use crate::theme::{BOLD, DIM, HEADING, PLAIN, REVERSED};
 
@@ -71,10 +72,7 @@ impl AnnotationView {
         let room = MOST_WARNING_LINES.min(canvas.height / 4).max(1);
         if lines.len() > room {
             lines.truncate(room - 1);
-            lines.push(format!(
-                "w shows {} on this function in full",
-                counted(annotation.warnings.len() as u64, "warning")
-            ));
+            lines.push(format!("w shows {} on this function in full", counted(annotation.warnings.len(), "warning")));
         }
         lines.iter().zip(1..).for_each(|(line, y)| _ = canvas.put(1, y, line, canvas.theme.warning()));
         1 + lines.len()

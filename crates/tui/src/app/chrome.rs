@@ -4,10 +4,12 @@ use std::time::{Duration, Instant};
 
 use tachy_analysis::Progress;
 use tachy_analysis::profile::{EventTotals, Profile};
+use tachy_render::counted;
+use tachy_render::sharing::is_estimate;
 
 use super::menus::Overlay;
 use super::{App, Page, View};
-use crate::canvas::{Canvas, counted, wrapped};
+use crate::canvas::{Canvas, wrapped};
 use crate::feed::Snapshot;
 use crate::question::{Zoom, has_accesses, has_stacks};
 use crate::table::listing::place_of;
@@ -132,7 +134,7 @@ impl App {
                 format!("Annotation{}", names.unwrap_or_default())
             }
             (_, View::Memory | View::Sharing) => {
-                let estimated = if crate::memory::is_estimate(profile.events().header()) { " (estimated)" } else { "" };
+                let estimated = if is_estimate(profile.events().header()) { " (estimated)" } else { "" };
                 format!("{}{estimated}", if self.view == View::Memory { "Memory" } else { "Contended cache lines" })
             }
             (_, View::Flame) => {
@@ -160,7 +162,7 @@ impl App {
         }
         let warnings = match snapshot.warnings.len() {
             0 => String::new(),
-            count => format!(" {} (w)", counted(count as u64, "warning")),
+            count => format!(" {} (w)", counted(count, "warning")),
         };
         let end = canvas.put_right(1, &warnings, canvas.theme.warning());
         let (mut lines, width) = (Vec::new(), canvas.width.saturating_sub(1));

@@ -8,9 +8,10 @@ use crossterm::event::KeyCode;
 use model::{Flame, Found, ROOT};
 use tachy_analysis::profile::{Cell, Weight};
 use tachy_format::CpuMode;
+use tachy_render::counted;
 
 use crate::background::{Derived, Same, Waker};
-use crate::canvas::{Canvas, counted, fitting, fitting_within};
+use crate::canvas::{Canvas, fitting, fitting_within};
 use crate::outline::step_of;
 use crate::table::listing::{file_of, identity, mode_of};
 use crate::theme::{BOLD, DIM, PLAIN};

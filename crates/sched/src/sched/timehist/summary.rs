@@ -74,8 +74,15 @@ fn write_tasks(lines: &mut Lines<'_, impl Write>, tasks: &[&Task<TaskState>]) ->
             let [asleep, blocked, preempted, delay] = [asleep, blocked, preempted, delay].map(Milliseconds);
             writeln!(out, "{asleep:10}  {blocked:10}  {preempted:10}  {delay:10} ")?;
         } else {
-            let [least, mean, most] = [sums.shortest, sums.mean as u64, sums.longest].map(Milliseconds);
-            writeln!(out, "{least:10}  {mean:10}  {most:10}   {:5.2}   {:5}", sums.spread(), sums.migrations)?;
+            let lengths = &sums.lengths;
+            let [least, mean, most] =
+                [lengths.least(), lengths.mean(), lengths.most()].map(|it| Milliseconds(it as u64));
+            writeln!(
+                out,
+                "{least:10}  {mean:10}  {most:10}   {:5.2}   {:5}",
+                100.0 * lengths.relative_error(),
+                sums.migrations
+            )?;
         }
     }
     if tasks.is_empty() { writeln!(out, "<no still running tasks>") } else { Ok(()) }

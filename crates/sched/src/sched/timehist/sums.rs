@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use hashbrown::HashMap;
+use tachy_counts::Spread;
 
 use super::{History, inside};
 use crate::sched::tasks::TaskId;
@@ -24,12 +25,8 @@ pub(super) struct Sums {
     pub time: u64,
     pub waits: Waits,
     pub migrations: u64,
-    /// The rest is of the runs whose start is known.
-    measured: u64,
-    pub shortest: u64,
-    pub longest: u64,
-    pub mean: f64,
-    squared_deviations: f64,
+    /// Those of the runs whose start is known.
+    pub lengths: Spread,
 }
 
 #[derive(Default)]
@@ -60,22 +57,7 @@ impl Sums {
         let parts =
             [(asleep, waits.asleep), (blocked, waits.blocked), (preempted, waits.preempted), (delay, waits.delay)];
         parts.into_iter().chain([(&mut self.time, length)]).for_each(|(sum, more)| *sum = sum.saturating_add(more));
-        self.shortest = if self.measured == 0 { length } else { self.shortest.min(length) };
-        self.longest = self.longest.max(length);
-        // Welford's method.
-        self.measured += 1;
-        let deviation = length as f64 - self.mean;
-        self.mean += deviation / self.measured as f64;
-        self.squared_deviations += deviation * (length as f64 - self.mean);
-    }
-
-    /// The standard error of the mean, in percent of the mean.
-    pub fn spread(&self) -> f64 {
-        let count = self.measured as f64;
-        match self.measured > 1 && self.mean > 0.0 {
-            true => 100.0 * (self.squared_deviations / (count - 1.0) / count).sqrt() / self.mean,
-            false => 0.0,
-        }
+        self.lengths.add(length as f64);
     }
 }
 
