@@ -29,8 +29,17 @@ impl Counts {
     }
 
     /// Every count, in the order in which the events were named.
-    pub fn iter(&self) -> impl Iterator<Item = &Count> {
+    pub fn iter(&self) -> std::slice::Iter<'_, Count> {
         self.0.iter()
+    }
+}
+
+impl<'a> IntoIterator for &'a Counts {
+    type Item = &'a Count;
+    type IntoIter = std::slice::Iter<'a, Count>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
     }
 }
 

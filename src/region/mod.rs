@@ -7,6 +7,12 @@ pub use counts::{Count, Counts};
 pub use error::Error;
 use tachy_kernel::{Host, RegionCounters, RegionStart};
 
+// These traits follow from private fields, so a change behind them could take one away unnoticed.
+const _: () = {
+    const fn is_plain_data<T: Clone + Send + Sync + Unpin + std::panic::UnwindSafe + 'static>() {}
+    is_plain_data::<(Count, Counts, Error)>();
+};
+
 /// Events that count the thread that opened them, until they are dropped.
 ///
 /// Other threads and child processes are not counted, so each thread opens its own. They cannot move between threads:

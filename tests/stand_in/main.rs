@@ -10,6 +10,7 @@ mod support {
 
 mod files;
 mod front;
+mod manual;
 mod probe;
 mod reading;
 mod recording;

@@ -64,12 +64,6 @@ impl Design {
         table(id).try_into().expect("a test reads every design")
     }
 
-    /// The fixed counters that it has.
-    pub fn fixed_counters(&self) -> Counters {
-        let present = (0..).zip(&self.fixed).filter(|(_, events)| !events.is_empty());
-        present.fold(Counters::default(), |all, (number, _)| all | Counters::one_fixed(number))
-    }
-
     /// The counters that can hold an event at a precision, given the general counters that there are.
     pub fn counters(&self, code: Code, level: u8, general: Counters) -> Counters {
         if self.slot_shares.contains(code) {

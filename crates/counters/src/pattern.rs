@@ -35,10 +35,6 @@ enum Pattern {
 pub(crate) struct Events(Vec<Pattern>);
 
 impl Events {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub fn contains(&self, code: Code) -> bool {
         self.0.iter().any(|pattern| match pattern {
             Pattern::Generic(number) => code.generic == Some(*number),

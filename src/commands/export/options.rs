@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use tachy_export::{By, WeighBy};
 
 use crate::commands::report::percentage;

@@ -7,6 +7,7 @@ mod order;
 use std::ffi::OsString;
 use std::io::{BufWriter, Write};
 use std::num::NonZeroU64;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use flags::{DUMP_FLAGS, Dump, FLAGS, REFUSED_FLAGS, Request};
@@ -104,7 +105,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
 }
 
 /// With `--reltime`, the seconds of `--time` count from the first sample too.
-fn filter(filters: &FilterOptions, header: &Header, times: Times) -> Result<Filter> {
+fn filter(filters: &FilterOptions, header: &Arc<Header>, times: Times) -> Result<Filter> {
     let mut filter = filters.for_recording(header)?;
     if times == Times::SinceFirst && filters.time.as_ref().is_some_and(|time| !time.contains('%')) {
         let (first, _) = header.features.sample_times.filter(|(first, _)| *first != 0).context(

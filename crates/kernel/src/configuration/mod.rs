@@ -48,6 +48,8 @@ pub struct Configuration {
     start: Instant,
 }
 
+const OWN_THREAD: &str = "thread-self";
+
 #[derive(Debug)]
 struct Places {
     /// A folder of procfs: the target's, or else our own, whose settings a command inherits.
@@ -62,7 +64,7 @@ impl Places {
             _ => None,
         };
         // Another of our threads may be bound to one CPU just now, to try an event out.
-        let process = first.map_or_else(|| "thread-self".into(), i32::to_string);
+        let process = first.map_or_else(|| OWN_THREAD.into(), i32::to_string);
         Self { cgroups: Cgroups::of(host, &process), process }
     }
 
@@ -157,7 +159,11 @@ impl Configuration {
         notices.add_to(tags);
         if let Some((at_start, places)) = &self.settings {
             let changed = places.settings(host).changed_since(at_start);
-            tags.extend(changed.iter().map(|(key, value)| (format!("changed.{key}"), value)));
+            // The recorder changes its own priority and CPUs, but only after a command has inherited them.
+            let is_own = |key: &str| places.process == OWN_THREAD && key.starts_with("process.");
+            tags.extend(
+                changed.iter().filter(|(key, _)| !is_own(key)).map(|(key, value)| (format!("changed.{key}"), value)),
+            );
         }
         tags.set(DURATION, format!("{:.3}", self.start.elapsed().as_secs_f64()));
     }

@@ -3,7 +3,7 @@
 use tachy_analysis::diff::{Figure, Method, Row, Table};
 
 use super::Layout;
-use crate::report::{Field, cell_text, separated};
+use crate::report::{cell_text, separated};
 
 /// perf's width for counts and ratios.
 const WIDE: usize = 14;

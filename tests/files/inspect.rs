@@ -1,12 +1,9 @@
 //! `report --header`, `report --stats`, `evlist` and `buildid-list`.
 
-#[path = "support/recording.rs"]
-mod recording;
-
 use std::process::Command;
 use std::time::{Duration, UNIX_EPOCH};
 
-use recording::{Builder, KERNEL_START, Outcome, Saved, event, mmap, tachy};
+use crate::recording::{Builder, KERNEL_START, Outcome, Saved, event, mmap, tachy};
 use tachy_format::features::*;
 use tachy_format::record::{Auxtrace, FileIdentity, Mmap, MmapDetails};
 use tachy_format::{Attr, AttrFlags, BranchSampleType, ByteOrder, CpuMode, Event, RawRecord, Record, SampleType};
