@@ -11,6 +11,8 @@ mod list_file;
 mod misplaced;
 mod notice;
 mod pager;
+#[cfg(target_env = "gnu")]
+mod static_libc;
 mod tag_flags;
 mod terminal;
 
@@ -25,6 +27,10 @@ use flags::{Help, UsageError};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    #[cfg(target_env = "gnu")]
+    if cfg!(target_feature = "crt-static") {
+        static_libc::use_built_in_name_services();
+    }
     let exit = commands::run(std::env::args_os().skip(1).collect()).unwrap_or_else(explain);
     for path in tachy_symbols::changed_files() {
         let path = path.display();

@@ -10,7 +10,8 @@ use crate::flags::Action::{Attached, Path, Refused, Switch, Value};
 use crate::flags::{self, Flag, Help, PerfFlags, Usage, flag, number, table, word_list};
 use crate::notice;
 
-const USAGE: Usage = Usage { name: "", operands: "COMMAND...", summary: "The flags that come before a command" };
+pub(super) const USAGE: Usage =
+    Usage { name: "", operands: "COMMAND...", summary: "The flags that come before a command" };
 
 const CACHE_VARIABLE: &str = "PERF_BUILDID_DIR";
 

@@ -145,7 +145,7 @@ pub(crate) fn run(mut args: Vec<OsString>) -> Result<Exit> {
     let name = if args.is_empty() { "help".into() } else { args.remove(0) };
     let (usage, run) = find(&name.to_string_lossy(), &args)?;
     if args.first().is_some_and(|first| first == "--list-cmds") && usage.name != "help" {
-        let is_supported = |word: &&str| find(usage.name, &[word.into()]).is_ok();
+        let is_supported = |word: &String| find(usage.name, &[word.into()]).is_ok();
         bail!(Help(word_list(subcommands(usage).into_iter().filter(is_supported))));
     }
     global.pass_on(usage.name, &mut args);

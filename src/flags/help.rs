@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use super::perf::{PerfCommand, PerfFlags};
+use super::perf::PerfFlags;
 use super::spellings::{Meaning, Spellings};
 use super::{Description, Help, Takes, Usage, dashed, opposite};
 
@@ -22,12 +22,30 @@ pub(super) enum Question {
 
 /// A command's flag tables. It is the cause of every [`Help`] that parsing gives.
 pub(crate) struct Described {
-    pub command: &'static str,
+    pub usage: Usage,
     tables: Vec<Vec<Description>>,
     spellings: Spellings,
 }
 
 impl Described {
+    /// For a command that only chooses a subcommand.
+    pub fn without_flags(usage: Usage) -> Self {
+        Self::new(usage, Vec::new())
+    }
+
+    fn new(usage: Usage, tables: Vec<Vec<Description>>) -> Self {
+        Self { usage, spellings: Spellings::new(usage.name, &tables), tables }
+    }
+
+    /// The flags that are not refused.
+    pub fn usable(&self) -> impl Iterator<Item = &Description> {
+        self.flags().filter(|flag| flag.takes != Takes::Refused)
+    }
+
+    pub fn refused(&self) -> impl Iterator<Item = &Description> {
+        self.flags().filter(|flag| flag.takes == Takes::Refused)
+    }
+
     fn flags(&self) -> impl Iterator<Item = &Description> {
         self.tables.iter().flatten().filter(|flag| !flag.names.is_empty())
     }
@@ -44,7 +62,7 @@ impl Described {
 
     /// The long names of tachy's own that perf would take for an abbreviation of another flag, with that flag's name.
     pub fn captured_abbreviations(&self) -> Vec<(String, &'static str)> {
-        let perf = PerfFlags::of(self.command);
+        let perf = PerfFlags::of(self.usage.name);
         let captured = |own: &str| {
             let (long, _) = perf.resolve(own).ok()?.filter(|(long, _)| own != *long && own != opposite(long))?;
             let is_alias = self.flag(own).zip(self.flag(long)).is_some_and(|(own, long)| std::ptr::eq(own, long));
@@ -62,7 +80,7 @@ impl fmt::Debug for Described {
 
 impl Display for Described {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "the flags of `{}`", self.command)
+        write!(out, "the flags of `{}`", self.usage.name)
     }
 }
 
@@ -70,8 +88,8 @@ impl std::error::Error for Described {}
 
 /// The [`Help`] that ends the command.
 pub(super) fn answer(question: &Question, usage: &Usage, tables: Vec<Vec<Description>>) -> anyhow::Error {
-    let described = Described { command: usage.name, spellings: Spellings::new(usage.name, &tables), tables };
-    let usable = || described.flags().filter(|flag| flag.takes != Takes::Refused);
+    let described = Described::new(*usage, tables);
+    let usable = || described.usable();
     let text = match question {
         Question::Help(about) if about.is_empty() => text(usage, usable()),
         Question::Help(about) => {
@@ -82,8 +100,8 @@ pub(super) fn answer(question: &Question, usage: &Usage, tables: Vec<Vec<Descrip
                 asked => text(usage, asked.into_iter()),
             }
         }
-        Question::HelpAll => text(usage, usable().chain(described.flags().filter(|it| it.takes == Takes::Refused))),
-        Question::Flags => word_list(usable().flat_map(long_spellings)),
+        Question::HelpAll => text(usage, usable().chain(described.refused())),
+        Question::Flags => word_list(usable().flat_map(Description::spellings).filter(|it| it.starts_with("--"))),
         Question::Subcommands => word_list(subcommands(usage)),
     };
     anyhow::Error::new(described).context(Help(text))
@@ -94,23 +112,11 @@ pub(crate) fn word_list(words: impl IntoIterator<Item = impl Display>) -> String
     words.into_iter().map(|word| format!("{word} ")).collect::<String>() + "\n"
 }
 
-/// The words that may follow a command: those in its operands, or else perf's.
-pub(crate) fn subcommands(usage: &Usage) -> Vec<&'static str> {
-    let is_word = |word: &&str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_lowercase());
-    let first = usage.operands.split(' ').next().unwrap_or_default();
-    let mut words: Vec<_> = first.split('|').filter(is_word).collect();
-    if words.is_empty() {
-        let next = |perfs: PerfCommand| perfs.name.strip_prefix(usage.name)?.strip_prefix(' ')?.split(' ').next();
-        words.extend(PerfCommand::all().filter_map(next));
-        words.dedup();
-    }
+/// The words that may follow a command at once.
+pub(crate) fn subcommands(usage: &Usage) -> Vec<String> {
+    let mut words: Vec<_> = usage.subcommands().iter().filter_map(|it| it.split(' ').next()).map(Into::into).collect();
+    words.dedup();
     words
-}
-
-fn long_spellings(flag: &Description) -> Vec<String> {
-    let longs = flag.names.iter().filter(|name| name.len() > 1);
-    let opposites = longs.clone().filter(|_| flag.takes == Takes::NothingOrNo).map(|name| dashed(&opposite(name)));
-    longs.map(|name| dashed(name)).chain(opposites).collect()
 }
 
 /// As in perf, a word after `-h` is a flag, with or without its dashes, or is looked for in the flags' help.

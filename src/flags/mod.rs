@@ -15,6 +15,7 @@ pub(crate) use parse::{parse, parse_anywhere};
 pub(crate) use perf::{PerfCommand, PerfFlag, PerfFlags};
 
 /// What a command is, for its help.
+#[derive(Clone, Copy)]
 pub(crate) struct Usage {
     pub name: &'static str,
     /// What may follow the flags, such as `[COMMAND...]`. If empty, nothing may.
@@ -23,6 +24,18 @@ pub(crate) struct Usage {
 }
 
 impl Usage {
+    /// The words of each subcommand: those that begin the operands, or else perf's. `bench` has `sched pipe`.
+    pub fn subcommands(&self) -> Vec<String> {
+        let is_word = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_lowercase());
+        let levels = self.operands.split(' ').take_while(|choice| choice.split('|').all(is_word));
+        let levels = levels.map(|choice| choice.split('|').map(String::from).collect::<Vec<_>>());
+        let own = levels.reduce(|firsts, nexts| {
+            firsts.iter().flat_map(|first| nexts.iter().map(move |next| format!("{first} {next}"))).collect()
+        });
+        let below = |perfs: PerfCommand| Some(perfs.name.strip_prefix(self.name)?.strip_prefix(' ')?.to_owned());
+        own.unwrap_or_else(|| PerfCommand::all().filter_map(below).collect())
+    }
+
     /// The flags before a command have no command's name.
     fn command_line(&self) -> String {
         format!("tachy {}", self.name).trim_end().into()
@@ -116,6 +129,14 @@ pub(crate) struct Description {
     pub help: &'static str,
     pub takes: Takes,
     pub difference: Option<&'static str>,
+}
+
+impl Description {
+    /// Its names as they are typed, then the opposites of a toggle's.
+    pub fn spellings(&self) -> impl Iterator<Item = String> {
+        let toggles = self.names.iter().filter(|name| self.takes == Takes::NothingOrNo && name.len() > 1);
+        self.names.iter().map(|name| dashed(name)).chain(toggles.map(|name| dashed(&opposite(name))))
+    }
 }
 
 /// Flags with their options, of any type.

@@ -13,7 +13,7 @@ const DIFFERENCES: &[(&str, &str)] = &[
     ("config", "setting a key keeps the file's comments and layout; see [the config file](config.md)"),
     ("data, data convert", "copies of stacks are unwound, and a cut stack is marked; see [JSON](files.md#json)"),
     ("diff", "it also says how the configurations differ, and marks sampling noise; see [diff](diff.md#differences-from-perf-612)"),
-    ("help", "the help is built in, and opens no manual page"),
+    ("help", "the help is built in, and opens no manual page; `man` shows [those](install.md#man-pages)"),
     ("kallsyms", "it lists every symbol of a name, where perf finds one or none"),
     ("list", "it marks the events that cannot be opened, and has its own definitions; see [the catalogue](catalogue.md)"),
     ("lock contention, lock report", "waits come from tracepoints, never BPF, and callers are chosen otherwise; see [locks](lock.md#differences-from-perf)"),

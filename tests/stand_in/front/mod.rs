@@ -1,8 +1,10 @@
-//! The name `perf`, help, the pager, the config file and the compatibility table.
+//! The name `perf`, help, man pages, completion, the pager, the config file and the compatibility table.
 
 mod compatibility;
+mod completion;
 mod config;
 mod flags;
+mod man;
 mod name;
 mod pager;
 

@@ -2,7 +2,7 @@
 
 #[allow(dead_code)]
 #[path = "../../views/tui/tmux.rs"]
-mod tmux;
+pub mod tmux;
 
 use std::fs::File;
 use std::io::Read;

@@ -134,7 +134,7 @@ pub(super) struct Row {
 /// Makes rows that share their text.
 #[derive(Default)]
 pub(super) struct RowMaker {
-    texts: HashMap<Box<str>, Text>,
+    texts: HashMap<String, Text>,
     sources: HashMap<DataSource, Arc<Source>>,
 }
 
