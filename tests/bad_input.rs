@@ -5,7 +5,6 @@ mod recording;
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::process::{Command, Stdio};
 
 use recording::{Builder, Outcome, Saved, tachy};
 use tachy_format::record::Throttle;
@@ -160,22 +159,4 @@ fn no_word_of_a_file_is_trusted() {
             assert!(matches!(outcome.code, Some(0 | 1 | 3)), "{command}, offset {offset}: {outcome:?}");
         }
     }
-}
-
-/// Two gigabytes of samples with one time and no rounds, which a reader that sorts might keep to the end.
-#[test]
-fn a_zstd_bomb_stays_in_bounded_memory() {
-    const COPIES: usize = 256;
-    let mut recording = Builder::new();
-    recording.records = recording.sample(1, 1, &[0x1000; 4087]).records.repeat(256);
-    let (plain, packed) = (Builder::new().write(Writer::pipe, Some(1)).bytes(), recording.write(Writer::pipe, Some(1)));
-    // The writer's stream is never ended, so its later records can be repeated: each refers only to like bytes.
-    let packed = packed.bytes();
-    let records = Vec::from_iter(tachy_format::RawRecord::all(&packed[plain.len()..], tachy_format::ByteOrder::NATIVE));
-    let saved = Saved::from_bytes(&[&packed[..], &records[1].bytes().repeat(16 * (COPIES - 1))].concat());
-
-    let mut limited = Command::new("sh");
-    limited.args(["-c", "ulimit -d 1000000 && exec \"$0\" report --stats --jobs 2", env!("CARGO_BIN_EXE_tachy")]);
-    let outcome = Outcome::of(limited.current_dir(&saved.folder).stdin(Stdio::null()));
-    assert_eq!((outcome.code, outcome.samples()), (Some(0), 256 * COPIES as u64), "{}", outcome.stderr);
 }

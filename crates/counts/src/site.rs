@@ -92,9 +92,12 @@ impl Topology {
     /// The machine that has these header features, and this cluster for each CPU, which no feature holds.
     pub fn new(features: &Features, clusters: BTreeMap<u32, i32>) -> Self {
         let places = features.cpu_topology.as_ref().map(|topology| topology.cpus.clone()).unwrap_or_default();
-        let known = |list: &str| {
-            let cpus = parse_cpu_list(list).into_iter().flatten();
-            cpus.take_while(|cpu| (*cpu as usize) < places.len()).collect::<Vec<_>>()
+        // A few bytes can list every CPU, so a recording's lists count only up to a sum that no machine reaches.
+        let mut listed = 0;
+        let mut known = |list: &str| {
+            let cpus = (listed < crate::file::MAX_PLACES).then(|| parse_cpu_list(list)).flatten().unwrap_or_default();
+            listed += cpus.len();
+            cpus.into_iter().take_while(|cpu| (*cpu as usize) < places.len()).collect::<Vec<_>>()
         };
         let (mut nodes, mut caches) = (BTreeMap::new(), BTreeMap::new());
         for node in &features.numa_nodes {

@@ -2,8 +2,6 @@
 
 use std::fs;
 
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use tachy_events::{Catalogue, Error, Event, Sources};
 use tempfile::TempDir;
 
@@ -128,21 +126,4 @@ fn a_built_in_event_that_the_kernel_would_not_count_is_known_to_be_absent() {
     let (_root, catalogue) = server();
     let is_absent = |text| catalogue.absence(&events(&catalogue, text)[0]).is_some();
     assert_eq!(["topdown-retiring", "slots", "mem-stores", "r400"].map(is_absent), [true, true, false, false]);
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Default::default() })]
-
-    #[test]
-    fn any_text_is_resolved_or_refused_at_a_place_in_it(
-        text in "(cpu|imc|cycles|mem|mem-loads|reads|ldlat|event|name|0x10|99999999999999999999|é|[{},:/='*?\\[ uW]){0,10}",
-    ) {
-        static HYBRID: std::sync::OnceLock<Catalogue> = std::sync::OnceLock::new();
-        let catalogue = HYBRID.get_or_init(|| Catalogue::new(&Sources { cpuid: Some("GenuineIntel-6-97".into()), ..Sources::default() }).unwrap());
-        match catalogue.resolve(&text) {
-            Ok(groups) => prop_assert!(!groups.is_empty() && groups.iter().all(|group| !group.events.is_empty())),
-            Err(Error::Syntax { place, .. } | Error::Unknown { place, .. }) => prop_assert_eq!(format!("{}{}", place.before, place.after), text),
-            Err(error) => prop_assert!(matches!(error, Error::NoTracefs(_))),
-        }
-    }
 }

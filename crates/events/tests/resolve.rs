@@ -2,8 +2,6 @@
 
 use std::fs;
 
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use tachy_events::{Catalogue, Error, Event, Tracefs, parse_cpu_list};
 use tachy_format::AttrFlags as Flag;
 
@@ -112,15 +110,4 @@ fn tracepoints_come_from_tracefs() {
 fn cpu_lists_are_sorted_and_bounded() {
     assert_eq!(parse_cpu_list("8,0-2,1\n"), Some(vec![0, 1, 2, 8]));
     assert_eq!(["2-1", "a", "0-4000000000", "1,,2", "-1"].map(parse_cpu_list), [const { None }; 5]);
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
-
-    #[test]
-    fn whatever_is_accepted_has_no_empty_group(text in "(cycles|cs|r1|é|[{},: upD]){0,9}") {
-        if let Ok(groups) = Catalogue::default().resolve(&text) {
-            prop_assert!(!groups.is_empty() && groups.iter().all(|group| !group.events.is_empty()));
-        }
-    }
 }

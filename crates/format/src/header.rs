@@ -15,6 +15,9 @@ pub(crate) const FILE_HEADER_SIZE: u64 = 104;
 /// The header's size in the pipe form.
 pub(crate) const PIPE_HEADER_SIZE: u64 = 16;
 
+/// The memory that an event's id takes, with its place in the index.
+pub(crate) const ID_SIZE: usize = 48;
+
 /// How a recording is laid out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Form {
@@ -64,6 +67,7 @@ pub struct Header {
     pub(crate) spe_pmu: Option<u32>,
     /// The first of the events whose samples are decoded from that trace. They come last.
     pub(crate) first_traced: Option<usize>,
+    pub(crate) footprint: usize,
     event_by_id: HashMap<u64, usize>,
 }
 
@@ -94,6 +98,11 @@ impl Header {
     /// The features that were read, in order, those that are present but empty included.
     pub fn listed_features(&self) -> &[FeatureId] {
         &self.listed_features
+    }
+
+    /// About how many bytes were read into it, which is what a copy costs.
+    pub fn footprint(&self) -> usize {
+        self.footprint
     }
 
     /// Whether the recording has hardware trace of any kind.
@@ -186,6 +195,7 @@ impl Header {
     pub(crate) fn add_event(&mut self, mut event: Event) {
         event.name = event.name.or_else(|| self.early_names.get(self.events.len()).cloned());
         self.event_by_id.extend(event.ids.iter().map(|id| (*id, self.events.len())));
+        self.footprint += size_of::<Event>() + ID_SIZE * event.ids.len();
         self.events.push(event);
     }
 

@@ -12,13 +12,15 @@ use crate::Unavailable;
 use crate::mapping::Mapping;
 
 /// Above the largest DWARF section that 32-bit offsets allow.
-const MAX_DECOMPRESSED: u64 = 4 << 30;
-/// Well above what modules and debug sections reach, and far below what a decompression bomb does.
-const MAX_EXPANSION: u64 = 1000;
-/// Small inputs may be mostly padding.
-const MIN_DECOMPRESSION_LIMIT: u64 = 16 << 20;
+pub(crate) const MAX_DECOMPRESSED: u64 = 4 << 30;
+pub(crate) const TOO_LARGE: &str = "expands to more than the limit of 4 GiB";
+/// No stretch may expand to more than this many times its size, plus the allowance. Debug sections reach about 20, and
+/// a bomb at least 1,000.
+const MAX_EXPANSION: usize = 200;
+const ALLOWANCE: usize = 48 << 20;
+const EXPANDED_AT_ONCE: u64 = 1 << 20;
 /// `xz -9` needs 65 MiB.
-const MAX_XZ_MEMORY_KIB: u32 = 256 << 10;
+const MAX_XZ_MEMORY_KIB: u32 = 128 << 10;
 
 #[derive(Debug)]
 enum Storage {
@@ -117,17 +119,30 @@ impl Compression {
 
     /// The buffer grows with what really comes out, whatever size the file claims.
     pub fn decompress(self, input: &[u8]) -> io::Result<Bytes> {
-        let limit = (input.len() as u64).saturating_mul(MAX_EXPANSION).clamp(MIN_DECOMPRESSION_LIMIT, MAX_DECOMPRESSED);
-        let reader: Box<dyn Read> = match self {
-            Self::Gzip => Box::new(flate2::bufread::GzDecoder::new(input)),
-            Self::Xz => Box::new(lzma_rust2::XzReader::new_mem_limit(input, false, MAX_XZ_MEMORY_KIB)),
-            Self::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(input)),
-            Self::Zstd => Box::new(zstd::Decoder::with_buffer(input)?),
-        };
-        let mut output = Vec::new();
-        if reader.take(limit + 1).read_to_end(&mut output)? as u64 > limit {
-            return Err(io::Error::other(format!("expands to more than {limit} bytes")));
+        match self {
+            Self::Gzip => expand(flate2::bufread::GzDecoder::new(input), |it| it.get_ref().len()),
+            Self::Xz => {
+                expand(lzma_rust2::XzReader::new_mem_limit(input, false, MAX_XZ_MEMORY_KIB), |it| it.inner().len())
+            }
+            Self::Zlib => expand(flate2::bufread::ZlibDecoder::new(input), |it| it.get_ref().len()),
+            Self::Zstd => expand(zstd::Decoder::with_buffer(input)?, |it| it.get_ref().len()),
         }
-        Ok(output.into())
+    }
+}
+
+/// A bomb is known by its first stretch, however long it goes on.
+fn expand<R: Read>(mut reader: R, unread: fn(&R) -> usize) -> io::Result<Bytes> {
+    let (mut output, mut excess) = (Vec::new(), 0);
+    loop {
+        let before = unread(&reader);
+        let produced = reader.by_ref().take(EXPANDED_AT_ONCE).read_to_end(&mut output)?;
+        excess = usize::saturating_sub(excess + produced, (before - unread(&reader)) * MAX_EXPANSION);
+        if excess > ALLOWANCE {
+            return Err(io::Error::other(format!("expands to more than the limit of {MAX_EXPANSION} times its size")));
+        } else if output.len() as u64 > MAX_DECOMPRESSED {
+            return Err(io::Error::other(TOO_LARGE));
+        } else if produced == 0 {
+            return Ok(output.into());
+        }
     }
 }

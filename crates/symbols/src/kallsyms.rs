@@ -9,7 +9,7 @@ use crate::bytes::{Bytes, open_error, string_at};
 use crate::table::{Binding, Entry, Table, TableBuilder};
 
 /// Kernels with thousands of modules have about 30 MiB. Offsets must fit in 32 bits.
-const MAX_SIZE: u64 = 1 << 30;
+const MAX_SIZE: u64 = 128 << 20;
 const USUAL_SIZE: usize = 16 << 20;
 const PAGE: u64 = 4096;
 /// Stands in for the reference symbol when the recording has none.
@@ -110,12 +110,15 @@ impl Kallsyms {
 }
 
 fn read_text(path: &Path) -> Result<Vec<u8>, Unavailable> {
+    let too_large = || Unavailable::unreadable(path, "it is over the limit of 128 MiB for a kallsyms file");
+    let file = tachy_files::open_regular(path).map_err(|error| open_error(path, error))?;
+    if file.metadata().is_ok_and(|metadata| metadata.len() > MAX_SIZE) {
+        return Err(too_large());
+    }
+    // Those in /proc have no size.
     let mut text = Vec::with_capacity(USUAL_SIZE);
-    tachy_files::open_regular(path)
-        .and_then(|file| file.take(MAX_SIZE + 1).read_to_end(&mut text))
-        .map_err(|error| open_error(path, error))?;
-    if text.len() as u64 > MAX_SIZE {
-        return Err(Unavailable::unreadable(path, "too large for a kallsyms file"));
+    if file.take(MAX_SIZE + 1).read_to_end(&mut text).map_err(|error| open_error(path, error))? as u64 > MAX_SIZE {
+        return Err(too_large());
     }
     Ok(text)
 }

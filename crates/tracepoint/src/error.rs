@@ -19,6 +19,9 @@ pub enum Error {
     /// The size of a `long` is neither 4 nor 8.
     #[error("the tracing data is damaged: its long size is {0}, not 4 or 8")]
     LongSize(u8),
+    /// It has more formats than this, which no kernel has.
+    #[error("the tracing data has more formats than the limit of {0}")]
+    TooManyFormats(usize),
 }
 
 /// Why one format was left out. The others in its blob are still usable.

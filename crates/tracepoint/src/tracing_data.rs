@@ -14,6 +14,8 @@ pub(crate) const HEADER_PAGE: &str = "header_page\0";
 pub(crate) const HEADER_EVENT: &str = "header_event\0";
 /// The system whose formats have a section of their own.
 pub(crate) const FTRACE: &str = "ftrace";
+/// A kernel numbers its tracepoints in 16 bits.
+const MAX_FORMATS: usize = 65_536;
 
 /// The tracepoint formats of one recording.
 #[derive(Debug)]
@@ -110,6 +112,9 @@ impl<'a> Reader<'a> {
 
     fn system(&mut self, system: Arc<str>, formats: &mut Vec<SystemFormat<'a>>) -> Result<(), Error> {
         for _ in 0..self.number(4, "event formats")? {
+            if formats.len() == MAX_FORMATS {
+                return Err(Error::TooManyFormats(MAX_FORMATS));
+            }
             formats.push((Arc::clone(&system), self.text(8, "event formats")?));
         }
         Ok(())

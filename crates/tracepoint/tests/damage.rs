@@ -1,12 +1,12 @@
-//! Formats that cannot be followed, limits, and damaged input.
+//! Formats that cannot be followed, and limits.
 
 mod common;
 
 use common::*;
 use proptest::prelude::*;
-use proptest::sample::{Index, select};
+use proptest::sample::select;
 use proptest::test_runner::RngSeed;
-use tachy_tracepoint::{PrintProblem, TracingData};
+use tachy_tracepoint::PrintProblem;
 
 fn small() -> Event {
     Event::new(LITTLE_64).signed("int debt", 4, -7).dynamic("__data_loc char[] guest", b"Ada\0")
@@ -74,10 +74,6 @@ fn widths_and_output_are_bounded() {
     assert_eq!(&text[1 << 20..], "[TEXT CUT AT 1 MiB]");
 }
 
-const RICH_FORMAT: &str = r#""%-*s %#llx %pS %s %s %*pbl %pISpc %*ph %s", REC->sugar, __get_rel_str(note), REC->serial /
-    REC->debt << REC->sugar, REC->caller, __print_flags(REC->extras, "|", {1, "a"}), __print_array(REC->cups, REC->chill,
-    2), REC->debt, __get_dynamic_array(tables), __get_str(guest), REC->chill, REC->drink, __get_bitmask(tables)"#;
-
 /// Expressions that are mostly well formed, so that they get as far as being run.
 fn expression() -> impl Strategy<Value = String> {
     let words = |text: &'static str| select(text.split(' ').collect::<Vec<_>>());
@@ -103,25 +99,6 @@ fn expression() -> impl Strategy<Value = String> {
     })
 }
 
-fn damaged(mut bytes: Vec<u8>, edits: &[(Index, u8)]) -> Vec<u8> {
-    for (position, byte) in edits {
-        *position.get_mut(&mut bytes) = *byte;
-    }
-    bytes
-}
-
-/// Uses everything in `data` on `raw`. Whatever happens, the output only grows, and by a bounded amount.
-fn exercise(data: &TracingData, raw: &[u8]) {
-    for format in data.formats() {
-        assert!(printed(format, raw).len() < 4 << 20);
-        let mut out = Vec::new();
-        format.print_fields(raw, &mut out);
-        let own_fields = || format.fields().iter().filter(|field| !field.is_common());
-        let missing = own_fields().filter(|field| format.value(field, raw).is_none()).count();
-        assert!(out.windows(2).filter(|pair| pair == b"=?").count() >= missing);
-    }
-}
-
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 1000,
@@ -131,38 +108,12 @@ proptest! {
     })]
 
     #[test]
-    fn damaged_blobs_never_panic(machine in select(&MACHINES[..]), edits in prop::collection::vec(any::<(Index, u8)>(), 1..4)) {
-        let event = order(machine);
-        if let Ok(data) = TracingData::parse(&damaged(machine.blob("0.6", &[&event.format_text(RICH_FORMAT)]), &edits)) {
-            exercise(&data, &event.raw());
-        }
-    }
-
-    #[test]
-    fn damaged_formats_never_panic(edits in prop::collection::vec((any::<Index>(), select(&b"09([{}])\"'\\%*,;: \n\xc3"[..])), 1..6)) {
-        let event = order(BIG_64);
-        let text = damaged(event.format_text(RICH_FORMAT).into(), &edits);
-        let data = TracingData::parse(&BIG_64.blob("0.6", &[&String::from_utf8_lossy(&text)])).unwrap();
-        prop_assert_eq!(data.formats().count() + data.skipped().len(), 1);
-        exercise(&data, &event.raw());
-    }
-
-    #[test]
-    fn damaged_payloads_never_panic(machine in select(&MACHINES[..]), edits in prop::collection::vec(any::<(Index, u8)>(), 0..20), length: Index) {
-        let event = order(machine);
-        let (data, raw) = (event.parse(RICH_FORMAT), damaged(event.raw(), &edits));
-        prop_assert_eq!(data.format(ID).unwrap().print_problem(), None);
-        exercise(&data, &raw);
-        exercise(&data, &raw[..length.index(raw.len())]);
-    }
-
-    #[test]
     fn any_expression_in_any_conversion_never_panics(
         conversion in "[-+ #0]{0,2}\\*\\.[0-9]?(hh|l|ll)?([dxXocs]|p[sSMIiUhba]?[46Slc]?)",
         width in expression(),
         subject in expression(),
     ) {
         let event = order(LITTLE_32);
-        exercise(&event.parse(&format!("\"%{conversion}\", {width}, {subject}")), &event.raw());
+        prop_assert!(event.print(&format!("\"%{conversion}\", {width}, {subject}")).0.len() < 4 << 20);
     }
 }

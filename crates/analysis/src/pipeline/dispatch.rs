@@ -80,11 +80,12 @@ impl Dispatcher {
     }
 
     pub fn take(&mut self, chunk: Chunk, entries: Vec<Entry>) {
-        if !Arc::ptr_eq(&self.output.batch.header, chunk.header()) {
+        let has_new_header = !Arc::ptr_eq(&self.output.batch.header, chunk.header());
+        if has_new_header {
             self.output.send_batch();
             self.output.batch.header = chunk.header().clone();
         }
-        let chunk = self.held.add(chunk, entries.len());
+        let chunk = self.held.add(chunk, entries.len(), has_new_header);
         for entry in entries {
             let entry = Entry { chunk, ..entry };
             if entry.time != 0 && self.is_sorted {

@@ -12,6 +12,9 @@ use super::scan::Entry;
 
 /// The most memory that waits for its turn. Past it, the older half goes on without waiting for a round to end.
 const MAX_HELD: usize = 512 << 20;
+/// A small file that expands to that much gets only this, plus so many times what has been read of it.
+const MAX_HELD_AT_FIRST: usize = 96 << 20;
+const HELD_FOR_EACH_BYTE: usize = 128;
 
 #[derive(Default)]
 pub(super) struct Queue {
@@ -55,18 +58,22 @@ impl Queue {
 /// The chunks that have records still to be delivered.
 #[derive(Default)]
 pub(super) struct Held {
-    chunks: HashMap<u32, (Arc<Chunk>, usize)>,
+    /// Each with its records that are left, and the memory that it stands for.
+    chunks: HashMap<u32, (Arc<Chunk>, usize, usize)>,
     next_number: u32,
     bytes: usize,
+    furthest_position: usize,
 }
 
 impl Held {
     /// Holds a chunk until [`done`](Self::done) has been called for each of its records, and returns its number.
-    pub fn add(&mut self, chunk: Chunk, records: usize) -> u32 {
+    pub fn add(&mut self, chunk: Chunk, records: usize, has_new_header: bool) -> u32 {
+        self.furthest_position = self.furthest_position.max(chunk.position(0) as usize);
         self.next_number = self.next_number.wrapping_add(1);
         if records > 0 {
-            self.bytes += chunk.capacity();
-            self.chunks.insert(self.next_number, (Arc::new(chunk), records));
+            let bytes = chunk.capacity() + if has_new_header { chunk.header().footprint() } else { 0 };
+            self.bytes += bytes;
+            self.chunks.insert(self.next_number, (Arc::new(chunk), records, bytes));
         }
         self.next_number
     }
@@ -76,16 +83,18 @@ impl Held {
     }
 
     pub fn done(&mut self, number: u32, records: usize) {
-        if let Some((chunk, left)) = self.chunks.get_mut(&number) {
+        if let Some((_, left, bytes)) = self.chunks.get_mut(&number) {
             *left -= records;
             if *left == 0 {
-                self.bytes -= chunk.capacity();
+                self.bytes -= *bytes;
                 self.chunks.remove(&number);
             }
         }
     }
 
     pub fn is_over_limit(&self, queue: &Queue) -> bool {
-        self.bytes + queue.waiting.len() * size_of::<Entry>() > MAX_HELD
+        let limit =
+            MAX_HELD.min(MAX_HELD_AT_FIRST + self.furthest_position.saturating_mul(HELD_FOR_EACH_BYTE).min(MAX_HELD));
+        self.bytes + queue.waiting.len() * size_of::<Entry>() > limit
     }
 }

@@ -8,6 +8,7 @@ mod write;
 
 use std::time::Duration;
 
+pub(crate) use read::MAX_PLACES;
 pub use read::{FileError, StatFile};
 pub use write::StatWriter;
 

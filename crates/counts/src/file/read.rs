@@ -12,7 +12,7 @@ use super::{Settings, config, foreign};
 use crate::{Place, Reading, Round, Runs, Setup, Thread, Topology};
 
 /// Rows are made for every event on every CPU, even if it has no count there.
-const MAX_PLACES: usize = 1 << 22;
+pub(crate) const MAX_PLACES: usize = 1 << 22;
 
 /// Why a recording's counts cannot be read. A message follows the recording's name.
 #[derive(Debug, thiserror::Error)]
@@ -47,6 +47,8 @@ struct Contents {
     has_notes: bool,
     has_config: bool,
     is_described: bool,
+    /// The CPUs in all events' own lists so far. A few bytes can list every one.
+    listed_cpus: usize,
     clusters: BTreeMap<u32, i32>,
     /// The latest count of each place since the start, and the time of the last round.
     sums: BTreeMap<Place, Reading>,
@@ -144,6 +146,7 @@ impl StatFile {
                 return Err(FileError::Samples);
             }
             match self.contents.take(record, self.recording.header()) {
+                Some(None) if self.contents.listed_cpus > MAX_PLACES => return Err(FileError::TooLarge),
                 Some(None) => {}
                 Some(round) => return Ok(round),
                 None => self.contents.note_unusable(record.kind()),
@@ -210,7 +213,9 @@ impl Contents {
             _ if self.is_described => {}
             EventUpdate::Unit(unit) => counter.unit.name = String::from_utf8_lossy(unit).into(),
             EventUpdate::Scale(scale) => counter.unit.scale = Some(scale.is_finite().then_some(scale)?),
-            EventUpdate::Cpus(cpus) => counter.cpus = real_cpus(cpus),
+            EventUpdate::Cpus(cpus) => {
+                (self.listed_cpus, counter.cpus) = (self.listed_cpus + cpus.len(), real_cpus(cpus))
+            }
             EventUpdate::Name(_) | EventUpdate::Other(..) => {}
         }
         Some(())

@@ -72,6 +72,8 @@ const ELF_FILE: u32 = 2;
 const DEX_FILE: u32 = 3;
 /// The size of a kernel symbol that no other follows.
 const LAST_SYMBOL_SIZE: u32 = 4096;
+/// Every event may get a copy of one name.
+const MAX_EVENT_NAME: usize = 1024;
 
 impl FileEntry {
     fn parse_first_version(mut input: Cursor<'_>) -> Parsed<Self> {
@@ -177,7 +179,7 @@ impl Header {
             .filter_map(|line| {
                 let mut fields = line.rsplitn(3, ',');
                 let (config, kind) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
-                Some(((kind, config), fields.next()?))
+                Some(((kind, config), fields.next().filter(|name| name.len() <= MAX_EVENT_NAME)?))
             })
             .collect();
         for event in &mut self.events {

@@ -117,9 +117,7 @@ pub enum Damage {
     #[error("has no file data.{0}, so the samples in it are missing; copy the whole directory again")]
     MissingPart(u32),
     /// Records add more to the header than is kept.
-    #[error(
-        "has more records that describe it than the limit of 64 MiB allows, so later names and build ids are missing"
-    )]
+    #[error("has more records that describe it than the limit allows, so later names and build ids are missing")]
     HeaderOverLimit,
     /// A record that describes the events or their symbols could not be used.
     #[error("has an unusable {} record, so what it describes is missing", .0.name().unwrap_or_default())]
@@ -130,6 +128,9 @@ pub enum Damage {
     /// A feature could not be decoded. The records are not affected.
     #[error("has an unreadable {0} header feature, which was left out")]
     BadFeature(FeatureId),
+    /// A feature would take the header's over their limit. The records are not affected.
+    #[error("has header features of more than the limit of 100 MiB, so its {0} feature was left out")]
+    FeatureOverLimit(FeatureId),
     /// This many bytes of an SPE trace are no packets.
     #[error("has {0} bytes in its SPE trace that are not packets, so the operations around them were skipped")]
     BadTrace(u64),
@@ -141,6 +142,6 @@ pub enum Damage {
 impl Damage {
     /// Whether the recording is incomplete, rather than whole with a blemish.
     pub fn is_loss(&self) -> bool {
-        !matches!(self, Self::TrailingText(_) | Self::BadFeature(_) | Self::BadTrace(_))
+        !matches!(self, Self::TrailingText(_) | Self::BadFeature(_) | Self::FeatureOverLimit(_) | Self::BadTrace(_))
     }
 }

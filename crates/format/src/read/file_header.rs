@@ -17,7 +17,8 @@ use crate::record::RawRecord;
 pub(super) const MAX_EVENTS: usize = 65_536;
 const MAX_ATTR_ENTRY_SIZE: u64 = 4096;
 const MAX_IDS_SIZE: u64 = 64 << 20;
-const MAX_FEATURES_SIZE: u64 = 1 << 30;
+/// A feature is held twice while it is decoded.
+const MAX_FEATURES_SIZE: u64 = 100 << 20;
 
 /// The size of the header before it had features.
 const FEATURELESS_HEADER_SIZE: u64 = 72;
@@ -141,14 +142,20 @@ fn read_events(sections: &Sections<'_>, fixed: &FixedPart, header: &mut Header) 
     if fixed.attrs.size / entry_size > MAX_EVENTS as u64 {
         return Err(OpenError::OverLimit("more than 65,536 events"));
     }
-    let attrs = sections.read(fixed.attrs)?.ok_or(OpenError::BadHeader("it ends within its list of events"))?;
-    let mut ids_size = 0u64;
-    for entry in attrs.chunks_exact(entry_size as usize) {
-        let (attr, ids) = parse_entry(Cursor::new(entry, sections.order), sections).map_err(|_| BAD_ATTRS)?;
-        ids_size = ids_size.saturating_add(ids.size);
-        if ids_size > MAX_IDS_SIZE {
-            return Err(OpenError::OverLimit("more than 8 million event ids"));
-        }
+    const CUT_IN_ATTRS: OpenError = OpenError::BadHeader("it ends within its list of events");
+    if !sections.has(fixed.attrs) {
+        return Err(CUT_IN_ATTRS);
+    }
+    let mut entries = Vec::new();
+    for index in 0..fixed.attrs.size / entry_size {
+        let entry = Section { offset: fixed.attrs.offset + index * entry_size, size: entry_size };
+        let entry = sections.read(entry)?.ok_or(CUT_IN_ATTRS)?;
+        entries.push(parse_entry(Cursor::new(&entry, sections.order), sections).map_err(|_| BAD_ATTRS)?);
+    }
+    if entries.iter().map(|(_, ids)| ids.size).fold(0, u64::saturating_add) > MAX_IDS_SIZE {
+        return Err(OpenError::OverLimit("more than 8 million event ids"));
+    }
+    for (attr, ids) in entries {
         let ids = sections.read(ids)?.ok_or(OpenError::BadHeader("its event ids are missing"))?;
         header.add_event(Event { attr, ids: Words::new(&ids, sections.order).iter().collect(), name: None });
     }
@@ -173,13 +180,14 @@ fn read_features(sections: &Sections<'_>, fixed: &FixedPart, header: &mut Header
         let bytes = section.filter(|section| section.size <= budget).map(|section| sections.read(section));
         // The first feature that a cut takes starts about where the file ends, or before. Others are just wrong.
         let is_cut = |section: Section| {
-            section.size <= budget && (table..=sections.length + MAX_TABLE_SIZE).contains(&section.offset)
+            section.size <= MAX_FEATURES_SIZE && (table..=sections.length + MAX_TABLE_SIZE).contains(&section.offset)
         };
         match bytes.transpose()?.flatten() {
             Some(bytes) => {
                 budget -= bytes.len() as u64;
                 damage.extend(header.take_feature(id, &bytes));
             }
+            None if section.is_some_and(|section| sections.has(section)) => damage.push(Damage::FeatureOverLimit(id)),
             None if section.is_none_or(is_cut) => {
                 let expected = fixed.features.len();
                 damage.push(Damage::FeaturesCut { missing: expected - index, expected });

@@ -11,7 +11,7 @@ use crate::record::{HEADER_SIZE, RawRecord, RecordKind, peek_header};
 
 /// The largest record. Only simpleperf writes any of over 64 KiB.
 pub(super) const MAX_RECORD_SIZE: usize = 128 << 20;
-const MAX_TRACING_DATA: u64 = 128 << 20;
+const MAX_TRACING_DATA: u64 = 100 << 20;
 /// Its samples take several times the room.
 const TRACE_PIECE_SIZE: u64 = 64 << 10;
 

@@ -8,13 +8,18 @@ use super::framer::holds_tracing_data;
 use crate::attr::Attr;
 use crate::bytes::{Malformed, Parsed, Words, text};
 use crate::features::FeatureId;
-use crate::header::{Event, Header};
+use crate::header::{Event, Header, ID_SIZE};
 use crate::note::Note;
 use crate::record::{EventUpdate, RawRecord, Record, RecordKind};
 
 /// The most that records may add to a header, and the least that each counts for.
 const MAX_ADDED: usize = 64 << 20;
 const MIN_COST: usize = 256;
+/// A header that chunks share is copied to be changed. That may take this many bytes, and more for each that is read.
+const MAX_COPIED: usize = 1 << 30;
+const COPIED_FOR_EACH_BYTE: usize = 64;
+/// The room for a name in an EVENT_TYPE record.
+const TYPE_NAME_SIZE: usize = 64;
 /// The kind of trace in an AUXTRACE_INFO record.
 const SPE_TRACE: u32 = 4;
 
@@ -22,6 +27,7 @@ const SPE_TRACE: u32 = 4;
 #[derive(Default)]
 pub(super) struct HeaderRecords {
     added: usize,
+    copied: usize,
     /// The pieces so far of a record that simpleperf has split.
     pieces: Vec<u8>,
     /// The pieces so far of a feature in notes, if the file lacks some of its own.
@@ -45,7 +51,7 @@ impl HeaderRecords {
         if Note::is_of_later_layout(record) {
             return Some(Damage::LaterNotes);
         }
-        self.added = self.added.saturating_add(record.bytes().len().max(MIN_COST));
+        self.added = self.added.saturating_add(cost(record, header));
         let whole;
         let record = match record.kind() {
             _ if self.added > MAX_ADDED => return Some(Damage::HeaderOverLimit),
@@ -62,7 +68,35 @@ impl HeaderRecords {
             }
             _ => record,
         };
-        Arc::make_mut(header).take_record(record).unwrap_or(Some(Damage::BadHeaderRecord(record.kind())))
+        self.change(header, record.bytes().len(), |header| {
+            header.take_record(record).unwrap_or(Some(Damage::BadHeaderRecord(record.kind())))
+        })
+    }
+
+    /// Notes the end of a block of this many bytes, and takes in the tracepoint formats that follow it.
+    pub fn end_block(&mut self, size: usize, formats: Option<Vec<u8>>, header: &mut Arc<Header>) -> Option<Damage> {
+        self.copied = self.copied.saturating_sub(size * COPIED_FOR_EACH_BYTE);
+        self.change(header, formats.as_ref()?.len(), |header| {
+            header.features.tracing_data = formats;
+            None
+        })
+    }
+
+    fn change(
+        &mut self,
+        header: &mut Arc<Header>,
+        size: usize,
+        change: impl FnOnce(&mut Header) -> Option<Damage>,
+    ) -> Option<Damage> {
+        if Arc::strong_count(header) > 1 {
+            if self.copied > MAX_COPIED {
+                return Some(Damage::HeaderOverLimit);
+            }
+            self.copied += header.footprint;
+        }
+        let header = Arc::make_mut(header);
+        header.footprint += size;
+        change(header)
     }
 
     fn take_note(&mut self, record: RawRecord<'_>, header: &mut Arc<Header>) -> Option<Damage> {
@@ -74,8 +108,18 @@ impl HeaderRecords {
         }
         so_far.extend(piece.bytes);
         let (bytes, id) = (piece.is_last.then(|| std::mem::take(so_far))?, FeatureId(piece.id.try_into().ok()?));
-        (!header.listed_features.contains(&id)).then(|| Arc::make_mut(header).take_feature(id, &bytes))?
+        (!header.listed_features.contains(&id)).then(|| self.change(header, 0, |it| it.take_feature(id, &bytes)))?
     }
+}
+
+/// What a record counts for: the memory that it may take, or the events that it makes us go through.
+fn cost(record: RawRecord<'_>, header: &Header) -> usize {
+    let size = record.bytes().len();
+    MIN_COST.max(match record.kind() {
+        RecordKind::ATTR | RecordKind::SIMPLEPERF_EVENT_ID => size / 8 * ID_SIZE,
+        RecordKind::EVENT_TYPE | RecordKind::FEATURE | RecordKind::SIMPLEPERF_SPLIT_END => size + header.events.len(),
+        _ => size,
+    })
 }
 
 #[inline]
@@ -94,6 +138,7 @@ fn adds_to_header(record: RawRecord<'_>) -> bool {
 impl Header {
     /// Takes in a feature, or says why not.
     pub(super) fn take_feature(&mut self, id: FeatureId, bytes: &[u8]) -> Option<Damage> {
+        self.footprint += bytes.len();
         // perf leaves a feature empty when it has nothing to put in it.
         if self.decode_feature(id, bytes).is_err() && !bytes.is_empty() {
             return Some(Damage::BadFeature(id));
@@ -120,7 +165,8 @@ impl Header {
                 self.add_event(Event { attr, ids, name: None });
             }
             RecordKind::EVENT_TYPE => {
-                let (config, name) = (input.u64()?, text(input.c_string()));
+                let (config, name) = (input.u64()?, input.c_string());
+                let name = text(&name[..name.len().min(TYPE_NAME_SIZE)]);
                 let named = |event: &&mut Event| event.attr.kind == Attr::TRACEPOINT && event.attr.config == config;
                 self.events.iter_mut().filter(named).for_each(|event| event.name = Some(name.clone()));
             }

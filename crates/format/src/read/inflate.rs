@@ -10,10 +10,14 @@ use super::Damage;
 use super::chunk::{BUFFER_SIZE, Block, Positions};
 use super::framer::{Framer, Stop, whole_records};
 use crate::bytes::ByteOrder;
-use crate::record::{RawRecord, RecordKind};
+use crate::record::{HEADER_SIZE, RawRecord, RecordKind};
 
 /// The most that is expanded at a time, however well the input was compressed.
 const STEP: usize = 128 << 10;
+/// No stretch may expand to more than this many times its size, plus the allowance. Copies of a stack that never
+/// changes reach 2,700, and one record repeated without even a new time about 12,000.
+const MAX_EXPANSION: usize = 8192;
+const ALLOWANCE: usize = 16 << 20;
 
 /// The blocks of one file, with compressed records expanded.
 pub(super) struct Inflater {
@@ -27,6 +31,8 @@ pub(super) struct Inflater {
     filled: usize,
     /// The file offset of the latest compressed record.
     position: u64,
+    /// How far the latest stretch is over [`MAX_EXPANSION`].
+    excess: usize,
     damage: Option<Damage>,
 }
 
@@ -43,7 +49,8 @@ fn compressed_bytes(record: RawRecord<'_>) -> Option<&[u8]> {
 
 impl Inflater {
     pub fn new(framer: Framer, order: ByteOrder) -> Self {
-        Self { framer, order, decoder: None, input: None, expanded: Vec::new(), filled: 0, position: 0, damage: None }
+        let (decoder, input, expanded, filled, position, excess, damage) = Default::default();
+        Self { framer, order, decoder, input, expanded, filled, position, excess, damage }
     }
 
     pub fn damage(&self) -> impl Iterator<Item = &Damage> {
@@ -124,6 +131,12 @@ impl Inflater {
         self.filled += produced;
         if let Err(error) = result {
             self.fail(format!("zstd cannot expand it ({error})"));
+            return Ok(None);
+        }
+        let size = input.pos - consumed + if consumed == 0 { HEADER_SIZE } else { 0 };
+        self.excess = (self.excess + produced).saturating_sub(size * MAX_EXPANSION);
+        if self.excess > ALLOWANCE {
+            self.fail(format!("it expands more than {MAX_EXPANSION} times, which is over the limit"));
             return Ok(None);
         }
         Ok((input.pos < zstd.len() || produced == STEP).then_some(input.pos))

@@ -251,8 +251,8 @@ impl Recording {
                 self.note(damage);
             }
         }
-        if let Some(formats) = block.tracing_data.take() {
-            Arc::make_mut(&mut self.header).features.tracing_data = Some(formats);
+        if let Some(damage) = self.header_records.end_block(block.length, block.tracing_data.take(), &mut self.header) {
+            self.note(damage);
         }
     }
 

@@ -3,7 +3,7 @@
 use tachy_format::features::*;
 use tachy_format::record::*;
 use tachy_format::{
-    Attr, AttrFlags, BranchSampleType, BranchStack, ByteOrder, Counters, Event, ReadFormat, Registers, Sample,
+    Attr, AttrFlags, BranchSampleType, BranchStack, ByteOrder, Counters, Event, Header, ReadFormat, Registers, Sample,
     SampleId, SampleType as Field, UserStack, Words,
 };
 
@@ -159,7 +159,7 @@ pub fn sample(d: &mut Dice, attr: &Attr, id: u64, order: ByteOrder) -> Sample<'s
 }
 
 fn counters(d: &mut Dice, format: ReadFormat, order: ByteOrder) -> Counters<'static> {
-    let members = crate::common::Bytes::new(order).words(&[d.below(4) as u64]);
+    let members = super::common::Bytes::new(order).words(&[d.below(4) as u64]);
     Counters::from_bytes(members.raw(d.bytes(128)).0.leak(), format, order).unwrap()
 }
 
@@ -343,4 +343,20 @@ pub fn features(d: &mut Dice) -> Features {
         other: [(FeatureId(255), d.some_bytes(30).into())].into(),
         ..Features::default()
     }
+}
+
+/// A header with every feature, and kernel records of every kind from each of its events.
+pub fn recording(seed: u64, order: ByteOrder) -> (Header, Vec<u8>) {
+    let dice = &mut Dice(seed);
+    let mut header = Header::new(events(dice), features(dice));
+    header.byte_order = order;
+    let mut records = Vec::new();
+    for event in header.events() {
+        for record in kernel_records(dice, order) {
+            let trailer = trailer(dice, &event.attr, event.ids[0]).to_bytes(&event.attr, order);
+            record.encode(&trailer, order, &mut records).unwrap();
+            sample(dice, &event.attr, event.ids[0], order).encode(&event.attr, order, &mut records).unwrap();
+        }
+    }
+    (header, records)
 }

@@ -5,7 +5,6 @@ mod damage;
 mod dialects;
 mod fixtures;
 mod generate;
-mod memory;
 mod round_trip;
 mod simpleperf;
 mod tags;

@@ -11,22 +11,6 @@ use crate::generate::{self, Dice};
 
 const FORMS: [Form; 3] = [Form::File, Form::Pipe, Form::Directory];
 
-/// A header with every feature, and kernel records of every kind from each of its events.
-pub fn full_recording(seed: u64, order: ByteOrder) -> (Header, Vec<u8>) {
-    let dice = &mut Dice(seed);
-    let mut header = Header::new(generate::events(dice), generate::features(dice));
-    header.byte_order = order;
-    let mut records = Vec::new();
-    for event in header.events() {
-        for record in generate::kernel_records(dice, order) {
-            let trailer = generate::trailer(dice, &event.attr, event.ids[0]).to_bytes(&event.attr, order);
-            record.encode(&trailer, order, &mut records).unwrap();
-            generate::sample(dice, &event.attr, event.ids[0], order).encode(&event.attr, order, &mut records).unwrap();
-        }
-    }
-    (header, records)
-}
-
 #[test]
 fn every_kind_of_record() {
     let mut kinds = BTreeSet::new();
@@ -113,7 +97,7 @@ fn without_file_features(features: Features) -> Features {
 fn every_feature_in_every_form() {
     let ways = ORDERS.into_iter().flat_map(|order| FORMS.map(|form| [(order, form, None), (order, form, Some(1))]));
     for (seed, (order, form, level)) in (0..120).zip(ways.flatten().cycle()) {
-        let (header, records) = full_recording(seed, order);
+        let (header, records) = generate::recording(seed, order);
         let folder = TempDir::new().unwrap();
         write_path(&folder.path().join("out"), &header, form, level, &[&records]);
         let found = read_path(&folder.path().join("out")).unwrap();
@@ -148,7 +132,7 @@ fn recordings_of_many_buffers() {
 #[test]
 fn records_span_compressed_records_of_both_kinds() {
     for (order, kind) in ORDERS.into_iter().flat_map(|order| [(order, 81), (order, 83)]) {
-        let (header, records) = full_recording(kind, order);
+        let (header, records) = generate::recording(kind, order);
         // Flushing in the middle of records makes the decoder give them out in parts.
         let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
         for part in records.chunks(333) {

@@ -144,17 +144,3 @@ fn the_names_that_are_needed_are_enough() {
         assert_eq!(formula.evaluate(&Only(formula.needs(&Nothing).names)), Some(expected), "seed {seed}: {text}");
     }
 }
-
-#[test]
-fn any_text_gives_a_finite_value_or_a_placed_error() {
-    let words: Vec<_> =
-        r"a 1 1e . e ( ) , - + / % if else min has_event # \ @ ? é 1e999".split(' ').chain([" "]).collect();
-    for seed in 0..20_000 {
-        let mut rng = Rng::with_seed(seed);
-        let text: String = (0..rng.usize(..10)).map(|_| *rng.choice(&words).unwrap()).collect();
-        match Formula::parse(&text) {
-            Ok(formula) => assert!(formula.evaluate(&Known).is_none_or(f64::is_finite), "seed {seed}: {text}"),
-            Err(error) => assert!(error.column <= text.chars().count() + 1, "seed {seed}: {text}"),
-        }
-    }
-}

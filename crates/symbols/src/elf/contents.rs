@@ -4,7 +4,7 @@ use object::elf::{self, CompressionHeader32, CompressionHeader64};
 
 use super::{Elf, Section, relocations};
 use crate::Unavailable;
-use crate::bytes::{Bytes, Compression};
+use crate::bytes::{Bytes, Compression, MAX_DECOMPRESSED, TOO_LARGE};
 
 /// `ZLIB` and a 64-bit size.
 const ZDEBUG_HEADER: usize = 12;
@@ -30,6 +30,11 @@ impl Elf {
                 Some(elf::ELFCOMPRESS_ZSTD) => Compression::Zstd,
                 _ => return Err(self.damaged(section, "unknown compression")),
             };
+            // The stated size is the header's second word.
+            let word = self.word_size() as usize;
+            if data.get(word..2 * word).is_some_and(|size| self.number(size) > MAX_DECOMPRESSED) {
+                return Err(self.damaged(section, TOO_LARGE));
+            }
             type Endian = object::Endianness;
             let sizes = [size_of::<CompressionHeader32<Endian>>(), size_of::<CompressionHeader64<Endian>>()];
             (compression, sizes[usize::from(self.is_64)])

@@ -41,7 +41,6 @@ impl Dump {
 #[derive(Default)]
 pub(super) struct Parser {
     header: Option<DumpHeader>,
-    has_failed: bool,
     /// The table for the next function that is loaded.
     unwind_table: Arc<[u8]>,
     /// Each function by its index, in case it moves.
@@ -49,23 +48,14 @@ pub(super) struct Parser {
 }
 
 impl Parser {
-    /// Reads the whole records. Returns how many bytes those take, and why no more can be read.
-    pub fn parse(&mut self, bytes: &[u8], loads: &mut Vec<Load>) -> (usize, Option<&'static str>) {
+    /// Reads the whole records. Returns how many bytes those take, or why no more can be read.
+    pub fn parse(&mut self, bytes: &[u8], loads: &mut Vec<Load>) -> Result<usize, &'static str> {
         let mut used = 0;
-        while !self.has_failed {
-            match self.next(&bytes[used..]) {
-                Ok(Some((load, size))) => {
-                    loads.extend(load);
-                    used += size;
-                }
-                Ok(None) => return (used, None),
-                Err(problem) => {
-                    self.has_failed = true;
-                    return (bytes.len(), Some(problem));
-                }
-            }
+        while let Some((load, size)) = self.next(&bytes[used..])? {
+            loads.extend(load);
+            used += size;
         }
-        (bytes.len(), None)
+        Ok(used)
     }
 
     fn next(&mut self, bytes: &[u8]) -> Next<Option<Load>> {

@@ -4,7 +4,7 @@
 const MAGIC: u64 = 0x4a69_5444;
 const HEADER_SIZE: usize = 40;
 const RECORD_HEADER_SIZE: usize = 16;
-const MAX_RECORD_SIZE: usize = 256 << 20;
+const MAX_RECORD_SIZE: usize = 64 << 20;
 const HAS_CYCLE_TIMES: u64 = 1;
 
 const CODE_LOAD: u64 = 0;

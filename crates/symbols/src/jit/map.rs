@@ -4,25 +4,29 @@ use super::Load;
 
 const MAX_LINE: usize = 1 << 20;
 
-/// Reads the whole lines. Returns how many bytes those take, and what was wrong with any.
-pub(super) fn parse(bytes: &[u8], loads: &mut Vec<Load>) -> (usize, Option<&'static str>) {
-    let Some(end) = memchr::memrchr(b'\n', bytes) else {
-        return if bytes.len() > MAX_LINE { (bytes.len(), Some("it has a line of over 1 MiB")) } else { (0, None) };
+/// Reads the whole lines, and notes in `problem` what was wrong with any. Returns how many bytes those take, or why no
+/// more can be read.
+pub(super) fn parse(
+    bytes: &[u8],
+    loads: &mut Vec<Load>,
+    problem: &mut Option<&'static str>,
+) -> Result<usize, &'static str> {
+    let Some(end) = memchr::memrchr2(b'\n', b'\r', bytes) else {
+        return if bytes.len() > MAX_LINE { Err("it has a line over the limit of 1 MiB") } else { Ok(0) };
     };
-    let mut problem = None;
     for line in bytes[..end].split(|byte| matches!(byte, b'\n' | b'\r')) {
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
         match function(line) {
             Some(load) => loads.push(load),
             None if line.is_empty() || line.starts_with(b"#") => {}
             None => {
-                problem = Some(
+                *problem = Some(
                     "it has lines that are not `ADDRESS SIZE NAME` in plain text, with both numbers in hexadecimal",
                 )
             }
         }
     }
-    (end + 1, problem)
+    Ok(end + 1)
 }
 
 fn function(line: &[u8]) -> Option<Load> {

@@ -16,7 +16,7 @@ pub use entry::{DumpHeader, Entry, SourceLine};
 pub(crate) use find::is_image_path;
 pub use find::{Folder, is_dump_path, runtime_advice};
 
-/// The most of a list that is read.
+/// A longer list is read no further.
 const MAX_SIZE: u64 = 4 << 30;
 const READ_SIZE: usize = 64 << 10;
 /// How many of the last bytes are checked again, to notice a list that was written afresh.
@@ -56,6 +56,8 @@ pub struct Listing {
     tail: Vec<u8>,
     /// Bytes that are not yet a whole entry.
     pending: Vec<u8>,
+    /// Nothing after `position` can be made sense of.
+    is_abandoned: bool,
     /// The addresses that have been listed, by start.
     taken: BTreeMap<u64, Taken>,
     /// Why some of it could not be read.
@@ -68,8 +70,8 @@ type Taken = (u64, Option<Arc<[u8]>>);
 impl Listing {
     /// A file of lines such as `7f3a1c00 40 name`.
     pub fn map(file: File) -> Self {
-        let (position, tail, pending, taken, problem) = Default::default();
-        Self { file, format: Format::Map, position, tail, pending, taken, problem }
+        let (position, tail, pending, is_abandoned, taken, problem) = Default::default();
+        Self { file, format: Format::Map, position, tail, pending, is_abandoned, taken, problem }
     }
 
     /// A jitdump file.
@@ -81,16 +83,16 @@ impl Listing {
     pub fn read_new(&mut self, is_complete: bool) -> Vec<Load> {
         let mut loads = Vec::new();
         if self.is_rewritten() {
-            (self.position, self.tail, self.pending) = Default::default();
+            (self.position, self.tail, self.pending, self.is_abandoned) = Default::default();
             if let Format::Dump(parser) = &mut self.format {
                 *parser = dump::Parser::default();
             }
         }
         let length = self.file.metadata().map_or(0, |metadata| metadata.len());
         if length > MAX_SIZE {
-            self.problem = Some("it is over the limit of 4 GiB");
+            self.abandon("it is over the limit of 4 GiB");
         }
-        while self.position < length.min(MAX_SIZE) {
+        while self.position < length && !self.is_abandoned {
             let start = self.pending.len();
             self.pending.resize(start + READ_SIZE, 0);
             let count = self.file.read_at(&mut self.pending[start..], self.position).unwrap_or(0);
@@ -123,7 +125,7 @@ impl Listing {
     /// Goes on from the start of a map file that has taken this one's place.
     pub fn continue_in(&mut self, file: File) {
         self.file = file;
-        (self.position, self.tail, self.pending) = Default::default();
+        (self.position, self.tail, self.pending, self.is_abandoned) = Default::default();
     }
 
     fn is_rewritten(&self) -> bool {
@@ -132,12 +134,18 @@ impl Listing {
     }
 
     fn parse(&mut self, loads: &mut Vec<Load>) {
-        let (used, problem) = match &mut self.format {
-            Format::Map => map::parse(&self.pending, loads),
+        let used = match &mut self.format {
+            Format::Map => map::parse(&self.pending, loads, &mut self.problem),
             Format::Dump(parser) => parser.parse(&self.pending, loads),
         };
-        self.pending.drain(..used);
-        self.problem = self.problem.or(problem);
+        match used {
+            Ok(used) => _ = self.pending.drain(..used),
+            Err(problem) => self.abandon(problem),
+        }
+    }
+
+    fn abandon(&mut self, problem: &'static str) {
+        (self.pending, self.is_abandoned, self.problem) = (Vec::new(), true, Some(problem));
     }
 
     /// Notes whether a function replaces another. False if it only repeats the one that is there.

@@ -67,7 +67,7 @@ fn damaged_compressed_sections() {
 fn what_is_no_elf_file_is_refused_without_blocking() {
     let folder = Folder::new();
     folder.run("mkfifo fifo; mkdir folder; : > empty; cc p.c -o p; head -c 3000 p > short");
-    folder.write("bomb", zstd::encode_all(&vec![0; 32 << 20][..], 1).unwrap());
+    folder.write("bomb", zstd::encode_all(&vec![0; 64 << 20][..], 1).unwrap());
     let causes = [
         ("fifo", "not a regular file"),
         ("folder", "not a regular file"),
