@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use crate::dso::Dso;
 
-/// A run is split when it grows past this. A change copies one run and the list of runs, never every mapping.
-const MAX_RUN: usize = 128;
+/// A node is split when it has more than this. Small in tests, so that their trees are deep.
+const MAX_ITEMS: usize = if cfg!(test) { 4 } else { 24 };
 
 /// Addresses from `start` up to `end` are in `dso`, from `offset` on.
 #[derive(Clone, Debug)]
@@ -26,73 +26,165 @@ pub struct Mapping {
 }
 
 /// Mappings that do not overlap. A clone shares them, and is not affected by later changes.
+///
+/// It is a B-tree in which a change copies only the shared nodes on its way down. Nodes that shrink are not joined: the
+/// depth still follows the logarithm of all that was ever mapped.
 #[derive(Clone, Debug, Default)]
 pub struct AddressSpace {
-    /// Sorted runs, none empty.
-    runs: Arc<Vec<Arc<Vec<Mapping>>>>,
+    root: Arc<Node>,
+}
+
+/// Items are by address. Only the root can be without any, and is then a leaf.
+#[derive(Clone, Debug)]
+enum Node {
+    Leaf(Vec<Mapping>),
+    Branch(Vec<Child>),
+}
+
+#[derive(Clone, Debug)]
+struct Child {
+    /// From the start of its first mapping to the end of its last.
+    span: Range<u64>,
+    node: Arc<Node>,
 }
 
 impl AddressSpace {
     /// The mapping that holds `address`.
     #[inline]
     pub fn find(&self, address: u64) -> Option<&Mapping> {
-        let run = self.runs.get(self.first_run_ending_after(address))?;
-        run.get(run.partition_point(|mapping| mapping.end <= address)).filter(|mapping| mapping.start <= address)
+        self.ending_after(address).first().filter(|mapping| mapping.start <= address)
     }
 
     /// The mappings, by address.
     pub fn iter(&self) -> impl Iterator<Item = &Mapping> + Clone {
-        self.runs.iter().flat_map(|run| run.iter())
+        self.overlapping(0..u64::MAX)
     }
 
     /// The mappings that have any of these addresses.
-    pub fn overlapping(&self, addresses: Range<u64>) -> impl Iterator<Item = &Mapping> {
-        let later = self.runs[self.first_run_ending_after(addresses.start)..].iter().flat_map(|run| run.iter());
-        later
-            .skip_while(move |mapping| mapping.end <= addresses.start)
-            .take_while(move |mapping| mapping.start < addresses.end)
+    pub fn overlapping(&self, addresses: Range<u64>) -> impl Iterator<Item = &Mapping> + Clone {
+        let first = self.ending_after(addresses.start);
+        let leaves = std::iter::successors(Some(first), |leaf| Some(self.ending_after(leaf.last()?.end)));
+        leaves.flatten().take_while(move |mapping| mapping.start < addresses.end)
     }
 
     /// Whether `other` is an unchanged clone of this.
     #[inline]
     pub fn is_same(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.runs, &other.runs)
+        Arc::ptr_eq(&self.root, &other.root)
     }
 
     /// Adds a mapping over whatever was there, as `mmap` does.
     pub(crate) fn insert(&mut self, mapping: Mapping) {
-        self.replace(mapping.start, mapping.end, Some(mapping));
+        if mapping.start < mapping.end {
+            self.remove(mapping.start, mapping.end);
+            self.add(mapping);
+        }
     }
 
     pub(crate) fn remove(&mut self, start: u64, end: u64) {
-        self.replace(start, end, None);
-    }
-
-    fn first_run_ending_after(&self, address: u64) -> usize {
-        self.runs.partition_point(|run| run.last().is_some_and(|last| last.end <= address))
-    }
-
-    fn replace(&mut self, start: u64, end: u64, new: Option<Mapping>) {
-        if start >= end {
+        if start >= end || self.ending_after(start).first().is_none_or(|next| next.start >= end) {
             return;
         }
-        let first = self.first_run_ending_after(start).min(self.runs.len().saturating_sub(1));
-        let past = self.runs.partition_point(|run| run[0].start < end).max(first + 1).min(self.runs.len());
-        let touched = || self.runs[first..past].iter().flat_map(|run| run.iter());
-        let before =
-            touched().filter(|old| old.start < start).map(|old| Mapping { end: old.end.min(start), ..old.clone() });
-        let after = touched().filter(|old| old.end > end).map(|old| {
-            let kept = old.start.max(end);
-            Mapping { start: kept, offset: old.offset.wrapping_add(kept - old.start), ..old.clone() }
+        let before = self.find(start).filter(|old| old.start < start).map(|old| Mapping { end: start, ..old.clone() });
+        let after = self.find(end).filter(|old| old.start < end).map(|old| Mapping {
+            start: end,
+            offset: old.offset.wrapping_add(end - old.start),
+            ..old.clone()
         });
-        let mappings: Vec<Mapping> = before.chain(new).chain(after).collect();
-        let runs = if mappings.len() > MAX_RUN {
-            mappings.chunks(mappings.len().div_ceil(2)).map(|run| Arc::new(run.to_vec())).collect()
-        } else {
-            Vec::from_iter((!mappings.is_empty()).then(|| Arc::new(mappings)))
-        };
-        Arc::make_mut(&mut self.runs).splice(first..past, runs);
+        let root = Arc::make_mut(&mut self.root);
+        root.remove_overlapping(start, end);
+        if root.span().is_empty() {
+            *root = Node::default();
+        }
+        before.into_iter().chain(after).for_each(|rest| self.add(rest));
     }
+
+    /// Adds a mapping that overlaps no other.
+    fn add(&mut self, mapping: Mapping) {
+        let root = Arc::make_mut(&mut self.root);
+        if let Some(upper) = root.add(mapping) {
+            *root = Node::Branch(vec![Child::of(std::mem::take(root)), Child::of(upper)]);
+        }
+    }
+
+    /// The first mapping that ends after an address, and the rest of its leaf.
+    #[inline]
+    fn ending_after(&self, address: u64) -> &[Mapping] {
+        let mut node = &*self.root;
+        loop {
+            match node {
+                Node::Leaf(mappings) => return &mappings[mappings.partition_point(|it| it.end <= address)..],
+                Node::Branch(children) => match children.get(children.partition_point(|it| it.span.end <= address)) {
+                    Some(child) => node = &child.node,
+                    None => return &[],
+                },
+            }
+        }
+    }
+}
+
+impl Default for Node {
+    fn default() -> Self {
+        Self::Leaf(Vec::new())
+    }
+}
+
+impl Node {
+    fn span(&self) -> Range<u64> {
+        let span = match self {
+            Self::Leaf(all) => all.first().zip(all.last()).map(|(first, last)| first.start..last.end),
+            Self::Branch(all) => all.first().zip(all.last()).map(|(first, last)| first.span.start..last.span.end),
+        };
+        span.unwrap_or_default()
+    }
+
+    /// Returns the upper half of this node, if it had to be split.
+    fn add(&mut self, mapping: Mapping) -> Option<Self> {
+        match self {
+            Self::Leaf(mappings) => {
+                mappings.insert(mappings.partition_point(|it| it.end <= mapping.start), mapping);
+                upper_half(mappings).map(Self::Leaf)
+            }
+            Self::Branch(children) => {
+                let index = children.partition_point(|it| it.span.end <= mapping.start).min(children.len() - 1);
+                let upper = children[index].change(|node| node.add(mapping))?;
+                children.insert(index + 1, Child::of(upper));
+                upper_half(children).map(Self::Branch)
+            }
+        }
+    }
+
+    /// Removes the whole of each mapping that has any of these addresses.
+    fn remove_overlapping(&mut self, start: u64, end: u64) {
+        match self {
+            Self::Leaf(mappings) => mappings.retain(|it| it.end <= start || end <= it.start),
+            Self::Branch(children) => children.retain_mut(|child| {
+                if start <= child.span.start && child.span.end <= end {
+                    return false;
+                }
+                if start < child.span.end && child.span.start < end {
+                    child.change(|node| node.remove_overlapping(start, end));
+                }
+                !child.span.is_empty()
+            }),
+        }
+    }
+}
+
+impl Child {
+    fn of(node: Node) -> Self {
+        Self { span: node.span(), node: Arc::new(node) }
+    }
+
+    fn change<T>(&mut self, change: impl FnOnce(&mut Node) -> T) -> T {
+        let result = change(Arc::make_mut(&mut self.node));
+        self.span = self.node.span();
+        result
+    }
+}
+
+fn upper_half<T>(items: &mut Vec<T>) -> Option<Vec<T>> {
+    (items.len() > MAX_ITEMS).then(|| items.split_off(items.len() / 2))
 }
 
 #[cfg(test)]
@@ -118,14 +210,48 @@ mod tests {
             let mut earlier = (space.clone(), table.clone());
             for (step, &(start, length, is_removal)) in changes.iter().enumerate() {
                 let (end, offset, is_removal) = (start + length, step as u64 * 10_000, is_removal && step % 4 == 0);
-                space.replace(start, end, (!is_removal).then(|| Mapping { start, end, offset, is_data: false, is_shared: false, dso: dso.clone() }));
+                match is_removal {
+                    true => space.remove(start, end),
+                    false => space.insert(Mapping { start, end, offset, is_data: false, is_shared: false, dso: dso.clone() }),
+                }
                 (start..end).for_each(|address| table[address as usize] = (!is_removal).then_some(offset + address - start));
                 if step == changes.len() / 2 {
                     earlier = (space.clone(), table.clone());
                 }
             }
+            let listed = space.iter().flat_map(|it| (it.start..it.end).map(|address| (address, it.offset + address - it.start)));
+            prop_assert!(listed.eq((0..).zip(&table).filter_map(|(address, offset)| Some((address, (*offset)?)))));
+            let starts = |it: &Mapping| it.start;
+            let inside = space.iter().filter(|it| it.start < 1500 && it.end > 500);
+            prop_assert!(space.overlapping(500..1500).map(starts).eq(inside.map(starts)));
             prop_assert_eq!(offsets(&space), table);
             prop_assert_eq!(offsets(&earlier.0), earlier.1);
+        }
+    }
+
+    /// The nodes of `new` that it does not share with `old`.
+    fn copied(new: &Arc<Node>, old: &[*const Node]) -> Vec<*const Node> {
+        let below = match &**new {
+            _ if old.contains(&Arc::as_ptr(new)) => return Vec::new(),
+            Node::Leaf(_) => &[][..],
+            Node::Branch(children) => children,
+        };
+        below.iter().flat_map(|child| copied(&child.node, old)).chain([Arc::as_ptr(new)]).collect()
+    }
+
+    #[test]
+    fn a_change_to_a_clone_copies_only_its_way_down() {
+        let dso = Dsos::default().get(DsoKind::File, b"/a", None);
+        let mapping =
+            |start, end| Mapping { start, end, offset: 0, is_data: false, is_shared: false, dso: dso.clone() };
+        let mut parent = AddressSpace::default();
+        (0..4096).for_each(|index| parent.insert(mapping(index * 10, index * 10 + 5)));
+        let before = copied(&parent.root, &[]);
+        for (start, end, left) in [(20_006, 20_008, 4097), (3, 40_951, 3), (0, u64::MAX, 1)] {
+            let mut child = parent.clone();
+            child.insert(mapping(start, end));
+            assert_eq!((child.iter().count(), parent.iter().count()), (left, 4096));
+            assert!(before.len() > 2000 && copied(&child.root, &before).len() <= 2 * 12);
         }
     }
 }
