@@ -78,6 +78,26 @@ pub fn reports(perf: &Path, tachy: &Path) -> Result<String> {
     Ok([compare("rows", row)?, compare("branches", branch)?].into_iter().flatten().collect::<Vec<_>>().join(", "))
 }
 
+/// As [`reports`].
+pub fn unwound_reports(perf: &Path, tachy: &Path) -> Result<String> {
+    reports(perf, tachy)
+}
+
+/// Rows of accesses to memory, in any order, by their samples and the address of their data.
+pub fn accesses(perf: &Path, tachy: &Path) -> Result<String> {
+    let mut counts = HashMap::<(String, String), [usize; 2]>::new();
+    for (side, path) in [perf, tachy].into_iter().enumerate() {
+        for line in lines(path)?.filter(|line| !line.starts_with('#')) {
+            let (samples, data) = (line.split_whitespace().nth(1), line.rsplit_once("[.] "));
+            if let Some((samples, address)) = samples.zip(data.and_then(|(_, data)| data.split(' ').next())) {
+                counts.entry((samples.into(), address.into())).or_default()[side] += 1;
+            }
+        }
+    }
+    let sum = |pick: fn(usize, usize) -> usize| counts.values().map(|[theirs, ours]| pick(*theirs, *ours)).sum();
+    share(sum(usize::min), sum(usize::max), "rows")
+}
+
 fn percent(text: &str) -> Option<f64> {
     text.strip_suffix('%')?.parse().ok()
 }

@@ -5,23 +5,26 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::recordings::Recording;
 use crate::timing::{Cost, measure};
 use crate::{Bench, RUNS, output};
 
-const PIPELINE: &str = "set -o pipefail; \"$0\" script | \"$1\" | \"$2\" > theirs.svg";
+const PIPELINE: &str = "set -o pipefail; \"$0\" script -i \"$3\" | \"$1\" | \"$2\" > theirs.svg";
 const OTHER_FORMATS: [&str; 5] = ["a.folded", "a.pb.gz", "a.json", "a.speedscope.json", "a.parquet"];
 
 /// An optimised inferno is on the `PATH`, or in `TACHY_INFERNO`.
-pub fn flame_graph(bench: &Bench, samples: u64) -> Result<()> {
+pub fn flame_graph(bench: &Bench, Recording { path, samples }: &Recording) -> Result<()> {
     let folder = std::env::var_os("TACHY_INFERNO").map(PathBuf::from).unwrap_or_default();
     let inferno = ["inferno-collapse-perf", "inferno-flamegraph"].map(|name| folder.join(name));
     output(Command::new(&inferno[1]).arg("--help"))
         .context("this part needs `cargo install inferno`, on the PATH or with its bin folder in TACHY_INFERNO")?;
 
-    let export = |name: &str| measure(&mut bench.command(&bench.tachy, &format!("export -o {name}")));
+    let export = |name: &str| measure(&mut bench.reader(&bench.tachy, &format!("export -o {name}"), path));
     let mut costs = [Vec::new(), Vec::new()];
     for _ in 0..RUNS {
-        costs[0].push(measure(bench.command(Path::new("bash"), "-c").arg(PIPELINE).arg(&bench.perf).args(&inferno))?);
+        costs[0].push(measure(
+            bench.command(Path::new("bash"), "-c").arg(PIPELINE).arg(&bench.perf).args(&inferno).arg(path),
+        )?);
         costs[1].push(export("ours.svg")?);
     }
     let [theirs, ours] = costs.map(|costs| Cost::median(&costs));

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 use crate::Bench;
+use crate::recordings::Recording;
 use crate::timing::median;
 
 /// The busy mark moves ten times a second, so a screen that has been still for this long is finished.
@@ -20,9 +21,8 @@ const SIZE: libc::winsize = libc::winsize { ws_col: 160, ws_row: 50, ws_xpixel: 
 const KEYS: &str = "\x1b[B \x1b[B + \x1b[B \x1b[6~ \x1b[F \x1b[H E \x1b[6~ \x1b[6~ \x1b[F C \x1b[H / a l \r d d \x1b o \x1b[B \r \
                     t t R R g \x1b[B \x1b[B \r \x1b / a l \r n u u q ? q";
 
-/// Prints the row for the `perf.data` in the benchmark's folder.
-pub fn report(bench: &Bench, samples: u64) -> Result<()> {
-    let (opening, keys) = measure(bench.command(&bench.tachy, "report --tui"))?;
+pub fn report(bench: &Bench, Recording { path, samples }: &Recording) -> Result<()> {
+    let (opening, keys) = measure(bench.reader(&bench.tachy, "report --tui", path))?;
     let [mut answers, mut results] = [0, 1].map(|which| keys.iter().map(|times| times[which]).collect::<Vec<_>>());
     let ([answer, result], last) = ([median(&mut answers), median(&mut results)], keys.len() - 1);
     println!(

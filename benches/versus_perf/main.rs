@@ -1,40 +1,85 @@
-//! Times tachy against stock perf, on recordings that perf makes in the same run, and prints a table.
+//! Times tachy against stock perf and other peers, and prints tables.
 //!
-//! `cargo bench` runs it all; `cargo bench --bench versus_perf -- analysis` runs one part. It needs perf, from
-//! `TACHY_PERF_6_12` or the `PATH`, and about 10 GiB of memory for perf's call trees.
+//! `cargo bench --bench versus_perf` runs it all. After `--`, `speed` runs the parts that have targets, and a part's
+//! name runs that one. docs/performance.md has the method.
+//!
+//! | Variable | Value |
+//! |---|---|
+//! | `TACHY_PERF_6_1`, `TACHY_PERF_6_12`, `TACHY_PERF_LATEST` | stock perf; without any, the one on the `PATH` |
+//! | `TACHY_SAMPLY`, `TACHY_INFERNO` | samply, and inferno's folder; otherwise those on the `PATH` |
+//! | `TACHY_BENCH_RECORDINGS` | a folder in which recordings are kept between runs |
+//! | `TACHY_BENCH_SHRINK` | a number to divide the recordings' sizes by, to try the benchmark itself |
+//! | `TACHY_BENCH_BINARY` | another build of tachy to time |
 
 mod agreement;
 mod catalogue;
+mod contest;
 mod export;
+mod firefox;
 mod keys;
 mod memory;
 mod page;
+mod recordings;
+mod scaling;
 mod slowdown;
 mod stacks;
+mod synthetic;
 mod timing;
 mod tracepoints;
 
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use contest::Peer;
+use tempfile::NamedTempFile;
 use timing::{Cost, measure};
 
 const FLAT: &str = "report --stdio --no-children -g none";
 const TREES: &str = "report --stdio";
-const LIBRARY_BUILD: &str = "build -q --release -p tachy-format";
 const RUNS: usize = 3;
 const RECORD_RUNS: usize = 31;
+
+/// The oldest first.
+const PERF_VARIABLES: [&str; 3] = ["TACHY_PERF_6_1", "TACHY_PERF_6_12", "TACHY_PERF_LATEST"];
+/// Stands for the parts that have other headings than the usual.
+const SPEED: &str = "speed";
+const USUAL_HEADINGS: &str = "Work | perf | tachy | Result | Agreement";
+
+/// Each part's name, and the headings of its rows.
+const PARTS: [(&str, &str, Part); 15] = [
+    ("analysis", contest::HEADINGS, analysis),
+    ("unwinding", contest::HEADINGS, stacks::unwinding),
+    ("firefox", contest::HEADINGS, firefox::run),
+    ("mem-report", contest::HEADINGS, memory::report),
+    ("scaling", scaling::HEADINGS, scaling::run),
+    ("catalogue", USUAL_HEADINGS, catalogue::run),
+    ("stat", USUAL_HEADINGS, stat),
+    ("record", USUAL_HEADINGS, record),
+    ("whole-stacks", USUAL_HEADINGS, stacks::whole_share),
+    ("stack-cost", USUAL_HEADINGS, stacks::cost),
+    ("tracepoints", USUAL_HEADINGS, tracepoints::run),
+    ("whole-build", USUAL_HEADINGS, whole_build),
+    ("estimates", USUAL_HEADINGS, memory::estimates),
+    ("estimate-cost", USUAL_HEADINGS, memory::slowdown),
+    ("views", USUAL_HEADINGS, views),
+];
 
 type Part = fn(&Bench) -> Result<()>;
 /// Takes perf's output and tachy's, and says how far they agree.
 type Comparison = fn(&Path, &Path) -> Result<String>;
 
 struct Bench {
+    /// Every stock perf, the oldest first.
+    perfs: Vec<Peer>,
+    /// The one for the parts that use only one: 6.12 if it is there.
     perf: PathBuf,
     tachy: PathBuf,
-    /// New in every run, so neither tool finds a cache.
+    /// New in every run, so no tool finds a cache.
     folder: tempfile::TempDir,
+    recordings: PathBuf,
+    shrinkage: u64,
 }
 
 fn main() -> Result<()> {
@@ -43,40 +88,37 @@ fn main() -> Result<()> {
         slowdown::workload();
         return Ok(());
     }
-    if parts == ["fault"] {
-        return memory::fault();
+    if let [part, pages] = &parts[..]
+        && part == "fault"
+    {
+        return memory::fault(pages.parse()?);
     }
     if let [part, event] = &parts[..]
         && part == "load"
     {
         return catalogue::load(event);
     }
-    let bench = Bench {
-        perf: std::env::var_os("TACHY_PERF_6_12").map_or("perf".into(), PathBuf::from),
-        tachy: env!("CARGO_BIN_EXE_tachy").into(),
-        folder: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?,
-    };
-    let version =
-        output(&mut bench.command(&bench.perf, "version")).context("the benchmark needs perf; set TACHY_PERF_6_12")?;
-    println!("{}, {} CPUs\n", version.trim(), std::thread::available_parallelism()?);
-    println!("| Work | perf | tachy | Result | Agreement |\n|---|---|---|---|---|");
-    let all: [(&str, Part); 13] = [
-        ("catalogue", catalogue::run),
-        ("stat", stat),
-        ("record", record),
-        ("whole-stacks", stacks::whole_share),
-        ("stack-cost", stacks::cost),
-        ("unwinding", stacks::script),
-        ("analysis", analysis),
-        ("tracepoints", tracepoints::run),
-        ("whole-build", whole_build),
-        ("mem-report", memory::report),
-        ("estimates", memory::estimates),
-        ("estimate-cost", memory::slowdown),
-        ("views", views),
-    ];
-    let mut chosen = all.iter().filter(|(name, _)| parts.is_empty() || parts.iter().any(|part| part == name));
-    chosen.try_for_each(|(_, run)| run(&bench))
+    let names = PARTS.map(|(name, ..)| name);
+    if let Some(unknown) = parts.iter().find(|part| *part != SPEED && !names.contains(&part.as_str())) {
+        bail!("`{unknown}` is not `{SPEED}` or one of {}", names.join(", "));
+    }
+    let (bench, mut shown, mut failed) = (Bench::new()?, "", Vec::new());
+    let peers: Vec<&str> = bench.perfs.iter().map(|perf| perf.name.as_str()).collect();
+    println!("{}; {} CPUs", peers.join(", "), std::thread::available_parallelism()?);
+    for (name, headings, run) in PARTS {
+        if !parts.is_empty() && !parts.iter().any(|part| part == name || part == SPEED && headings != USUAL_HEADINGS) {
+            continue;
+        }
+        if std::mem::replace(&mut shown, headings) != headings {
+            println!("\n| {headings} |\n|{}", "---|".repeat(headings.split('|').count()));
+        }
+        if let Err(error) = run(&bench) {
+            eprintln!("{name}: {error:#}");
+            failed.push(name);
+        }
+    }
+    ensure!(failed.is_empty(), "these parts failed: {}", failed.join(", "));
+    Ok(())
 }
 
 fn output(command: &mut Command) -> Result<String> {
@@ -86,6 +128,31 @@ fn output(command: &mut Command) -> Result<String> {
 }
 
 impl Bench {
+    fn new() -> Result<Self> {
+        let path = |variable: &str| std::env::var_os(variable).map(std::path::absolute).transpose();
+        let mut programs =
+            PERF_VARIABLES.into_iter().filter_map(|name| path(name).transpose()).collect::<Result<Vec<_>, _>>()?;
+        programs.extend(programs.is_empty().then(|| "perf".into()));
+        let peer = |program: PathBuf| {
+            let version = output(Command::new(&program).arg("version"));
+            let version =
+                version.with_context(|| format!("the benchmark needs perf; set {}", PERF_VARIABLES.join(" or ")))?;
+            Ok(Peer { name: version.trim().replace("version ", ""), program })
+        };
+        let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
+        let recordings = path("TACHY_BENCH_RECORDINGS")?.unwrap_or_else(|| folder.path().into());
+        std::fs::create_dir_all(&recordings).with_context(|| format!("cannot make {}", recordings.display()))?;
+        let shrinkage = std::env::var("TACHY_BENCH_SHRINK").map_or(Ok(NonZeroU64::MIN), |text| text.parse());
+        Ok(Self {
+            perf: path("TACHY_PERF_6_12")?.unwrap_or_else(|| programs[0].clone()),
+            perfs: programs.into_iter().map(peer).collect::<Result<_>>()?,
+            tachy: path("TACHY_BENCH_BINARY")?.unwrap_or_else(|| env!("CARGO_BIN_EXE_tachy").into()),
+            shrinkage: shrinkage.context("TACHY_BENCH_SHRINK is not a whole number above 0")?.get(),
+            folder,
+            recordings,
+        })
+    }
+
     fn command(&self, program: &Path, args: &str) -> Command {
         let mut command = Command::new(program);
         command
@@ -97,44 +164,24 @@ impl Bench {
         command
     }
 
-    /// Has a tool record a build of this project from nothing, and returns the number of samples.
-    fn record_build(&self, tool: &Path, flags: &str, cargo_args: &str) -> Result<u64> {
-        let target = self.folder.path().join("target");
-        if target.exists() {
-            std::fs::remove_dir_all(&target)?;
-        }
-        let mut record = self.command(tool, &format!("record -q -N {flags} -o perf.data --"));
-        record.arg(env!("CARGO")).args(cargo_args.split(' ')).arg("--target-dir").arg(&target);
-        output(record.arg("--manifest-path").arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("Cargo.toml")))?;
-        self.samples("perf.data")
+    /// Checks that [`perf`](Self::perf) and tachy agree.
+    fn check(&self, recording: &Path, args: &str, compare: Comparison) -> Result<String> {
+        let (theirs, ours) = (self.save(&self.perf, args, recording)?, self.save(&self.tachy, args, recording)?);
+        compare(theirs.path(), ours.path()).with_context(|| format!("the outputs of `{args}` disagree"))
     }
 
-    /// Has perf record a build, at a rate that gives at least `wanted` samples. Returns how many.
-    fn record_samples(&self, flags: &str, mut frequency: u64, cargo_args: &str, wanted: u64) -> Result<u64> {
-        loop {
-            match self.record_build(&self.perf, &format!("{flags} -F {frequency} --strict-freq"), cargo_args)? {
-                samples if samples >= wanted => return Ok(samples),
-                samples => frequency = frequency * wanted / samples * 11 / 10,
-            }
-        }
+    /// A tool's output, for comparing. Names stay mangled, since the tools spell them differently.
+    fn save(&self, program: &Path, args: &str, recording: &Path) -> Result<NamedTempFile> {
+        let file = NamedTempFile::new_in(self.folder.path())?;
+        measure(self.reader(program, args, recording).arg("--no-demangle").stdout(file.reopen()?))?;
+        Ok(file)
     }
 
-    /// A recording's samples, as perf counts them.
-    fn samples(&self, file: &str) -> Result<u64> {
-        let stats = output(&mut self.command(&self.perf, &format!("report -f --stats -i {file}")))?;
-        let count = stats.split_once("SAMPLE events:").and_then(|(_, rest)| rest.split_whitespace().next());
-        count.and_then(|count| count.parse().ok()).context("no samples were recorded")
-    }
-
-    /// Checks that the tools agree. Names stay mangled, since the tools spell them differently.
-    fn check(&self, args: &str, compare: Comparison) -> Result<String> {
-        let save = |program: &Path, name: &str| {
-            let path = self.folder.path().join(name);
-            measure(self.command(program, args).arg("--no-demangle").stdout(std::fs::File::create(&path)?))
-                .map(|_| path)
-        };
-        compare(&save(&self.perf, "perf.txt")?, &save(&self.tachy, "tachy.txt")?)
-            .with_context(|| format!("the outputs of `{args}` disagree"))
+    /// A command that reads a recording, and whose output goes nowhere.
+    fn reader(&self, program: &Path, args: &str, recording: &Path) -> Command {
+        let mut command = self.command(program, args);
+        command.arg("-i").arg(recording).stdout(Stdio::null());
+        command
     }
 
     /// The median costs of perf and of tachy, which take turns.
@@ -150,34 +197,26 @@ impl Bench {
 }
 
 fn views(bench: &Bench) -> Result<()> {
-    let samples = bench.record_samples("-g", 12_000, LIBRARY_BUILD, 1_000_000)?;
-    keys::report(bench, samples)?;
-    page::run(bench, Path::new("perf.data"), samples)?;
-    export::flame_graph(bench, samples)
+    let recording = bench.frame_pointers()?;
+    keys::report(bench, &recording)?;
+    page::run(bench, &recording.path, recording.samples)?;
+    export::flame_graph(bench, &recording)
 }
 
 fn analysis(bench: &Bench) -> Result<()> {
-    let samples = bench.record_samples("-g", 12_000, LIBRARY_BUILD, 1_000_000)?;
-    let works: [(&str, Comparison); 3] =
-        [(TREES, agreement::reports), (FLAT, agreement::reports), ("script", agreement::scripts)];
-    for (args, compare) in works {
-        let agreement = bench.check(args, compare)?;
-        let [perf, tachy] = bench.time(args, RUNS)?;
-        let (speed, memory) = (perf.seconds / tachy.seconds, 100.0 * tachy.mebibytes / perf.mebibytes);
-        println!(
-            "| `{args}`, {samples} samples | {perf} | {tachy} | {speed:.1}x faster, {memory:.0}% of the memory | {agreement} |"
-        );
-    }
-    Ok(())
+    let recording = bench.frame_pointers()?;
+    bench.contest(&recording, TREES, agreement::reports, &[])?;
+    bench.contest(&recording, FLAT, agreement::reports, &[])?;
+    bench.contest(&recording, "script", agreement::scripts, &[])
 }
 
 /// perf's call trees for this recording do not fit in memory, so only its flat report is compared.
 fn whole_build(bench: &Bench) -> Result<()> {
-    let samples = bench.record_samples("-g", 12_000, "build -q --workspace", 2_000_000)?;
-    let agreement = bench.check(FLAT, agreement::reports)?;
-    let run = |_| measure(bench.command(&bench.tachy, TREES).stdout(Stdio::null()));
+    let recording = bench.of_build("whole-build", "-g", 12_000, "build -q --workspace", 2_000_000)?;
+    let agreement = bench.check(&recording.path, FLAT, agreement::reports)?;
+    let run = |_| measure(&mut bench.reader(&bench.tachy, TREES, &recording.path));
     let tachy = Cost::median(&(0..RUNS).map(run).collect::<Result<Vec<_>>>()?);
-    println!("| `{TREES}` of a whole `cargo build`, {samples} samples | not run | {tachy} | | flat: {agreement} |");
+    println!("| `{TREES}` of a whole `cargo build`, {recording} | not run | {tachy} | | flat: {agreement} |");
     Ok(())
 }
 

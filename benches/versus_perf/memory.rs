@@ -4,59 +4,40 @@
 mod answers;
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use answers::{Answer, CASES, build};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use rustix::mm::{Advice, MapFlags, ProtFlags};
 
-use crate::timing::{Cost, measure, median};
-use crate::{Bench, RECORD_RUNS, output};
+use crate::timing::median;
+use crate::{Bench, RECORD_RUNS, agreement, output};
 
-const PAGES: usize = 350_000;
-const REPORT_RUNS: usize = 5;
+const PAGES: u64 = 350_000;
 const TRIES: usize = 10;
 
 /// Faults once in each of many pages.
-pub fn fault() -> Result<()> {
+pub fn fault(pages: usize) -> Result<()> {
     let page = rustix::param::page_size();
     // SAFETY: the mapping is new, and only its own bytes are read.
     unsafe {
-        let start = rustix::mm::mmap_anonymous(std::ptr::null_mut(), PAGES * page, ProtFlags::READ, MapFlags::PRIVATE)?;
-        rustix::mm::madvise(start, PAGES * page, Advice::LinuxNoHugepage)?;
-        (0..PAGES).for_each(|index| _ = start.cast::<u8>().add(index * page).read_volatile());
+        let start = rustix::mm::mmap_anonymous(std::ptr::null_mut(), pages * page, ProtFlags::READ, MapFlags::PRIVATE)?;
+        rustix::mm::madvise(start, pages * page, Advice::LinuxNoHugepage)?;
+        (0..pages).for_each(|index| _ = start.cast::<u8>().add(index * page).read_volatile());
     }
     Ok(())
 }
 
-/// Against perf's one view, both tachy's default and the same table.
+/// Against perf's one view, which its `mem report` stands for, both the same table and tachy's summary.
 pub fn report(bench: &Bench) -> Result<()> {
-    let mut record = bench.command(&bench.perf, "record -q -N -e page-faults:u -c 1 -d -W -m 8192 -o perf.data --");
-    output(record.arg(std::env::current_exe()?).arg("fault"))?;
-    let samples = bench.samples("perf.data")?;
-    let works =
-        [(&bench.perf, "mem report --stdio"), (&bench.tachy, "mem report"), (&bench.tachy, "report --mem-mode -n")];
-    let [theirs, _, ours] = works.map(|(program, args)| -> Result<usize> {
-        // A line at a time, since a child's peak memory starts at that of this process.
-        let mut child = bench.command(program, args).stdout(Stdio::piped()).spawn()?;
-        let lines = BufReader::new(child.stdout.take().context("no pipe")?).lines().map_while(Result::ok);
-        let rows = lines.filter(|line| line.contains("% ") && !line.starts_with('#')).count();
-        ensure!(child.wait()?.success(), "`{args}` failed");
-        Ok(rows)
-    });
-    let (theirs, ours) = (theirs?, ours?);
-    ensure!(ours.abs_diff(theirs) * 1000 < theirs && ours >= PAGES, "perf has {theirs} rows, and tachy {ours}");
-    let mut costs = [const { Vec::new() }; 3];
-    for ((program, args), index) in (0..REPORT_RUNS).flat_map(|_| works.iter().zip(0..)) {
-        costs[index].push(measure(bench.command(program, args).stdout(Stdio::null()))?);
-    }
-    let [perf, overview, table] = costs.map(|costs| Cost::median(&costs));
-    for ((_, args), tachy) in works[1..].iter().zip([overview, table]) {
-        let speed = perf.seconds / tachy.seconds;
-        println!("| `{args}`, {samples} samples | {perf} | {tachy} | {speed:.1}x faster | {theirs} and {ours} rows |");
-    }
-    Ok(())
+    let recording = bench.recording("page-faults", |path| {
+        // A recording that is kept outlives this build.
+        let program = path.with_extension("program");
+        std::fs::copy(std::env::current_exe()?, &program)?;
+        let mut record = bench.command(bench.oldest_perf(), "record -q -N -e page-faults:u -c 1 -d -W -m 8192 -o");
+        output(record.arg(path).arg(program).arg("fault").arg((PAGES / bench.shrinkage).to_string())).map(drop)
+    })?;
+    bench.contest(&recording, "report --stdio --mem-mode -n", agreement::accesses, &["mem report --stdio"])
 }
 
 pub fn estimates(bench: &Bench) -> Result<()> {

@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use crate::{Bench, LIBRARY_BUILD, RUNS, agreement, output, slowdown};
+use crate::recordings::LIBRARY_BUILD;
+use crate::{Bench, agreement, output, slowdown};
 
 const NOBODY: u32 = 65534;
 /// perf's default, and tachy's.
@@ -62,24 +63,22 @@ fn size(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-pub fn script(bench: &Bench) -> Result<()> {
-    const ARGS: &str = "script --no-inline";
-    let samples = bench.record_samples("--call-graph dwarf -m 8M", 1_000, LIBRARY_BUILD, 82_000)?;
-    let megabytes = bench.folder.path().join("perf.data").metadata()?.len() / 1_000_000;
-    let agreement = bench.check(ARGS, agreement::unwound_scripts)?;
-    let [perf, tachy] = bench.time(ARGS, RUNS)?;
-    println!(
-        "| `{ARGS}` of perf's DWARF recording, {samples} samples, {megabytes} MB | {perf} | {tachy} | {:.1}x faster | \
-         {agreement} |",
-        perf.seconds / tachy.seconds
-    );
-    Ok(())
+/// Without inlined functions, for each of whose addresses perf would ask another program.
+pub fn unwinding(bench: &Bench) -> Result<()> {
+    let recording = bench.dwarf()?;
+    bench.contest(&recording, "report --stdio --no-inline", agreement::unwound_reports, &[])?;
+    bench.contest(&recording, "script --no-inline", agreement::unwound_scripts, &[])
 }
 
 /// Each tool records the compiler with the largest copy, and is judged by the last frame in its own `script`.
 pub fn whole_share(bench: &Bench) -> Result<()> {
     let share = |tool| -> Result<String> {
-        bench.record_build(tool, "--call-graph dwarf,65528 -F 499", LIBRARY_BUILD)?;
+        bench.record_build(
+            tool,
+            "--call-graph dwarf,65528 -F 499",
+            LIBRARY_BUILD,
+            &bench.folder.path().join("perf.data"),
+        )?;
         let is_entry = |frame: &String| ["_start", "clone", "clone3"].iter().any(|entry| frame.ends_with(entry));
         let (mut whole, mut all) = (0, 0);
         for sample in bench.stacks(tool, "-F comm,ip,sym --comms rustc")? {

@@ -27,7 +27,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         };
         let trial = 20_000;
         let samples = record(SAMPLES * trial / record(trial)? * 101 / 100)?;
-        let agreement = bench.check("script", same_lines)?;
+        let agreement = bench.check(Path::new("perf.data"), "script", same_lines)?;
         let [perf, tachy] = bench.time("script", RUNS)?;
         let speed = perf.seconds / tachy.seconds;
         println!("| `script`, {samples} {what} | {perf} | {tachy} | {speed:.1}x faster | {agreement} |");
