@@ -123,7 +123,7 @@ fn overview(Request { mut input, symbols, filter, options }: Request, own: &Opti
     let query = Query {
         keys: vec![Key::SourceLine, Key::Symbol],
         filter: filter.for_recording(session.header())?,
-        accesses: Some(Detail::Timeless),
+        accesses: Some(Detail::ForOverview),
         own_code: true,
         shape: options.shape.clone(),
         hide_unresolved: options.hide_unresolved,
@@ -131,18 +131,19 @@ fn overview(Request { mut input, symbols, filter, options }: Request, own: &Opti
         full_dso_paths: options.verbose,
         ..Query::default()
     };
-    let (profile, summary) = Profile::build(session, query).map_err(|error| input.failure(error))?;
     let (rows, percent) = match options.percent_limit {
         Some(percent) => (usize::MAX, percent),
         None if options.json => (ROWS_IN_JSON, 0.0),
         None => (ROWS, LEAST_SHOWN),
     };
+    let least = if own.layout.is_some() { 0.0 } else { percent };
+    let (profile, summary) =
+        Profile::build_down_to(session, query, own.kinds, least).map_err(|error| input.failure(error))?;
     let limits = Limits { rows, percent, width: terminal::width() };
     let with_layouts = |overview| {
         let layouts = layouts(&profile, &overview, own, options.json);
         (overview, layouts)
     };
-    let least = if own.layout.is_some() { 0.0 } else { percent };
     let overviews: Vec<_> = Overview::down_to(&profile, own.kinds, rows, least).into_iter().map(with_layouts).collect();
     let mut shortfalls = profile.shortfalls(&summary);
     if overviews.is_empty() && shortfalls.iter().all(|it| !matches!(it, Shortfall::NoMatch | Shortfall::NoSamples)) {

@@ -169,15 +169,19 @@ impl<'a> Overview<'a> {
             _ => Cost::Samples,
         };
         let costed = wanted.map(move |counted| (counted, cost.of(counted)));
-        let (mut groups, (pages, page_count)) = std::thread::scope(|scope| {
-            let pages = scope.spawn(|| costliest_pages(profile, costed.clone(), page_limit, least_percent));
-            let groups = costed.clone().map(|(counted, weight)| (Group::of(profile, counted), weight));
-            (Sums::from_iter(groups).ranked(), pages.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        });
+        let mut groups = Sums::from_iter(costed.clone().map(|(it, weight)| (Group::of(profile, it), weight))).ranked();
         forget_cheapest_fields(&mut groups, least_percent / 10.0);
         let named = Named { profile, groups };
-        let typed: HashSet<u32> =
-            named.groups.iter().filter_map(|(group, _)| named.field(group).map(|_| group.field)).collect();
+        let cost_of = |counted: &Counted, weight| {
+            let is_wanted = counted.event() == event && counted.access.is_among(kinds) && profile.keeps(counted);
+            is_wanted.then(|| cost.of_part(&counted.access, weight))
+        };
+        // Finding types reads debug information, which takes as long as going through the pages.
+        let (typed, (pages, page_count)): (HashSet<u32>, _) = std::thread::scope(|scope| {
+            let pages = scope.spawn(|| costliest_pages(profile, cost_of, page_limit, least_percent));
+            let typed = named.groups.iter().filter_map(|(group, _)| named.field(group).map(|_| group.field)).collect();
+            (typed, pages.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
         let sampled: Weight = own.map(|counted| counted.weight).sum();
         // That none of the time was at an access is an answer too.
         let is_answer = |all: &Subset<'_>| !if cost == Cost::Time { sampled } else { all.weight }.is_empty();
@@ -186,11 +190,12 @@ impl<'a> Overview<'a> {
         let has_levels = cost == Cost::Latency || says(|source| Level::of(source) != Level::Unknown);
         let knows_locks = cost == Cost::Time || says(|source| source.is_locked().is_some());
         let origins = named.sums(|group| named.field(group).map(|_| group.field));
+        let whole = if cost == Cost::Time { sampled } else { all.weight };
         Some(Self {
             event,
             kind,
             cost,
-            whole: if cost == Cost::Time { sampled } else { all.weight },
+            whole,
             other_samples: sampled.samples - all.weight.samples,
             levels: if has_levels { level_costs(costed.clone()) } else { Vec::new() },
             data: named
@@ -199,7 +204,9 @@ impl<'a> Overview<'a> {
             fields: named.sums(|group| named.field(group).map(TypeField::from)),
             untyped: named.total(|group| !typed.contains(&group.field)),
             files_without_types: profile
-                .files_without_types(costed.clone().filter(|(it, _)| !typed.contains(&it.access.field))),
+                .files_without_types(costed.clone().filter(|(it, _)| !typed.contains(&it.access.field)), |weight| {
+                    weight.percent_of(whole) >= least_percent
+                }),
             pages,
             page_count,
             nodes: nodes(profile, costed),
@@ -217,13 +224,18 @@ impl<'a> Overview<'a> {
 
 impl Cost {
     #[inline]
-    fn of(self, Counted { access, weight, .. }: &Counted) -> Weight {
+    pub(crate) fn of(self, counted: &Counted) -> Weight {
+        self.of_part(&counted.access, counted.weight)
+    }
+
+    #[inline]
+    fn of_part(self, access: &Access, weight: Weight) -> Weight {
         let period = match self {
             Self::Latency => u64::from(access.weights[0]).wrapping_mul(weight.samples),
             Self::Time | Self::Events => weight.period,
             Self::Samples => weight.samples,
         };
-        Weight { period, ..*weight }
+        Weight { period, ..weight }
     }
 }
 

@@ -1,11 +1,10 @@
 //! Cost by page, and by the NUMA node that has the data.
 
 use std::cmp::Reverse;
-
-use hashbrown::HashMap;
+use std::collections::BinaryHeap;
 
 use super::{Access, Data, Nodes, Sums};
-use crate::profile::{Counted, Profile, Weight};
+use crate::profile::{Counted, Profile, Touch, Weight};
 
 /// A page of one process, or of the kernel.
 #[derive(Clone, Debug)]
@@ -31,47 +30,70 @@ pub struct Node {
     pub from_elsewhere: Weight,
 }
 
-#[inline]
-fn page_of(access: &Access) -> (u64, i32, u8) {
-    (access.page(), if access.address >> 63 == 0 { access.pid } else { 0 }, access.page_shift)
-}
+/// A page's address, its process, and its size as a power of two.
+type PageKey = (u64, i32, u8);
+/// A page, and what one access cost there.
+type Visit<'a> = (PageKey, &'a Access, Weight);
 
-/// At most `limit` pages of `least_percent` or more, the costliest first, and how many there are in all.
-pub(super) fn costliest_pages<'a>(
+/// At most `limit` pages of `least_percent` or more, the costliest first, and how many there are in all. `cost` says
+/// what a part of an access's samples costs, if it counts.
+pub(super) fn costliest_pages(
     profile: &Profile,
-    accesses: impl Iterator<Item = (&'a Counted, Weight)> + Clone,
+    cost: impl Fn(&Counted, Weight) -> Option<Weight>,
     limit: usize,
     least_percent: f64,
 ) -> (Vec<Page>, usize) {
-    let accesses =
-        accesses.map(|(counted, weight)| (&counted.access, weight)).filter(|(access, _)| access.address != 0);
-    // Pages seldom repeat, and often come in order, so sorting beats hashing.
-    let mut pages = Vec::with_capacity(profile.access_count());
-    pages.extend(accesses.clone().map(|(access, weight)| (Reverse(weight), page_of(access))));
-    pages.sort_by_key(|(_, page)| *page);
-    pages.dedup_by(|next, kept| {
-        kept.0.0 += if next.1 == kept.1 { next.0.0 } else { Weight::default() };
-        next.1 == kept.1
-    });
-    let (count, whole) = (pages.len(), pages.iter().map(|(weight, _)| weight.0).sum());
-    pages.retain(|(weight, _)| weight.0.percent_of(whole) >= least_percent);
-    if pages.len() > limit {
-        pages.select_nth_unstable(limit);
-        pages.truncate(limit);
+    let lists = profile.touches();
+    let addressed = lists.iter().flat_map(|(all, _)| *all).filter(|counted| counted.access.address != 0);
+    let whole: Weight = addressed.filter_map(|counted| cost(counted, counted.weight)).sum();
+    let mut rest: Vec<(&[Counted], &[Touch])> = lists.iter().map(|(all, touches)| (*all, &touches[..])).collect();
+    let (mut costliest, mut count, mut visits) = (BinaryHeap::new(), 0, Vec::new());
+    while let Some(address) = rest.iter().filter_map(|(_, touches)| Some(touches.first()?.page)).min() {
+        visits.clear();
+        rest.iter_mut().for_each(|(all, touches)| take_visits(address, all, touches, &cost, &mut visits));
+        visits.sort_unstable_by_key(|(page, ..)| *page);
+        for own in visits.chunk_by(|a, b| a.0 == b.0) {
+            let page = (Reverse(own.iter().map(|(.., weight)| *weight).sum::<Weight>()), own[0].0);
+            count += 1;
+            let has_place = costliest.len() < limit || costliest.peek().is_some_and(|cheapest| page < *cheapest);
+            if has_place && page.0.0.percent_of(whole) >= least_percent {
+                costliest.push(page);
+                if costliest.len() > limit {
+                    costliest.pop();
+                }
+            }
+        }
     }
-    pages.sort_unstable();
 
-    let mut contents: HashMap<_, Vec<_>> = pages.iter().map(|(_, page)| (*page, Vec::new())).collect();
-    for (access, weight) in accesses.take_while(|_| !pages.is_empty()) {
-        contents.get_mut(&page_of(access)).into_iter().for_each(|own| own.push((access, weight)));
-    }
-    let page = |(Reverse(weight), key @ (address, _, shift)): (Reverse<Weight>, (u64, i32, u8))| {
+    let page = |(Reverse(weight), key @ (address, _, shift)): (Reverse<Weight>, PageKey)| {
+        visits.clear();
+        for (all, touches) in &lists {
+            let touches = &mut &touches[touches.partition_point(|touch| touch.page < address)..];
+            take_visits(address, all, touches, &cost, &mut visits);
+        }
         let named =
-            |(access, weight): &(&Access, Weight)| (Data::new(profile.region(access), profile.field(access)), *weight);
-        let data = Sums::from_iter(contents[&key].iter().map(named)).heaviest()?;
+            |&(_, access, weight): &Visit<'_>| (Data::new(profile.region(access), profile.field(access)), weight);
+        let data = Sums::from_iter(visits.iter().filter(|visit| visit.0 == key).map(named)).heaviest()?;
         Some(Page { address, size: (shift > 0).then(|| 1 << shift), weight, data })
     };
-    (pages.into_iter().filter_map(page).collect(), count)
+    (costliest.into_sorted_vec().into_iter().filter_map(page).collect(), count)
+}
+
+/// Takes the touches of the pages at an address from the start of a list.
+#[inline]
+fn take_visits<'a>(
+    address: u64,
+    accesses: &'a [Counted],
+    touches: &mut &[Touch],
+    cost: impl Fn(&Counted, Weight) -> Option<Weight>,
+    visits: &mut Vec<Visit<'a>>,
+) {
+    while let Some((touch, rest)) = touches.split_first().filter(|(touch, _)| touch.page == address) {
+        let counted @ Counted { access, .. } = &accesses[touch.access as usize];
+        let page = (address, if address >> 63 == 0 { access.pid } else { 0 }, access.page_shift);
+        visits.extend(cost(counted, touch.weight()).map(|weight| (page, access, weight)));
+        *touches = rest;
+    }
 }
 
 /// The costliest first. Empty without physical addresses.

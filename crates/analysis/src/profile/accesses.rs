@@ -1,91 +1,31 @@
 //! The distinct accesses of a profile, each with its code, thread and stack.
 
+use std::borrow::Cow;
+
 use tachy_format::CpuMode;
 use tachy_symbols::types::TypeLayout;
 
 use super::entries::LEFT_OUT;
-use super::{Cell, Key, Profile, Weight};
+use super::{Cell, Counted, Key, Profile, Touch, Weight};
 use crate::memory::{Access, Field, Region};
-
-/// Equal accesses are merged once there are this many, and after that whenever the list has doubled.
-const FIRST_MERGE: usize = 1 << 19;
-
-/// How finely accesses are told apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Detail {
-    /// By all but their times.
-    Timeless,
-    /// By the millisecond too.
-    Timed,
-    /// As `Timeless`, and a sample without an address counts as an access if its instruction has a type.
-    ByInstruction,
-}
-
-/// The samples that have one event, thread, stack and access.
-#[derive(Clone, Copy, Debug)]
-pub struct Counted {
-    /// What they touched.
-    pub access: Access,
-    /// How many they are, and the sum of their periods.
-    pub weight: Weight,
-    pub(super) event: u32,
-    pub(super) node: u32,
-    pub(super) site: u32,
-    pub(super) context: u32,
-}
-
-impl Counted {
-    /// The index of their event.
-    pub fn event(&self) -> usize {
-        self.event as usize
-    }
-}
-
-/// One worker's accesses. Few repeat, so they are listed rather than hashed.
-#[derive(Default)]
-pub(super) struct AccessList {
-    pub all: Vec<Counted>,
-    merged: usize,
-}
-
-/// Gives a list that has become long much more room at once. Untouched pages cost nothing, and copying does.
-#[inline]
-pub(super) fn leap<T>(list: &mut Vec<T>) {
-    if list.len() == 1 << 12 {
-        list.reserve_exact(FIRST_MERGE - list.len());
-    }
-}
-
-impl AccessList {
-    #[inline]
-    pub fn add(&mut self, counted: Counted) {
-        leap(&mut self.all);
-        self.all.push(counted);
-        if self.all.len() >= FIRST_MERGE.max(2 * self.merged) {
-            let key = |it: &Counted| (it.access, it.node, it.site);
-            self.all.sort_unstable_by(|a, b| (&a.access, a.node, a.site).cmp(&(&b.access, b.node, b.site)));
-            self.all.dedup_by(|next, kept| {
-                let is_same = key(next) == key(kept);
-                kept.weight += if is_same { next.weight } else { Weight::default() };
-                is_same
-            });
-            self.merged = self.all.len();
-        }
-    }
-}
 
 impl Profile {
     /// The accesses that pass the filter, in no order, if the query keeps them. Some may be equal.
     pub fn accesses(&self) -> impl Iterator<Item = &Counted> + Clone {
-        let passes = |counted: &&Counted| {
-            self.code_class(counted) != LEFT_OUT && self.columns.context_classes[counted.context as usize] != LEFT_OUT
-        };
-        self.placed.accesses.iter().flatten().filter(passes)
+        self.placed.accesses.iter().flat_map(|list| &list.all).filter(|counted| self.keeps(counted))
     }
 
-    /// How many accesses there are at most.
-    pub(crate) fn access_count(&self) -> usize {
-        self.placed.accesses.iter().map(Vec::len).sum()
+    /// Whether an access passes the filter and the shape.
+    #[inline]
+    pub(crate) fn keeps(&self, counted: &Counted) -> bool {
+        !counted.weight.is_empty()
+            && self.code_class(counted) != LEFT_OUT
+            && self.columns.context_classes[counted.context as usize] != LEFT_OUT
+    }
+
+    /// For each worker: all its accesses, whether they are [kept](Self::keeps) or not, and their touches by page.
+    pub(crate) fn touches(&self) -> Vec<(&[Counted], Cow<'_, [Touch]>)> {
+        self.placed.accesses.iter().map(|list| (&list.all[..], list.touches())).collect()
     }
 
     /// A number for an access's code, which is the same where all its cells are, and rises as they do.
@@ -146,13 +86,18 @@ impl Profile {
         Some(global.path)
     }
 
-    /// The short names of the files that hold a twentieth or more of `accesses` and have no types, the costliest first.
-    pub(crate) fn files_without_types<'a>(&self, accesses: impl Iterator<Item = (&'a Counted, Weight)>) -> Vec<&str> {
+    /// The short names of the files that have no types, the costliest first. They hold a twentieth or more of
+    /// `accesses`, and enough to be `is_shown`.
+    pub(crate) fn files_without_types<'a>(
+        &self,
+        accesses: impl Iterator<Item = (&'a Counted, Weight)>,
+        is_shown: impl Fn(Weight) -> bool,
+    ) -> Vec<&str> {
         let by_file: crate::memory::Sums<_> =
             accesses.map(|(it, weight)| (self.sites.get(it.site).dso, weight)).collect();
         let by_file = by_file.ranked();
         let whole: Weight = by_file.iter().map(|(_, weight)| *weight).sum();
-        let large = by_file.into_iter().filter(|(_, weight)| weight.percent_of(whole) >= 5.0);
+        let large = by_file.into_iter().filter(|(_, weight)| weight.percent_of(whole) >= 5.0 && is_shown(*weight));
         let lacking = crate::memory::Sums::from_iter(large).regroup(|dso| {
             let has_types = self.gathered.symbols.with_binary(dso?, |binary| Some(binary.has_types())).unwrap_or(false);
             (!has_types).then_some(self.sites.dsos[&dso?].short_name.as_str())

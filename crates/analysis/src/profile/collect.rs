@@ -10,7 +10,7 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 use tachy_format::{BranchFlags, DataSource, Event, Operation, Sample};
 use tachy_tasks::Thread;
 
-use super::accesses::{AccessList, Counted, leap};
+use super::access_list::{AccessList, Counted, leap};
 use super::callers::{CallerSearch, Found, add_history};
 use super::context::{Context, branch_flag_mask, cpu_and_time, trace_text};
 use super::files::Layout;
@@ -33,7 +33,7 @@ pub(super) struct Collected {
     /// Each event's samples, before the filters on threads and code.
     pub totals: Vec<Weight>,
     pub whole: tachy_trust::Stacks,
-    pub accesses: Vec<Counted>,
+    pub accesses: AccessList,
     pub moments: Vec<Kept>,
     pub layout: Layout,
 }
@@ -141,7 +141,7 @@ impl<'a> Collector<'a> {
             has_labels: query.keys.iter().any(|key| key.is_label() || *key == Key::Trace),
             line_size: line_size(events.header()),
             listed_accesses: Vec::new(),
-            accesses: AccessList::default(),
+            accesses: AccessList::new(query.accesses),
             moments: Vec::new(),
             layout: Layout::default(),
             query,
@@ -167,7 +167,7 @@ impl<'a> Collector<'a> {
             stacks: self.stacks.finish(),
             totals: self.totals,
             whole: self.reader.counts,
-            accesses: self.accesses.all,
+            accesses: self.accesses,
             moments: self.moments,
             layout: self.layout,
         }
@@ -238,7 +238,7 @@ impl<'a> Collector<'a> {
                 Access { source: DataSource(Operation::LOAD.bits()), field: access.field, ..Access::default() }
             }
             _ if !access.touches_memory() => Access { source: access.source, ..Access::default() },
-            Detail::Timeless | Detail::ByInstruction => Access { moment: 0, ..*access },
+            Detail::Timeless | Detail::ByInstruction | Detail::ForOverview => Access { moment: 0, ..*access },
             Detail::Timed => *access,
         }));
         let mut asked = (!self.data_keys.is_empty()).then(Access::default)?;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::access_list::AccessList;
 use super::collect::Collected;
 use super::context::Context;
 use super::files::Layout;
@@ -17,7 +18,7 @@ use crate::{Events, Shortfall, Symbols};
 #[derive(Default)]
 pub(super) struct Share {
     pub stacks: Stacks,
-    pub accesses: Vec<Counted>,
+    pub accesses: Vec<AccessList>,
     pub moments: Vec<Kept>,
     /// What its contexts and sites are numbered from.
     pub first_context: u32,
@@ -29,7 +30,7 @@ pub(super) struct Share {
 pub(super) struct Placed {
     pub forest: Forest,
     /// Each share's.
-    pub accesses: Vec<Vec<Counted>>,
+    pub accesses: Vec<AccessList>,
     pub moments: Vec<Kept>,
 }
 
@@ -39,10 +40,11 @@ impl Placed {
         placed.forest.nodes.reserve_exact(shares.iter().map(|share| share.stacks.nodes.len()).sum());
         for Share { stacks, mut accesses, moments, first_context, first_site } in shares {
             let places = placed.forest.append(stacks, first_context, first_site);
-            for Counted { node, site, context, .. } in &mut accesses {
+            for Counted { node, site, context, .. } in accesses.iter_mut().flat_map(|list| &mut list.all) {
                 (*node, *site, *context) = (places[*node as usize], first_site + *site, first_context + *context);
             }
-            placed.accesses.push(accesses);
+            accesses.iter_mut().for_each(AccessList::finish);
+            placed.accesses.extend(accesses);
             let moved = |kept: Kept| Kept { node: places[kept.node as usize], site: first_site + kept.site, ..kept };
             placed.moments.extend(moments.into_iter().map(moved));
         }
@@ -82,7 +84,7 @@ impl Shares {
             totals.resize(totals.len().max(share.totals.len()), Weight::default());
             totals.iter_mut().zip(share.totals).for_each(|(total, share)| *total += share);
             let Collected { stacks, accesses, moments, .. } = share;
-            each.push(Share { stacks, accesses, moments, first_context, first_site });
+            each.push(Share { stacks, accesses: vec![accesses], moments, first_context, first_site });
         }
         Self { contexts: Arc::new(contexts), sites: Arc::new(sites), totals, whole, layout, each }
     }

@@ -3,6 +3,7 @@
 //! Each worker enters its samples' stacks in a prefix tree of functions. Everything after that costs by the distinct
 //! stack, not by the sample.
 
+mod access_list;
 mod accesses;
 mod address_index;
 mod assemble;
@@ -19,6 +20,7 @@ mod forest;
 mod gathered;
 pub(crate) mod instructions;
 mod labels;
+mod late_lines;
 mod live;
 mod merge;
 mod paths;
@@ -38,7 +40,8 @@ mod weight;
 
 use std::sync::{Arc, Mutex};
 
-pub use accesses::{Counted, Detail};
+pub(crate) use access_list::Touch;
+pub use access_list::{Counted, Detail};
 pub use callers::Callers;
 pub use cell::Cell;
 use collect::Collector;

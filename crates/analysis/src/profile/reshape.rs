@@ -5,11 +5,12 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use tachy_tasks::DsoId;
 
+use super::Query;
+use super::access_list::AccessList;
 use super::gathered::{Gathered, Placed, Share};
 use super::sites::{Known, Site, Sites};
 use super::stack_tree::Kept;
 use super::stacks::{NO_NODE, Stacks};
-use super::{Counted, Query};
 use crate::shape::{Marks, Move, Shape};
 
 /// The same sites, with the names that they are shown with.
@@ -82,10 +83,9 @@ pub(super) fn restructured(shape: &Shape, gathered: &Gathered, renamed: &Sites) 
             stacks.count(node, site, leaf.weight);
         }
     }
-    let access = |old: &Counted| place(&stacks, old.node, old.site).map(|(node, site)| Counted { node, site, ..*old });
+    let access = |list: &AccessList| list.moved(|old| place(&stacks, old.node, old.site));
     let moment = |old: &Kept| place(&stacks, old.node, old.site).map(|(node, site)| Kept { node, site, ..*old });
-    let (accesses, moments) =
-        (accesses.iter().flatten().filter_map(access).collect(), moments.iter().filter_map(moment).collect());
+    let (accesses, moments) = (accesses.iter().map(access).collect(), moments.iter().filter_map(moment).collect());
     Arc::new(Placed::new(vec![Share { stacks: stacks.finish(), accesses, moments, ..Share::default() }]))
 }
 

@@ -318,7 +318,7 @@ impl<'a> SiteCache<'a> {
 }
 
 /// Whether a frame's source is one of the headers or crates that come with a C, C++ or Rust compiler.
-fn is_of_standard_library(frame: &SourceFrame) -> bool {
+pub(super) fn is_of_standard_library(frame: &SourceFrame) -> bool {
     let places = ["/usr/include/", "/usr/lib/", "/include/c++/", "/rustc/", "/rustlib/src/rust/", "/rust/deps/"];
     frame.file.as_deref().is_some_and(|file| places.iter().any(|place| file.contains(place)))
 }

@@ -152,7 +152,8 @@ impl Page<'_> {
     }
 
     fn code(&mut self, heading: &str, code: &[Code<'_>], most: usize) {
-        let has_lines = code.iter().take(most).any(|code| words::code(code.line, code.function).0.is_some());
+        let mut shown = code.iter().take(most).take_while(|code| self.percent(code.weight) >= self.limits.percent);
+        let has_lines = shown.any(|code| words::code(code.line, code.function).0.is_some());
         let rows = code.iter().map(|Code { line, function, weight, touched: (data, field), level }| {
             let (line, function) = words::code(line, function);
             let touched = match (field, &data.name) {
