@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use tachy_format::{CpuMode, Header};
-use tachy_tasks::{Dso, DsoKind};
+use tachy_format::Header;
+use tachy_tasks::DsoKind;
 
 use super::Profile;
 use crate::Batch;
+use crate::symbols::BuildIds;
 
 /// A program, a library, or something else that a profile has code in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,23 +46,14 @@ impl Layout {
     }
 }
 
-/// The mapping's own build id, or else the header's for that path.
-pub(super) fn build_id<'a>(dso: &'a Dso, header: Option<&'a Header>) -> Option<&'a [u8]> {
-    let listed = || {
-        let mut entries = header.filter(|_| dso.inode == (0, 0))?.features.build_ids.iter();
-        let is_guests = |mode| matches!(mode, CpuMode::GuestKernel | CpuMode::GuestUser);
-        entries.rfind(|entry| *entry.path == *dso.path && !is_guests(entry.mode)).map(|entry| &entry.id[..])
-    };
-    dso.build_id.as_deref().or_else(listed).filter(|id| id.iter().any(|&byte| byte != 0))
-}
-
 impl Profile {
     /// The files that its code is in, in order. Several can have one name.
     pub fn files(&self) -> Vec<CodeFile<'_>> {
+        let mut build_ids = BuildIds::default();
         let files = self.sites.dsos.values().map(|dso| CodeFile {
             name: if self.query.full_dso_paths { &dso.name } else { &dso.short_name },
             path: &dso.name,
-            build_id: build_id(dso, self.gathered.layout.header.as_deref()),
+            build_id: build_ids.of(dso, self.gathered.layout.header.as_deref()),
             is_generated: matches!(dso.kind, DsoKind::Jit | DsoKind::Generated),
         });
         let mut files: Vec<_> = files.collect();

@@ -7,13 +7,13 @@ use tachy_tasks::{Dso, Thread};
 use tachy_trust::Trust;
 
 use super::context::trace_text;
-use super::files::build_id;
 use super::reshape::{Marker, Renamer, own_site};
 use super::sites::{Names, Role, SiteCache, Sites};
 use super::{Key, Query, unnamed};
 use crate::memory::{Access, DataTable, Field, Locator, Needs, Region};
 use crate::pipeline::lock;
 use crate::shape::{Marks, Move};
+use crate::symbols::BuildIds;
 use crate::{Batch, Events, Frame, Item, Resolver, Session, StackReader, Summary, Symbols};
 
 /// A reader starts afresh once it knows this many places, since stray addresses are without number.
@@ -86,13 +86,14 @@ struct Shown<'a, F> {
     /// How often it was a frame, and how often the sampled address.
     counts: Vec<(u64, u64)>,
     frames: Vec<F>,
+    build_ids: BuildIds,
 }
 
 impl<'a, F> Shown<'a, F> {
     fn new(tables: &'a SampleTables) -> Self {
-        let (renamer, marker, renamed, marks, passes, counts, frames) = Default::default();
+        let (renamer, marker, renamed, marks, passes, counts, frames, build_ids) = Default::default();
         let cache = SiteCache::new(&tables.query, &tables.names);
-        Self { cache, renamer, marker, renamed, marks, passes, counts, frames }
+        Self { cache, renamer, marker, renamed, marks, passes, counts, frames, build_ids }
     }
 
     /// Takes in the sites that the cache has added.
@@ -107,7 +108,7 @@ impl<'a, F> Shown<'a, F> {
                 function: new.function().map(|name| &**name),
                 offset: new.offset.filter(|_| new.function().is_none()),
                 dso,
-                build_id: dso.and_then(|dso| build_id(dso, Some(header))),
+                build_id: dso.and_then(|dso| self.build_ids.of(dso, Some(header))),
                 line: new.known.as_ref().and_then(|known| known.line.as_ref()).map(|(file, line)| (&**file, *line)),
             }));
             self.renamed.all.push(new);

@@ -1,5 +1,6 @@
 //! From places to names: each file is opened once, and only when an address in it is asked about.
 
+mod build_ids;
 mod embedded;
 mod resolver;
 
@@ -9,10 +10,11 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+pub(crate) use build_ids::BuildIds;
 use embedded::Embedded;
 use hashbrown::HashMap;
 pub use resolver::{Resolver, Symbol};
-use tachy_format::{CpuMode, Header};
+use tachy_format::Header;
 use tachy_symbols::jit::runtime_advice;
 use tachy_symbols::{Binary, Loader, RecordedKernel, Request, Settings, Unavailable, build_id_of};
 use tachy_tasks::{Dso, DsoId, DsoKind, Thread};
@@ -59,11 +61,13 @@ pub struct Symbols {
     loader: OnceLock<Loader>,
     embedded: OnceLock<Mutex<HashMap<String, Embedded>>>,
     loaded: Mutex<HashMap<DsoId, Arc<Loaded>>>,
+    build_ids: Mutex<BuildIds>,
 }
 
 impl Symbols {
     pub(crate) fn new(settings: Settings, header: Arc<Header>) -> Self {
-        Self { settings, header, loader: OnceLock::new(), embedded: OnceLock::new(), loaded: Mutex::default() }
+        let (loader, embedded, loaded, build_ids) = Default::default();
+        Self { settings, header, loader, embedded, loaded, build_ids }
     }
 
     pub(crate) fn settings(&self) -> &Settings {
@@ -73,7 +77,8 @@ impl Symbols {
     fn load(&self, dso: &Arc<Dso>, thread: &Thread, header: &Header) -> Arc<Loaded> {
         let fresh = || {
             let (source, binary, is_file_needed) = Default::default();
-            let (build_id, kernel) = (recorded_build_id(dso, header).map(Box::from), recorded_kernel(thread, header));
+            let ids = &mut *lock(&self.build_ids);
+            let (build_id, kernel) = (ids.of(dso, Some(header)).map(Box::from), recorded_kernel(thread, header, ids));
             Arc::new(Loaded { dso: dso.clone(), build_id, kernel, source, binary, is_file_needed })
         };
         let loaded = lock(&self.loaded).entry(dso.id).or_insert_with(fresh).clone();
@@ -203,26 +208,12 @@ impl Symbols {
     }
 }
 
-fn recorded_kernel(thread: &Thread, header: &Header) -> RecordedKernel {
-    let image = thread.kernel_image().and_then(|image| recorded_build_id(&image.dso, header));
-    let listed = header.features.build_ids.iter().find(|entry| entry.path == b"[kernel.kallsyms]");
+fn recorded_kernel(thread: &Thread, header: &Header, ids: &mut BuildIds) -> RecordedKernel {
+    let image = thread.kernel_image().and_then(|image| ids.of(&image.dso, Some(header)));
     RecordedKernel {
-        build_id: image.or(listed.map(|entry| &entry.id[..])).map(<[u8]>::to_vec),
+        build_id: image.or_else(|| ids.listed(b"[kernel.kallsyms]", header)).map(<[u8]>::to_vec),
         release: header.features.os_release.clone(),
         arch: header.features.arch.clone(),
         reference: thread.kernel_reference().cloned(),
     }
-}
-
-/// The mapping's own build id, or else the header's for that path.
-fn recorded_build_id<'a>(dso: &'a Dso, header: &'a Header) -> Option<&'a [u8]> {
-    let on_host = header
-        .features
-        .build_ids
-        .iter()
-        .filter(|entry| !matches!(entry.mode, CpuMode::GuestKernel | CpuMode::GuestUser));
-    // A file that is told apart by its inode had none, though another of that path may have.
-    let listed =
-        || on_host.rev().find(|entry| *entry.path == *dso.path && dso.inode == (0, 0)).map(|entry| &entry.id[..]);
-    dso.build_id.as_deref().or_else(listed).filter(|id| id.iter().any(|&byte| byte != 0))
 }

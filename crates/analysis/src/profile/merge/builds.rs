@@ -7,8 +7,8 @@ use hashbrown::HashMap;
 use tachy_format::Header;
 use tachy_tasks::{Dso, DsoId, DsoKind};
 
-use crate::profile::files::build_id;
 use crate::profile::sites::{Site, Sites};
+use crate::symbols::BuildIds;
 
 /// The digits of a build id that tell builds of one name apart, unless they are the same too.
 const SHORT_SUFFIX: usize = 8;
@@ -69,8 +69,8 @@ fn named_like(dso: &Dso, id: DsoId, build_id: Option<&[u8]>, suffix: &str) -> Ds
 }
 
 impl Identity {
-    fn of(dso: &Dso, header: &Header) -> Self {
-        match (build_id(dso, Some(header)), dso.kind, dso.listed.kept()) {
+    fn of(dso: &Dso, build_id: Option<&[u8]>, header: &Header) -> Self {
+        match (build_id, dso.kind, dso.listed.kept()) {
             (Some(id), ..) => Self::BuildId(id[..id.iter().rposition(|&byte| byte != 0).map_or(0, |at| at + 1)].into()),
             (None, DsoKind::File, Some(kept)) => Self::Fingerprint(dso.path.clone(), kept.fingerprint),
             (None, DsoKind::Kernel, _) => Self::Release(header.features.os_release.clone()),
@@ -93,15 +93,17 @@ impl Builds {
     /// Takes in the files of a recording.
     pub fn add(&mut self, sites: &Sites, header: &Header, kernel_anchor: Option<u64>) -> Renumbering {
         let in_order: BTreeMap<_, _> = sites.dsos.iter().collect();
+        let mut build_ids = BuildIds::default();
         let renumber = |(&old, dso): (&DsoId, &Arc<Dso>)| {
+            let build_id = build_ids.of(dso, Some(header));
             let own_anchor = kernel_anchor.filter(|_| dso.kind == DsoKind::Kernel);
-            let number = *self.numbers.entry(Identity::of(dso, header)).or_insert_with_key(|identity| {
+            let number = *self.numbers.entry(Identity::of(dso, build_id, header)).or_insert_with_key(|identity| {
                 self.all.push(Build { identity: identity.clone(), names: Vec::new(), kernel_anchor: own_anchor });
                 self.all.len() - 1
             });
             let (build, id) = (&mut self.all[number], DsoId(number as u32));
             if build.names.iter().all(|known| known.path != dso.path) {
-                build.names.push(named_like(dso, id, build_id(dso, Some(header)), ""));
+                build.names.push(named_like(dso, id, build_id, ""));
             }
             (old, (id, build.kernel_anchor.zip(own_anchor).map_or(0, |(first, own)| first.wrapping_sub(own))))
         };
