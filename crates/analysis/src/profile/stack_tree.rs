@@ -131,7 +131,8 @@ impl Profile {
         let place = |merged: &mut Stacks, node: u32, site: u32| {
             let (place, context, is_whole) = moved[node as usize];
             (place != NO_NODE && (is_whole || passes(site))).then(|| {
-                let is_there = self.sites.is_innermost(site, forest.stack(node));
+                let is_own_frame = forest.node(node).site == site && !forest.is_root(node);
+                let is_there = is_own_frame || self.sites.is_innermost(site, forest.stack(node));
                 (context, if is_there { place } else { merged.child(place, labels[site as usize]) })
             })
         };
@@ -146,18 +147,22 @@ impl Profile {
         let moment = |&Kept { time, period, node, site }: &Kept| {
             place(&mut merged, node, site).map(|(context, node)| Moment { context, time, node, period })
         };
-        let mut moments: Vec<Moment> = self.placed.moments.iter().filter_map(moment).collect();
+        let mut moments = Vec::with_capacity(self.placed.moments.len());
+        moments.extend(self.placed.moments.iter().filter_map(moment));
+        drop(moved);
 
-        let (mut nodes, places) = in_preorder(&merged, &samples);
-        samples.iter_mut().for_each(|samples| samples.node = places[samples.node as usize]);
-        samples.sort_unstable_by_key(|samples| (samples.context, samples.node));
+        let (mut nodes, places) = in_preorder(merged, &samples);
+        moments.iter_mut().for_each(|moment: &mut Moment| moment.node = places[moment.node as usize]);
+        std::thread::scope(|scope| {
+            scope.spawn(|| moments.sort_unstable());
+            samples.iter_mut().for_each(|samples| samples.node = places[samples.node as usize]);
+            samples.sort_unstable_by_key(|samples| (samples.context, samples.node));
+        });
         samples.dedup_by(|next, kept| {
             let is_same = (next.context, next.node) == (kept.context, kept.node);
             kept.weight += if is_same { next.weight } else { Weight::default() };
             is_same
         });
-        moments.iter_mut().for_each(|moment| moment.node = places[moment.node as usize]);
-        moments.sort_unstable();
 
         let a_site: HashMap<u32, usize> = labels.iter().copied().zip(0..).collect();
         let frame = |label: u32| StackFrame {
@@ -170,31 +175,42 @@ impl Profile {
 }
 
 /// The nodes that have samples, with labels for frames, and where each merged node went.
-fn in_preorder(merged: &Stacks, samples: &[StackSamples]) -> (Vec<StackNode>, Vec<u32>) {
-    let node = |node: &super::stacks::StackNode| StackNode { frame: node.site, end: 1, ..StackNode::default() };
-    let (mut all, parent): (Vec<StackNode>, _) =
-        (merged.nodes.iter().map(node).collect(), |index: usize| merged.nodes[index].parent as usize);
-    samples.iter().for_each(|samples| all[samples.node as usize].own += samples.weight);
-    // Until a node is placed, its `end` is the size of its subtree.
-    for index in (0..all.len()).rev() {
-        all[index].total = all[index].total + all[index].own;
-        let StackNode { total, end, .. } = all[index];
-        if let Some(parent) = all.get_mut(parent(index)).filter(|_| !total.is_empty()) {
-            (parent.total, parent.end) = (parent.total + total, parent.end + end);
+fn in_preorder(merged: Stacks, samples: &[StackSamples]) -> (Vec<StackNode>, Vec<u32>) {
+    // Each node's parent and label. The rest is freed before the larger nodes are made.
+    let links: Vec<(u32, u32)> = { merged }.nodes.iter().map(|node| (node.parent, node.site)).collect();
+    // The size of each subtree that has samples.
+    let mut sizes = vec![0u32; links.len()];
+    samples.iter().for_each(|samples| sizes[samples.node as usize] = 1);
+    sizes[0] = 1;
+    let mut order = Vec::with_capacity(links.len());
+    for (index, &(parent, label)) in links.iter().enumerate().skip(1).rev() {
+        if sizes[index] > 0 {
+            sizes[parent as usize] = sizes[parent as usize].max(1) + sizes[index];
+            order.push((parent, label, index as u32));
         }
     }
+    drop(links);
     // Parents are numbered before their children, so they are placed before them too.
-    let mut order: Vec<u32> = (1..all.len() as u32).filter(|&index| !all[index as usize].total.is_empty()).collect();
-    order.sort_by_cached_key(|&index| (parent(index as usize) as u32, all[index as usize].frame));
-    let (mut nodes, mut places) = (vec![all[0]; order.len() + 1], vec![0u32; all.len()]);
-    for siblings in order.chunk_by(|a, b| parent(*a as usize) == parent(*b as usize)) {
-        let parent = places[parent(siblings[0] as usize)];
+    order.reverse();
+    order.sort_unstable_by_key(|&(parent, label, _)| u64::from(parent) << 32 | u64::from(label));
+    let mut nodes = vec![StackNode { end: sizes[0], ..StackNode::default() }; sizes[0] as usize];
+    let mut places = sizes;
+    places[0] = 0;
+    for siblings in order.chunk_by(|a, b| a.0 == b.0) {
+        let parent = places[siblings[0].0 as usize];
         let (depth, mut next) = (nodes[parent as usize].depth + 1, parent + 1);
-        for &index in siblings {
-            let node = all[index as usize];
-            (places[index as usize], nodes[next as usize]) =
-                (next, StackNode { parent, depth, end: next + node.end, ..node });
-            next += node.end;
+        for &(_, frame, index) in siblings {
+            let end = next + std::mem::replace(&mut places[index as usize], next);
+            nodes[next as usize] = StackNode { parent, end, frame, depth, ..StackNode::default() };
+            next = end;
+        }
+    }
+    samples.iter().for_each(|samples| nodes[places[samples.node as usize] as usize].own += samples.weight);
+    for index in (0..nodes.len()).rev() {
+        let StackNode { parent, own, total, .. } = nodes[index];
+        nodes[index].total = total + own;
+        if index > 0 {
+            nodes[parent as usize].total += total + own;
         }
     }
     (nodes, places)
