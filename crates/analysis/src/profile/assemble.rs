@@ -6,6 +6,7 @@ use tachy_format::Header;
 
 use super::column::Columns;
 use super::entries::{Entries, LEFT_OUT, Source};
+use super::forest::Root;
 use super::gathered::{Gathered, Shares};
 use super::sites::Sites;
 use super::{EventTotals, Grouping, Profile, Query, Row, Table, Weight, reshape};
@@ -92,19 +93,23 @@ fn tables(query: &Query, header: &Header, all: &[Weight], matched: &[Weight]) ->
 }
 
 fn fill(tables: &mut [Table], table_of: &[Option<usize>], source: &Source<'_>) -> Entries {
-    let place = |root: u32| {
+    let place = |(root, leaves): Root| {
         let context = source.forest.node(root).site as usize;
         let event = source.contexts[context].event;
-        Some((table_of[event as usize]?, source.context_classes[context], event, root))
+        Some((table_of[event as usize]? as u32, source.context_classes[context], event, (root, leaves)))
     };
     let mut places: Vec<_> = source.roots().filter_map(place).collect();
-    places.sort_unstable();
-    let mut entries = Entries::default();
+    // The roots are in order, and stay so. Each worker's are often by class already.
+    places.sort_by_key(|place| (place.0, place.1, place.2));
+    let (mut entries, mut roots) = (Entries::default(), Vec::new());
+    entries.all.reserve(places.len());
     for alike in places.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-        let ((table, context_class, ..), mut first) = (alike[0], entries.all.len());
-        entries.add(source, &alike.iter().map(|place| place.3).collect::<Vec<_>>(), context_class);
+        let ((table, context_class, ..), mut first) = (alike[0].clone(), entries.all.len());
+        roots.clear();
+        roots.extend(alike.iter().map(|place| place.3.clone()));
+        entries.add(source, &roots, context_class);
         for row in entries.all[first..].chunk_by(|a, b| a.site_class == b.site_class) {
-            tables[table].rows.push(Row { first: first as u32, count: row.len() as u32 });
+            tables[table as usize].rows.push(Row { first: first as u32, count: row.len() as u32 });
             first += row.len();
         }
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use tachy_format::CpuMode;
 
 use super::context::Context;
-use super::forest::Forest;
+use super::forest::{Forest, Root};
 use super::sites::Sites;
 use super::{Measure, Weight};
 
@@ -56,8 +56,9 @@ pub(super) struct Source<'a> {
 
 impl Source<'_> {
     /// The roots that pass the filter.
-    pub fn roots(&self) -> impl Iterator<Item = u32> {
-        self.forest.roots().filter(|&root| self.context_classes[self.forest.node(root).site as usize] != LEFT_OUT)
+    pub fn roots(&self) -> impl Iterator<Item = Root> {
+        let passes = |(root, _): &Root| self.context_classes[self.forest.node(*root).site as usize] != LEFT_OUT;
+        self.forest.roots_with_leaves().filter(passes)
     }
 
     fn event_of(&self, root: u32) -> u32 {
@@ -68,14 +69,14 @@ impl Source<'_> {
     /// The roots are by event and then in preorder.
     fn members<T>(
         &self,
-        roots: &[u32],
-        below: impl Fn(u32) -> Range<u32>,
+        roots: &[Root],
+        below: impl Fn(&Root) -> Range<u32>,
         site: impl Fn(u32) -> u32,
         facts: impl Fn(u32) -> T,
     ) -> Vec<(Member, T)> {
-        let mut members = Vec::with_capacity(roots.iter().map(|&root| below(root).len()).sum());
-        for &root in roots {
-            let event = self.event_of(root);
+        let mut members = Vec::with_capacity(roots.iter().map(|root| below(root).len()).sum());
+        for root in roots {
+            let event = self.event_of(root.0);
             members.extend(
                 below(root).map(|index| Member { entry: (self.site_classes[site(index) as usize], event), index }),
             );
@@ -95,7 +96,7 @@ impl Source<'_> {
         let (forest, mut matched) = (self.forest, vec![Weight::default(); events]);
         let passes = |site: u32| self.site_classes[site as usize] != LEFT_OUT;
         let mut leaves = forest.leaves.iter().peekable();
-        for root in self.roots() {
+        for (root, _) in self.roots() {
             while leaves.next_if(|leaf| leaf.node < root).is_some() {}
             let (sum, mut index) = (&mut matched[self.event_of(root) as usize], root);
             while index < forest.node(root).end {
@@ -114,13 +115,20 @@ impl Source<'_> {
 
 impl Entries {
     /// Adds the entries of the roots that have one table and one class of context.
-    pub fn add(&mut self, source: &Source<'_>, roots: &[u32], context_class: u32) {
+    pub fn add(&mut self, source: &Source<'_>, roots: &[Root], context_class: u32) {
         let forest = source.forest;
-        let frames = |root| if source.children { root + 1..forest.node(root).end } else { 0..0 };
+        // A table of data addresses has a row like this for nearly every sample.
+        if let [(root, leaves)] = roots
+            && leaves.len() == 1
+            && !source.children
+        {
+            return self.add_only_leaf(source, source.event_of(*root), leaves.start, context_class);
+        }
+        let frames = |(root, _): &Root| if source.children { root + 1..forest.node(*root).end } else { 0..0 };
         let (node, leaf) = (|index| *forest.node(index), |index| *forest.leaf(index));
         let find_nodes = || source.members(roots, frames, |index| node(index).site, node);
-        let find_leaves = || source.members(roots, |root| forest.leaves_below(root), |index| leaf(index).site, leaf);
-        let (nodes, leaves) = if roots.iter().map(|&root| frames(root).len()).sum::<usize>() < WORTH_A_THREAD {
+        let find_leaves = || source.members(roots, |(_, leaves)| leaves.clone(), |index| leaf(index).site, leaf);
+        let (nodes, leaves) = if roots.iter().map(|root| frames(root).len()).sum::<usize>() < WORTH_A_THREAD {
             (find_nodes(), find_leaves())
         } else {
             let mut leaves = Vec::new();
@@ -154,6 +162,17 @@ impl Entries {
             }
             let ends = (self.nodes.len() as u32, self.leaves.len() as u32);
             self.all.push(Entry { event: key.1, context_class, site_class: key.0, depth, ends, measure });
+        }
+    }
+
+    fn add_only_leaf(&mut self, source: &Source<'_>, event: u32, index: u32, context_class: u32) {
+        let leaf = source.forest.leaf(index);
+        let (site_class, mut measure) = (source.site_classes[leaf.site as usize], Measure::default());
+        if site_class != LEFT_OUT {
+            measure.add_own(leaf.weight, source.sites.get(leaf.site).mode, true);
+            self.leaves.push(index);
+            let ends = (self.nodes.len() as u32, self.leaves.len() as u32);
+            self.all.push(Entry { event, context_class, site_class, depth: u32::MAX, ends, measure });
         }
     }
 

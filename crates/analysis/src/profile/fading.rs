@@ -59,11 +59,11 @@ impl<'a> Joined<'a> {
         let (mut moved, mut path, mut filtered_out) =
             (vec![NO_NODE; forest.nodes.len()], Vec::new(), from.totals.clone());
         self.totals.resize(self.totals.len().max(from.totals.len()), Weight::default());
-        for root in forest.roots() {
+        for (root, leaves) in forest.roots_with_leaves() {
             let context = &from.contexts[forest.node(root).site as usize];
             let event = context.event as usize;
             filtered_out[event] = filtered_out[event] - forest.node(root).total;
-            for leaf in forest.leaves_below(root).map(|leaf| forest.leaf(leaf)) {
+            for leaf in leaves.map(|leaf| forest.leaf(leaf)) {
                 let weight = keep(leaf.weight);
                 if weight.is_empty() {
                     continue;

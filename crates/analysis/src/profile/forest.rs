@@ -29,6 +29,9 @@ pub(super) struct Leaf {
     pub weight: Weight,
 }
 
+/// A root, and the indices of the leaves below it.
+pub(super) type Root = (u32, Range<u32>);
+
 #[derive(Default)]
 pub(super) struct Forest {
     pub nodes: Vec<Node>,
@@ -57,9 +60,15 @@ impl Forest {
             let place = *next;
             *next += std::mem::replace(&mut places[index], place);
             self.nodes[place as usize] = Node { parent, end: place + 1, site, depth, total: node.own };
+            if parent == NO_NODE && !node.own.is_empty() {
+                self.leaves.push(Leaf { node: place, site: first_site + node.own_site, weight: node.own });
+            }
         }
 
-        let own = self.nodes[base..].iter().zip(base as u32..).filter(|(node, _)| !node.total.is_empty());
+        let own = self.nodes[base..]
+            .iter()
+            .zip(base as u32..)
+            .filter(|(node, _)| node.parent != NO_NODE && !node.total.is_empty());
         self.leaves.extend(own.map(|(node, index)| Leaf { node: index, site: node.site, weight: node.total }));
         for ((node, site), weight) in elsewhere {
             let node = places[node as usize];
@@ -77,8 +86,8 @@ impl Forest {
     }
 
     /// Makes every sample below a root weigh the same.
-    pub fn weigh_by_count(&mut self, root: u32) {
-        let (nodes, leaves) = (self.subtree(root), self.leaves_below(root));
+    pub fn weigh_by_count(&mut self, (root, leaves): &Root) {
+        let nodes = self.subtree(*root);
         let nodes = self.nodes[nodes.start as usize..nodes.end as usize].iter_mut().map(|node| &mut node.total);
         let leaves = self.leaves[leaves.start as usize..leaves.end as usize].iter_mut().map(|leaf| &mut leaf.weight);
         nodes.chain(leaves).for_each(|weight| weight.period = weight.samples);
@@ -108,10 +117,12 @@ impl Forest {
         index..self.node(index).end
     }
 
-    /// The indices of the leaves in a subtree.
-    pub fn leaves_below(&self, index: u32) -> Range<u32> {
-        let before = |bound| self.leaves.partition_point(|leaf| leaf.node < bound) as u32;
-        before(index)..before(self.node(index).end)
+    pub fn roots_with_leaves(&self) -> impl Iterator<Item = Root> {
+        self.roots().scan(0, |next: &mut usize, root| {
+            let (first, end) = (*next, self.node(root).end);
+            *next += self.leaves[first..].iter().take_while(|leaf| leaf.node < end).count();
+            Some((root, first as u32..*next as u32))
+        })
     }
 
     pub fn roots(&self) -> impl Iterator<Item = u32> {

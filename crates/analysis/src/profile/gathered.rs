@@ -6,7 +6,7 @@ use super::access_list::AccessList;
 use super::collect::Collected;
 use super::context::Context;
 use super::files::Layout;
-use super::forest::Forest;
+use super::forest::{Forest, Root};
 use super::sites::Sites;
 use super::stack_tree::Kept;
 use super::stacks::Stacks;
@@ -167,12 +167,12 @@ pub(super) fn count_unweighed(
     let events: Vec<usize> =
         (0..totals.len()).filter(|&event| totals[event].period == 0 && !totals[event].is_empty()).collect();
     events.iter().for_each(|&event| totals[event].period = totals[event].samples);
-    let is_unweighed = |root: &u32| events.contains(&(contexts[forest.node(*root).site as usize].event as usize));
-    let roots: Vec<u32> = forest.roots().filter(is_unweighed).collect();
-    roots.iter().for_each(|&root| forest.weigh_by_count(root));
+    let is_unweighed = |(root, _): &Root| events.contains(&(contexts[forest.node(*root).site as usize].event as usize));
+    let roots: Vec<Root> = forest.roots_with_leaves().filter(is_unweighed).collect();
+    roots.iter().for_each(|root| forest.weigh_by_count(root));
     for moment in moments {
-        let root = roots[..roots.partition_point(|&root| root <= moment.node)].last();
-        moment.period += u64::from(root.is_some_and(|&root| forest.subtree(root).contains(&moment.node)));
+        let root = roots[..roots.partition_point(|(root, _)| *root <= moment.node)].last();
+        moment.period += u64::from(root.is_some_and(|(root, _)| forest.subtree(*root).contains(&moment.node)));
     }
     events
 }

@@ -12,11 +12,16 @@ pub(super) struct Ranked<T> {
 
 impl<T: Ord> Ranked<T> {
     /// For values that repeat a lot: `value` is called once for each distinct key.
-    pub fn by_key<K: Hash + Eq>(keys: impl Iterator<Item = K>, value: impl Fn(K) -> T) -> Self {
-        let mut ids = HashMap::new();
-        let intern = |key| {
-            let next = ids.len() as u32;
-            *ids.entry(key).or_insert(next)
+    pub fn by_key<K: Clone + Hash + Eq>(keys: impl Iterator<Item = K>, value: impl Fn(K) -> T) -> Self {
+        let (mut ids, mut last) = (HashMap::<K, u32>::new(), None::<(K, u32)>);
+        let intern = |key: K| match &last {
+            Some((known, id)) if *known == key => *id,
+            _ => {
+                let next = ids.len() as u32;
+                let id = *ids.entry(key.clone()).or_insert(next);
+                last = Some((key, id));
+                id
+            }
         };
         let mut ranks: Vec<u32> = keys.map(intern).collect();
         let distinct = Self::by_sorting(ids.len(), ids.into_iter().map(|(key, id)| (value(key), id)).collect());
@@ -45,9 +50,13 @@ impl<T: Ord> Ranked<T> {
 }
 
 /// Numbers items so that two get the same number if they have the same rank in every column, in the columns' order.
-pub(super) fn classes<'a>(items: usize, mut columns: impl Iterator<Item = &'a [u32]>) -> Vec<u32> {
+pub(super) fn classes<'a>(items: usize, columns: impl Iterator<Item = &'a [u32]>) -> Vec<u32> {
+    let mut columns = columns.filter(|ranks| ranks.iter().any(|&rank| rank != 0));
     let first = columns.next().map_or_else(|| vec![0; items], <[u32]>::to_vec);
     columns.fold(first, |classes, ranks| {
+        if classes.iter().max().is_some_and(|&last| last as usize + 1 == items) {
+            return classes;
+        }
         // Two counting passes, by rank and then by class, sort the items in linear time.
         let order = counting_order(&classes, counting_order(ranks, 0..items as u32).into_iter());
         let (mut refined, mut next) = (vec![0; items], 0);

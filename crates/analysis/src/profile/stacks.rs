@@ -12,7 +12,9 @@ pub(super) struct StackNode {
     /// The frame's site, or a root's context.
     pub site: u32,
     first_child: u32,
-    /// The samples whose stack ends here and whose own site is this frame's.
+    /// The site of `own`: this frame's or, in a root, that of its first sample.
+    pub own_site: u32,
+    /// The samples whose stack ends here and that have that site.
     pub own: Weight,
 }
 
@@ -21,7 +23,7 @@ pub(super) struct StackNode {
 pub(super) struct Stacks {
     /// Parents come before their children.
     pub nodes: Vec<StackNode>,
-    /// Samples whose own site is not their innermost frame's, by that frame's node and their site.
+    /// Samples with another site than their node's `own_site`, by that node and their site.
     pub elsewhere: HashMap<(u32, u32), Weight>,
     /// For each site, the parent and index of its first node that is not a first child.
     first_use: Vec<(u32, u32)>,
@@ -61,7 +63,8 @@ impl Stacks {
     #[inline]
     pub fn count(&mut self, node: u32, site: u32, weight: Weight) {
         match &mut self.nodes[node as usize] {
-            frame if frame.site == site && frame.parent != NO_NODE => frame.own += weight,
+            root if root.parent == NO_NODE && root.own.is_empty() => (root.own_site, root.own) = (site, weight),
+            known if known.own_site == site => known.own += weight,
             _ => *self.elsewhere.entry((node, site)).or_default() += weight,
         }
     }
@@ -74,6 +77,6 @@ impl Stacks {
 
 #[inline]
 fn add(nodes: &mut Vec<StackNode>, parent: u32, site: u32) -> u32 {
-    nodes.push(StackNode { parent, site, first_child: NO_NODE, own: Weight::default() });
+    nodes.push(StackNode { parent, site, first_child: NO_NODE, own_site: site, own: Weight::default() });
     nodes.len() as u32 - 1
 }

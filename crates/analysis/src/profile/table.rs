@@ -82,11 +82,11 @@ pub struct Table {
 }
 
 /// One number to sort rows by; smaller goes first.
-#[derive(Clone, Copy)]
 enum Criterion {
     Figure(MeasureKind, usize),
     Depth,
-    Key(usize),
+    /// As many keys as fit in the number, each with the bits that its ranks take.
+    Keys(Vec<(usize, u32)>),
 }
 
 /// How many criteria one pass over the rows sorts by. The usual orders need one pass.
@@ -103,6 +103,7 @@ impl Profile {
     pub fn cells(&self, rows: &[Row], key: usize) -> impl Iterator<Item = &Cell> {
         let cells = &self.columns.keys[key].cells.values;
         let mut is_used = vec![false; cells.len()];
+        let rows = if cells.len() == 1 { &rows[..rows.len().min(1)] } else { rows };
         rows.iter().for_each(|&row| is_used[self.rank(row, key) as usize] = true);
         cells.iter().zip(is_used).filter_map(|(cell, is_used)| is_used.then_some(cell))
     }
@@ -112,7 +113,7 @@ impl Profile {
         std::hint::black_box(
             rows.iter().fold(0, |sum, row| sum ^ self.entries.all[row.first as usize].measure.total.period),
         );
-        for key in 0..self.columns.keys.len() {
+        for key in (0..self.columns.keys.len()).filter(|&key| self.columns.keys[key].cells.values.len() > 1) {
             std::hint::black_box(rows.iter().filter(|&&row| matches!(self.cell(row, key), Cell::Unknown)).count());
         }
     }
@@ -170,7 +171,7 @@ impl Profile {
             // Stable sorts, the least important first, keep every comparison to a few numbers that are at hand.
             for pass in criteria.chunks(CRITERIA_A_PASS).rev() {
                 let numbers = |row| {
-                    std::array::from_fn(|index| pass.get(index).map_or(0, |criterion| self.number(row, *criterion)))
+                    std::array::from_fn(|index| pass.get(index).map_or(0, |criterion| self.number(row, criterion)))
                 };
                 let mut keyed: Vec<([u64; CRITERIA_A_PASS], Row)> =
                     rows.iter().map(|&row| (numbers(row), row)).collect();
@@ -199,7 +200,19 @@ impl Profile {
         let mut criteria = Vec::new();
         for step in steps {
             match *step {
-                SortBy::Key(key) => criteria.push(Criterion::Key(key)),
+                SortBy::Key(key) => {
+                    let last_rank = self.columns.keys[key].cells.values.len().saturating_sub(1);
+                    let bits = usize::BITS - last_rank.leading_zeros();
+                    match criteria.last_mut() {
+                        _ if bits == 0 => {}
+                        Some(Criterion::Keys(keys))
+                            if keys.iter().map(|key| key.1).sum::<u32>() + bits <= u64::BITS =>
+                        {
+                            keys.push((key, bits))
+                        }
+                        _ => criteria.push(Criterion::Keys(vec![(key, bits)])),
+                    }
+                }
                 SortBy::Measure(kind) => {
                     criteria.extend(events.iter().map(|totals| Criterion::Figure(kind, totals.event)));
                     // Of two rows with the same total, the caller goes first.
@@ -212,11 +225,13 @@ impl Profile {
     }
 
     #[inline]
-    fn number(&self, row: Row, criterion: Criterion) -> u64 {
-        match criterion {
+    fn number(&self, row: Row, criterion: &Criterion) -> u64 {
+        match *criterion {
             Criterion::Figure(kind, event) => !self.figure(row, event, kind),
             Criterion::Depth => self.entries.all[row.first as usize].depth.into(),
-            Criterion::Key(key) => self.rank(row, key).into(),
+            Criterion::Keys(ref keys) => {
+                keys.iter().fold(0, |all, &(key, bits)| all << bits | u64::from(self.rank(row, key)))
+            }
         }
     }
 
