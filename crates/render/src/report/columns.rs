@@ -34,7 +34,7 @@ pub(super) struct Column<'a> {
     pub width: usize,
     /// The width was asked for, so longer names are cut to it.
     is_fixed: bool,
-    /// Its cells with their text and the characters in that, if they are few.
+    /// Its cells in order, each with its padded text and the bytes before the padding, if they are few and plain.
     written: Vec<(&'a Cell, String, usize)>,
 }
 
@@ -56,14 +56,6 @@ pub(super) fn columns<'a>(profile: &'a Profile, table: &Table, rows: &[Row], lay
         if is_absent || field.key().is_some() && key.is_none() {
             return None;
         }
-        let write = |(cell, (_, style))| {
-            let mut text = String::new();
-            write_cell(&mut text, cell, style).ok()?;
-            let length = text.chars().count();
-            Some((cell, text, length))
-        };
-        let few = cells.iter().take(if cells.len() <= FEW_CELLS { FEW_CELLS } else { 0 });
-        let written = few.filter_map(|cell| write((*cell, key?))).collect();
         let width = match (field.kind, key) {
             (FieldKind::Percent(_) | FieldKind::Average(_), _) => PERCENT_WIDTH * table.events.len(),
             (FieldKind::Count(_), _) => COUNT_WIDTH * table.events.len(),
@@ -77,6 +69,14 @@ pub(super) fn columns<'a>(profile: &'a Profile, table: &Table, rows: &[Row], lay
             None => asked.min(MAX_WIDTH) * table.events.len(),
         });
         let width = asked.unwrap_or(width.max(heading.len().min(MAX_WIDTH)));
+        let is_plain = layout.separator.is_none() && asked.is_none() && cells.len() <= FEW_CELLS;
+        let write = |&cell: &&'a Cell| {
+            let (_, style) = key.filter(|(_, style)| !is_set_right(style.key) && field.scale(cell, 1).is_none())?;
+            let mut text = String::new();
+            write_cell(&mut text, cell, style).ok()?;
+            Some((cell, format!("{text:width$}"), text.len()))
+        };
+        let written = is_plain.then(|| cells.iter().map(write).collect::<Option<_>>()).flatten().unwrap_or_default();
         Some(Column { field: *field, key, width, is_fixed: asked.is_some(), heading, written })
     };
     layout.fields.iter().enumerate().filter_map(column).collect()
@@ -131,21 +131,31 @@ pub(super) fn write_row(
 ) -> std::fmt::Result {
     let separator = layout.separator.as_deref();
     for (index, column) in columns.iter().enumerate() {
-        text.push_str(separator.map_or("  ", |separator| if index == 0 { "" } else { separator }));
+        match separator {
+            None => text.push_str("  "),
+            Some(separator) => text.push_str(if index == 0 { "" } else { separator }),
+        }
         let Some((key, style)) = column.key else {
             write_figures(text, profile, table, column, row, layout)?;
             continue;
         };
-        let start = text.len();
-        let (cell, samples) =
-            (profile.cell(row, key), || table.events.iter().map(|it| profile.measure(row, it.event).own.samples));
-        let scaled = matches!(cell, Cell::Number(_)).then(|| column.field.scale(cell, samples().sum())).flatten();
-        let cell = scaled.as_ref().unwrap_or(cell);
-        let known = column.written.iter().find(|(known, ..)| std::ptr::eq(*known, cell));
-        match known {
-            Some((_, written, _)) => text.push_str(written),
-            None => write_cell(text, cell, style)?,
+        let is_padded = index + 1 < columns.len() || pads_at_end(style.key);
+        let known = match &column.written[..] {
+            [] => None,
+            [only] => Some(only),
+            few => {
+                let cell = std::ptr::from_ref(profile.cell(row, key));
+                few.binary_search_by_key(&cell, |(known, ..)| std::ptr::from_ref(*known)).ok().map(|index| &few[index])
+            }
+        };
+        if let Some((_, padded, length)) = known {
+            text.push_str(if is_padded { padded } else { &padded[..*length] });
+            continue;
         }
+        let (start, cell) = (text.len(), profile.cell(row, key));
+        let samples = || table.events.iter().map(|it| profile.measure(row, it.event).own.samples);
+        let scaled = matches!(cell, Cell::Number(_)).then(|| column.field.scale(cell, samples().sum())).flatten();
+        write_cell(text, scaled.as_ref().unwrap_or(cell), style)?;
         if let Some(separator) = separator {
             let cell = text.split_off(start);
             text.push_str(&separated(cell.trim_start(), separator));
@@ -153,8 +163,8 @@ pub(super) fn write_row(
         }
         if let Some((end, _)) = column.is_fixed.then(|| text[start..].char_indices().nth(column.width)).flatten() {
             text.truncate(start + end);
-        } else if index + 1 < columns.len() || pads_at_end(style.key) {
-            let length = known.map_or_else(|| text[start..].chars().count(), |(.., length)| *length);
+        } else if is_padded {
+            let length = text[start..].chars().count();
             let is_right = is_set_right(style.key) && layout.hierarchy.is_none();
             text.insert_str(if is_right { start } else { text.len() }, &SPACES[..column.width.saturating_sub(length)]);
         }
@@ -211,7 +221,12 @@ fn write_figures(
                     write!(text, "{start}{percent:0$.2}%{end}", width.saturating_sub(1))?
                 }
             },
-            FieldKind::Count(kind) => write!(text, "{:width$}", profile.figure(row, totals.event, kind))?,
+            FieldKind::Count(kind) => {
+                // The formatter would pad it a character at a time.
+                let count = profile.figure(row, totals.event, kind);
+                text.push_str(&SPACES[..width.saturating_sub(count.checked_ilog10().unwrap_or(0) as usize + 1)]);
+                write!(text, "{count}")?
+            }
             FieldKind::Average(kind) => write!(text, "{:width$.1}", average(profile, row, totals.event, kind))?,
             FieldKind::Key(_) => {}
         }
