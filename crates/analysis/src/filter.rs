@@ -93,6 +93,7 @@ impl Filter {
     }
 
     /// Whether a sample passes every list, judged by its own address.
+    #[inline]
     pub fn allows_sample(&self, sample: &Sample<'_>, thread: &Thread, resolver: &mut Resolver) -> bool {
         self.covers(sample.time, sample.cpu)
             && self.allows_thread(thread)

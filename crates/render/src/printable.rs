@@ -5,8 +5,17 @@ use std::fmt::Write;
 
 /// `text` with control characters, and those that reorder a line, written as `\x1b` or `\u{202e}`, so that a name from
 /// a recording can neither drive a terminal nor forge a line.
+#[inline]
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte)) || !text.contains(is_unsafe) {
+    if text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte)) {
+        text.into()
+    } else {
+        escaped(text)
+    }
+}
+
+fn escaped(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unsafe) {
         return text.into();
     }
     let mut escaped = String::with_capacity(text.len() + 8);

@@ -15,4 +15,4 @@ pub use dso::{Dso, DsoId, DsoKind, is_generated};
 pub use listed::{Generated, Kept, Listed};
 pub use space::{AddressSpace, Mapping};
 pub use tasks::Tasks;
-pub use thread::{Place, Thread, ThreadIdentity};
+pub use thread::{Finder, Place, Thread, ThreadIdentity};

@@ -55,6 +55,30 @@ impl AddressSpace {
         self.ending_after(address).first().filter(|mapping| mapping.start <= address)
     }
 
+    /// The same, with addresses around `address` that have the same answer.
+    #[inline]
+    pub(crate) fn find_stretch(&self, address: u64) -> (Option<&Mapping>, Range<u64>) {
+        let (mut node, mut gap_start) = (&*self.root, 0);
+        loop {
+            match node {
+                Node::Leaf(mappings) => {
+                    let (before, after) = mappings.split_at(mappings.partition_point(|it| it.end <= address));
+                    let gap_start = before.last().map_or(gap_start, |last| last.end);
+                    return match after.first() {
+                        Some(next) if next.start <= address => (Some(next), next.start..next.end),
+                        next => (None, gap_start..next.map_or(u64::MAX, |next| next.start)),
+                    };
+                }
+                Node::Branch(children) => {
+                    let (before, after) = children.split_at(children.partition_point(|it| it.span.end <= address));
+                    gap_start = before.last().map_or(gap_start, |last| last.span.end);
+                    let Some(child) = after.first() else { return (None, gap_start..u64::MAX) };
+                    node = &child.node;
+                }
+            }
+        }
+    }
+
     /// The mappings, by address.
     pub fn iter(&self) -> impl Iterator<Item = &Mapping> + Clone {
         self.overlapping(0..u64::MAX)
@@ -224,6 +248,13 @@ mod tests {
             let starts = |it: &Mapping| it.start;
             let inside = space.iter().filter(|it| it.start < 1500 && it.end > 500);
             prop_assert!(space.overlapping(500..1500).map(starts).eq(inside.map(starts)));
+            for address in 0..3000 {
+                let (start_of, (found, stretch)) = (|found: Option<&Mapping>| found.map(|it| it.start), space.find_stretch(address));
+                prop_assert!(stretch.contains(&address));
+                for end in [stretch.start, address, stretch.end - 1] {
+                    prop_assert_eq!(start_of(space.find(end)), start_of(found));
+                }
+            }
             prop_assert_eq!(offsets(&space), table);
             prop_assert_eq!(offsets(&earlier.0), earlier.1);
         }

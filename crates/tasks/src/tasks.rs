@@ -44,12 +44,13 @@ pub struct Tasks {
     pub(crate) kernel: Arc<KernelSpace>,
     dsos: Dsos,
     upcoming: Upcoming,
+    revision: u64,
 }
 
 impl Default for Tasks {
     fn default() -> Self {
         let (threads, processes, kernel, dsos, upcoming) = Default::default();
-        let mut tasks = Self { threads, processes, kernel, dsos, upcoming };
+        let mut tasks = Self { threads, processes, kernel, dsos, upcoming, revision: 0 };
         // No record names the idle task.
         tasks.rename(0, 0, "swapper".into());
         tasks
@@ -66,6 +67,7 @@ impl Tasks {
 
     /// Takes in a record; most kinds change nothing. A thread outlives its EXIT, since it is sampled after that.
     pub fn apply(&mut self, record: &Record<'_>, header: &Header) {
+        self.revision += 1;
         match record {
             Record::Mmap(mmap) if mmap.mode == CpuMode::Kernel => self.map_kernel(mmap, header),
             Record::Mmap(Mmap { mode: CpuMode::GuestKernel, .. }) => {}
@@ -98,8 +100,15 @@ impl Tasks {
     #[inline]
     pub fn advance(&mut self, time: u64) {
         while let Some((pid, function)) = self.upcoming.take_due(time) {
+            self.revision += 1;
             self.processes.entry(pid).or_default().generated.insert(pid, function, &mut self.dsos);
         }
+    }
+
+    /// While this stays the same, [`thread`](Self::thread) gives the same answer to the same question.
+    #[inline]
+    pub fn revision(&self) -> u64 {
+        self.revision
     }
 
     /// Whether a thread is known, and has not exited.
@@ -114,6 +123,7 @@ impl Tasks {
 
     /// Frees the threads that exited before `time`, their processes, and the files that nothing holds any more.
     pub fn forget_ended(&mut self, time: u64) {
+        self.revision += 1;
         self.threads.retain(|_, state| state.ended.is_none_or(|ended| ended >= time));
         let living: HashSet<i32> = self.threads.values().map(|state| state.pid).collect();
         self.processes.retain(|pid, _| living.contains(pid));
@@ -122,6 +132,7 @@ impl Tasks {
 
     /// Drops a thread's name, as `perf script` does once it has exited.
     pub fn forget(&mut self, tid: i32) {
+        self.revision += 1;
         self.threads.remove(&tid);
     }
 
@@ -131,8 +142,9 @@ impl Tasks {
         let state = Self::state(&mut self.threads, pid, tid);
         let process = self.processes.entry(state.pid).or_default();
         if in_user_mode && let Some(fresh) = process.since_exec.take() {
-            process.mappings = fresh;
+            (process.mappings, self.revision) = (fresh, self.revision + 1);
         }
+        self.revision += u64::from(state.view.is_none());
         state.view.take_if(|view| {
             !view.mappings.is_same(&process.mappings)
                 || !view.generated.is_same(&process.generated.functions)

@@ -1,5 +1,6 @@
 //! A thread at one moment.
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use tachy_format::{CpuMode, Label};
@@ -94,23 +95,60 @@ impl<'a> Place<'a> {
     }
 }
 
+/// Locates one thread's addresses in turn. A frame is usually in the same mapping, or gap, as the one before.
+pub struct Finder<'a> {
+    thread: &'a Thread,
+    mode: CpuMode,
+    stretch: Range<u64>,
+    mapping: Option<&'a Mapping>,
+}
+
+impl<'a> Finder<'a> {
+    /// As [`Thread::locate`].
+    #[inline(always)]
+    pub fn locate(&mut self, mode: CpuMode, address: u64) -> Place<'a> {
+        if !((mode == self.mode) & (self.stretch.start <= address) & (address < self.stretch.end)) {
+            (self.mode, (self.mapping, self.stretch)) = (mode, self.thread.find_stretch(mode, address));
+        }
+        Place { mode, address, mapping: self.mapping }
+    }
+}
+
 impl Thread {
     /// Where an address of this mode is.
     #[inline]
     pub fn locate(&self, mode: CpuMode, address: u64) -> Place<'_> {
-        let mapping = match mode {
-            _ if address >= Label::LOWEST => Label::at(address).map(|label| &LABELS[label as usize]),
-            CpuMode::User => self.mappings.find(address).map(|mapping| match mapping.dso.kind {
-                DsoKind::Jit => self.generated.find(address).unwrap_or(mapping),
-                _ => mapping,
-            }),
-            CpuMode::Kernel => {
-                let image = || self.kernel.image.as_ref().filter(|image| (image.start..image.end).contains(&address));
-                self.kernel.others.find(address).or_else(image)
-            }
-            _ => None,
+        Place { mode, address, mapping: self.find_stretch(mode, address).0 }
+    }
+
+    /// For locating a stack's addresses.
+    #[inline]
+    pub fn finder(&self) -> Finder<'_> {
+        Finder { thread: self, mode: CpuMode::Unknown, stretch: 0..0, mapping: None }
+    }
+
+    /// The mapping that holds an address, and addresses around it that have the same one or also none.
+    fn find_stretch(&self, mode: CpuMode, address: u64) -> (Option<&Mapping>, Range<u64>) {
+        let both = |a: Range<u64>, b: Range<u64>| a.start.max(b.start)..a.end.min(b.end);
+        let (mapping, stretch) = match mode {
+            _ if address >= Label::LOWEST => (Label::at(address).map(|label| &LABELS[label as usize]), 0..0),
+            CpuMode::User => match self.mappings.find_stretch(address) {
+                (Some(mapping), outer) if mapping.dso.kind == DsoKind::Jit => {
+                    let (function, inner) = self.generated.find_stretch(address);
+                    (function.or(Some(mapping)), both(outer, inner))
+                }
+                found => found,
+            },
+            CpuMode::Kernel => match (self.kernel.others.find_stretch(address), &self.kernel.image) {
+                ((None, gap), Some(image)) if (image.start..image.end).contains(&address) => {
+                    (Some(image), both(gap, image.start..image.end))
+                }
+                ((None, _), _) => (None, 0..0),
+                (found, _) => found,
+            },
+            _ => (None, 0..0),
         };
-        Place { mode, address, mapping }
+        (mapping, stretch.start..stretch.end.min(Label::LOWEST))
     }
 
     /// Where an address of unknown mode is, such as a branch's end or a data address.

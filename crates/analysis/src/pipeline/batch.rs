@@ -9,6 +9,7 @@ use tachy_tasks::Thread;
 
 use super::containers::Containers;
 use super::deferred::Held;
+use crate::prefetch::{AHEAD, prefetch};
 
 /// Large enough to make handing over cheap, small enough that the formatted text stays in the cache.
 const MAX_ITEMS: usize = 1024;
@@ -75,16 +76,22 @@ impl Batch {
         }
     }
 
+    /// The number by which this batch knows a thread.
+    #[inline]
+    pub(super) fn share_thread(&mut self, thread: &Arc<Thread>) -> u16 {
+        share(&mut self.threads, thread)
+    }
+
     #[inline]
     pub(super) fn push(
         &mut self,
         chunk: &Arc<Chunk>,
         offset: u32,
         event: u32,
-        thread: &Arc<Thread>,
+        thread: u16,
         period: Option<NonZeroU64>,
     ) {
-        let (chunk, thread) = (share(&mut self.chunks, chunk), share(&mut self.threads, thread));
+        let chunk = share(&mut self.chunks, chunk);
         self.slots.push(Slot { chunk, thread, offset, event, deferred: 0, period });
     }
 
@@ -113,8 +120,13 @@ impl Batch {
     }
 
     /// The records.
+    #[inline]
     pub fn items(&self) -> impl Iterator<Item = Item<'_>> {
-        self.slots.iter().filter_map(|slot| {
+        self.slots.iter().enumerate().filter_map(|(index, slot)| {
+            if let Some(later) = self.slots.get(index + AHEAD / 2) {
+                let bytes = &self.chunks[usize::from(later.chunk)].bytes()[later.offset as usize..];
+                bytes.iter().step_by(64).take(3).for_each(prefetch);
+            }
             let record = self.chunks[usize::from(slot.chunk)].record_at(slot.offset as usize)?;
             Some(Item {
                 record,
@@ -131,16 +143,23 @@ impl<'a> Item<'a> {
     /// Decodes the record, if it is a sample. One that is malformed is counted, so call this once.
     #[inline]
     pub fn sample(&self) -> Option<Sample<'a>> {
+        let mut sample = Sample::default();
+        self.read_sample(&mut sample).is_some().then_some(sample)
+    }
+
+    /// The same in place, for the loops that most time is spent in.
+    #[inline(always)]
+    pub fn read_sample<'s>(&self, sample: &'s mut Sample<'a>) -> Option<&'s Sample<'a>> {
         if self.record.kind() != RecordKind::SAMPLE {
             return None;
         }
         let header = &self.batch.header;
         // A group's sample has the layout of the event that wrote it, whichever member it now stands for.
         let writer = if self.slot.period.is_some() { header.event_of(self.record)? } else { self.event };
-        let Ok(mut sample) = Sample::parse(self.record, &header.events().get(writer)?.attr) else {
+        if sample.read(self.record, &header.events().get(writer)?.attr).is_err() {
             self.batch.malformed.update(|count| count + 1);
             return None;
-        };
+        }
         sample.period = self.slot.period.map_or(sample.period, NonZeroU64::get);
         if header.is_traced(self.event) {
             (sample.pid, sample.tid) = (self.thread.pid, self.thread.identity.tid);

@@ -17,6 +17,7 @@ use super::jit_lists::JitLists;
 use super::order::{Held, Queue};
 use super::running::Running;
 use super::scan::{Entry, Role};
+use super::views::Views;
 use super::{Batch, Delivery, Tally};
 
 /// Distinct unknown kinds that are counted apart. Noise has a new one in every record.
@@ -35,6 +36,7 @@ pub(super) struct Dispatcher {
 struct Output {
     delivery: Delivery,
     tasks: Tasks,
+    views: Views,
     running: Running,
     jit_lists: JitLists,
     /// `None` if no sample can have to wait.
@@ -57,6 +59,7 @@ impl Dispatcher {
         let output = Output {
             delivery,
             tasks: Tasks::of(&header),
+            views: Views::default(),
             running: Running::default(),
             jit_lists: JitLists::new(symfs),
             deferred: (defers && !delivery.leaves_deferred).then(Deferred::default),
@@ -163,6 +166,7 @@ impl Output {
     }
 
     /// A sample that carries counters stands for what each has counted since its last one.
+    #[inline(never)]
     fn deliver_counters(&mut self, entry: &Entry, chunk: &Arc<Chunk>, in_user_mode: bool) {
         let header = chunk.header();
         let attr = &header.events()[entry.event as usize].attr;
@@ -195,6 +199,7 @@ impl Output {
         }
     }
 
+    #[inline(never)]
     fn deliver_other(&mut self, entry: &Entry, chunk: &Arc<Chunk>) {
         let Some(raw) = chunk.record_at(entry.offset as usize) else { return };
         self.count(raw);
@@ -253,7 +258,7 @@ impl Output {
             1;
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_sample(&mut self, entry: &Entry, chunk: &Arc<Chunk>, in_user_mode: bool, period: Option<NonZeroU64>) {
         let Some((deferred, cookie)) =
             self.deferred.as_mut().and_then(|deferred| Some((deferred, cookie_of(entry, chunk)?)))
@@ -275,16 +280,17 @@ impl Output {
         Waiting { sample: (chunk, offset), event, thread, period }: Waiting,
         frames: Option<HeldRecord>,
     ) {
-        self.batch.push(&chunk, offset, event, &thread, period);
+        let thread = self.batch.share_thread(&thread);
+        self.batch.push(&chunk, offset, event, thread, period);
         frames.into_iter().for_each(|frames| self.batch.add_deferred(frames));
         if self.batch.is_full() {
             self.send_batch();
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, entry: &Entry, chunk: &Arc<Chunk>, in_user_mode: bool, period: Option<NonZeroU64>) {
-        let thread = self.tasks.thread(entry.pid, entry.tid, in_user_mode);
+        let thread = self.views.number((entry.pid, entry.tid), in_user_mode, &mut self.tasks, &mut self.batch);
         self.batch.push(chunk, entry.offset, entry.event, thread, period);
         if self.batch.is_full() {
             self.send_batch();

@@ -9,6 +9,7 @@ mod order;
 mod running;
 mod scan;
 mod tally;
+mod views;
 
 use std::io;
 use std::path::PathBuf;

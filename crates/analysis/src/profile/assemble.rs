@@ -5,13 +5,16 @@ use std::sync::Arc;
 use tachy_format::Header;
 
 use super::column::Columns;
-use super::entries::{Entries, LEFT_OUT, Source};
+use super::entries::{Entries, Entry, LEFT_OUT, Source};
 use super::forest::Root;
 use super::gathered::{Gathered, Shares};
 use super::sites::Sites;
 use super::{EventTotals, Grouping, Profile, Query, Row, Table, Weight, reshape};
 use crate::memory::{DataTable, line_size};
 use crate::{Events, Symbols};
+
+/// Below this many nodes and leaves, starting a thread costs more than it saves.
+const WORTH_A_THREAD: usize = 20_000;
 
 pub(super) fn profile(
     query: Query,
@@ -55,8 +58,8 @@ fn tabulate(query: Query, gathered: Arc<Gathered>, sites: Arc<Sites>, mut column
     let (header, mut totals) = (gathered.events.header(), gathered.totals.clone());
     totals.resize(totals.len().max(header.events().len()), Weight::default());
     let (mut tables, table_of) = tables(&query, header, &totals, &source.matched(totals.len()));
-    let entries = fill(&mut tables, &table_of, &source);
-    Profile { query, gathered, sites, placed, columns, entries, tables }
+    let entries = fill(&mut tables, &table_of, &source, gathered.placed.shares());
+    Profile { query, gathered, sites, placed, columns, entries, tables, is_sorted: false }
 }
 
 /// For each event, the first event of its table, and the name of its group.
@@ -92,26 +95,69 @@ fn tables(query: &Query, header: &Header, all: &[Weight], matched: &[Weight]) ->
     (tables, table_of)
 }
 
-fn fill(tables: &mut [Table], table_of: &[Option<usize>], source: &Source<'_>) -> Entries {
+/// A root, after its table, class of context and event.
+type Placed = (u32, u32, u32, Root);
+
+fn fill(tables: &mut [Table], table_of: &[Option<usize>], source: &Source<'_>, threads: usize) -> Vec<Entries> {
     let place = |(root, leaves): Root| {
         let context = source.forest.node(root).site as usize;
         let event = source.contexts[context].event;
         Some((table_of[event as usize]? as u32, source.context_classes[context], event, (root, leaves)))
     };
-    let mut places: Vec<_> = source.roots().filter_map(place).collect();
+    let mut roots: Vec<Placed> = source.roots().filter_map(place).collect();
     // The roots are in order, and stay so. Each worker's are often by class already.
-    places.sort_by_key(|place| (place.0, place.1, place.2));
-    let (mut entries, mut roots) = (Entries::default(), Vec::new());
-    entries.all.reserve(places.len());
-    for alike in places.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-        let ((table, context_class, ..), mut first) = (alike[0].clone(), entries.all.len());
-        roots.clear();
-        roots.extend(alike.iter().map(|place| place.3.clone()));
-        entries.add(source, &roots, context_class);
-        for row in entries.all[first..].chunk_by(|a, b| a.site_class == b.site_class) {
-            tables[table as usize].rows.push(Row { first: first as u32, count: row.len() as u32 });
+    roots.sort_by_key(|place| (place.0, place.1, place.2));
+    let parts = divide(&roots, source, threads);
+    let entries: Vec<Entries> = match parts[..] {
+        [only] => vec![entries_of(only, source)],
+        _ => std::thread::scope(|scope| {
+            let running: Vec<_> = parts.iter().map(|&part| scope.spawn(move || entries_of(part, source))).collect();
+            running.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        }),
+    };
+    if let [only] = tables {
+        only.rows.reserve_exact(entries.iter().map(|entries| entries.all.len()).sum());
+    }
+    for (entries, part) in entries.iter().zip(0..) {
+        let (mut first, row_of) = (0, |it: &Entry| (table_of[it.event as usize], it.context_class, it.site_class));
+        for row in entries.all.chunk_by(|a, b| row_of(a) == row_of(b)) {
+            let table = row_of(&row[0]).0.expect("only roots that have a table have entries");
+            tables[table].rows.push(Row::new(part, first, row.len()));
             first += row.len();
         }
+    }
+    entries
+}
+
+fn are_alike(a: &Placed, b: &Placed) -> bool {
+    (a.0, a.1) == (b.0, b.1)
+}
+
+/// Runs of roots that are about as much work each, with the number of their nodes and leaves.
+fn divide<'a>(roots: &'a [Placed], source: &Source<'_>, threads: usize) -> Vec<(&'a [Placed], usize)> {
+    let size = |root: &Placed| source.frames_below(root.3.0).len() + root.3.1.len();
+    let groups: Vec<(usize, usize)> =
+        roots.chunk_by(are_alike).map(|alike| (alike.len(), alike.iter().map(size).sum())).collect();
+    let all: usize = groups.iter().map(|(_, size)| size).sum();
+    let share = (all / threads.clamp(1, Row::MAX_PARTS)).max(WORTH_A_THREAD) + 1;
+    let (mut parts, mut rest, mut before) = (Vec::new(), roots, 0);
+    let placed = groups.into_iter().map(|(roots, size)| {
+        before += size;
+        ((before - size / 2) / share, roots, size)
+    });
+    for part in placed.collect::<Vec<_>>().chunk_by(|a, b| a.0 == b.0) {
+        let own = rest.split_off(..part.iter().map(|group| group.1).sum::<usize>()).unwrap_or_default();
+        parts.push((own, part.iter().map(|group| group.2).sum()));
+    }
+    parts
+}
+
+fn entries_of((roots, members): (&[Placed], usize), source: &Source<'_>) -> Entries {
+    let (mut entries, mut together) = (Entries::with_capacity(members), Vec::new());
+    for alike in roots.chunk_by(are_alike) {
+        together.clear();
+        together.extend(alike.iter().map(|root| root.3.clone()));
+        entries.add(source, &together, alike[0].1);
     }
     entries
 }

@@ -20,6 +20,7 @@ use super::stack_tree::Kept;
 use super::stacks::Stacks;
 use super::{DataKey, Detail, Key, Query, Weight};
 use crate::memory::{Access, DataTable, Locator, Mechanism, Needs, line_size};
+use crate::prefetch::AHEAD;
 use crate::{Batch, Events, Frame, Item, Resolver, StackReader, Symbols, Worker};
 
 /// How many threads' previous stacks are remembered.
@@ -52,12 +53,15 @@ struct Previous {
 }
 
 /// A sample whose addresses have been listed: its own, then its new frames from the outermost in.
+#[derive(Clone, Copy)]
 struct Listed {
     event: usize,
     period: u64,
     time: u64,
     /// Its root and its place in `Collector::previous`, if it passes the filter.
     place: Option<(u32, usize)>,
+    /// Where its addresses start among the batch's.
+    own: usize,
     shared_frames: usize,
     new_frames: usize,
 }
@@ -84,6 +88,8 @@ pub(super) struct Collector<'a> {
     callers: CallerSearch,
     /// The query asks something that can differ between any two samples of a thread.
     has_labels: bool,
+    needs_stacks: bool,
+    has_cpu_or_time: bool,
     line_size: u64,
     /// The accesses of the listed samples that pass the filter, if they are kept.
     listed_accesses: Vec<Access>,
@@ -99,15 +105,16 @@ impl Worker for Collector<'_> {
         self.layout.follow(batch);
         let events = batch.header().events();
         self.totals.resize(events.len(), Weight::default());
-        let mut wanted = Vec::with_capacity(self.found.len());
+        let (mut wanted, mut sample) = (Vec::with_capacity(2 * self.found.len()), Sample::default());
         for item in batch.items() {
-            let Some(sample) = item.sample().filter(|sample| self.query.filter.covers(sample.time, sample.cpu)) else {
+            let Some(sample) = item.read_sample(&mut sample).filter(|it| self.query.filter.covers(it.time, it.cpu))
+            else {
                 continue;
             };
             if self.query.branches {
-                self.add_branches(&sample, &item, &events[item.event]);
+                self.add_branches(sample, &item, &events[item.event]);
             } else {
-                self.list(&sample, &item, &events[item.event], &mut wanted);
+                self.list(sample, &item, &events[item.event], &mut wanted);
             }
         }
         self.cache.find_all(&mut self.resolver, &wanted, &mut self.found);
@@ -139,6 +146,8 @@ impl<'a> Collector<'a> {
             data_keys,
             callers: CallerSearch::default(),
             has_labels: query.keys.iter().any(|key| key.is_label() || *key == Key::Trace),
+            needs_stacks: query.needs_stacks(),
+            has_cpu_or_time: query.has(Key::Cpu) || query.has(Key::Time),
             line_size: line_size(events.header()),
             listed_accesses: Vec::new(),
             accesses: AccessList::new(query.accesses),
@@ -173,7 +182,7 @@ impl<'a> Collector<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn list<'t>(&mut self, sample: &Sample<'_>, item: &Item<'t>, event: &Event, wanted: &mut Vec<Wanted<'t>>) {
         let (thread, filter) = (&**item.thread, &self.query.filter);
         let mut is_wanted = filter.allows_thread(thread) && filter.allows_address(sample.ip);
@@ -188,7 +197,7 @@ impl<'a> Collector<'a> {
             }
             access = Some(touched);
         }
-        if is_wanted && self.query.needs_stacks() {
+        if is_wanted && self.needs_stacks {
             found = self.load_stack(sample, item, event);
             is_wanted = found.parent.is_some() || !self.query.callers.needs_parent;
         }
@@ -197,18 +206,21 @@ impl<'a> Collector<'a> {
             return self.totals[item.event] += Weight { period, samples: 1 };
         }
         let (mode, address) = found.own.map_or((sample.mode(), sample.ip), |frame| (frame.mode, frame.address));
-        wanted.push(self.cache.want(thread, self.resolver.locate(thread, mode, address), Role::Instruction));
+        let mut finder = thread.finder();
+        let place = self.resolver.complete(thread, finder.locate(mode, address));
+        wanted.push(self.cache.want(thread, place, Role::Instruction));
         let place = is_wanted.then(|| self.enter_root(sample, item, event, asked, found.parent));
         let time = sample.time.unwrap_or(0);
-        let mut listed = Listed { event: item.event, period, time, place, shared_frames: 0, new_frames: 0 };
-        if let Some((_, slot)) = place.filter(|_| self.query.needs_stacks()) {
+        let mut listed =
+            Listed { event: item.event, period, time, place, own: wanted.len() - 1, shared_frames: 0, new_frames: 0 };
+        if let Some((_, slot)) = place.filter(|_| self.needs_stacks) {
             let before = &mut self.previous[slot].frames;
             listed.shared_frames =
                 before.iter().rev().zip(self.frames.iter().rev()).take_while(|(a, b)| a == b).count();
             listed.new_frames = self.frames.len() - listed.shared_frames;
             wanted.extend(self.frames[..listed.new_frames].iter().rev().map(|frame| {
                 let role = if frame.is_return { Role::Return } else { Role::Frame };
-                self.cache.want(thread, self.resolver.locate(thread, frame.mode, frame.address), role)
+                self.cache.want(thread, self.resolver.complete(thread, finder.locate(frame.mode, frame.address)), role)
             }));
             std::mem::swap(before, &mut self.frames);
         }
@@ -257,7 +269,8 @@ impl<'a> Collector<'a> {
         parent: Option<Arc<str>>,
     ) -> (u32, usize) {
         let slot = (sample.tid as usize).wrapping_add(item.event * 67) % REMEMBERED_THREADS;
-        let (previous, cpu_and_time) = (&self.previous[slot], cpu_and_time(self.query, sample));
+        let (previous, cpu_and_time) =
+            (&self.previous[slot], if self.has_cpu_or_time { cpu_and_time(self.query, sample) } else { (None, None) });
         let is_same_view = previous.thread.as_ref().is_some_and(|known| Arc::ptr_eq(known, item.thread));
         if is_same_view
             && (previous.event, previous.cpu_and_time) == (item.event, cpu_and_time)
@@ -279,10 +292,18 @@ impl<'a> Collector<'a> {
     }
 
     fn enter_listed(&mut self) {
-        let (mut found, mut accesses) = (&self.found[..], self.listed_accesses.drain(..));
-        for Listed { event, period, time, place, shared_frames, new_frames } in self.listed.drain(..) {
-            let (own, frames) = (self.cache.sites(&found[0]).first(), &found[1..=new_frames]);
-            found = &found[1 + new_frames..];
+        let mut accesses = self.listed_accesses.drain(..);
+        for (index, &Listed { event, period, time, place, own, shared_frames, new_frames }) in
+            self.listed.iter().enumerate()
+        {
+            match self.listed.get(index + AHEAD / 2) {
+                Some(&Listed { place: Some((root, _)), own, shared_frames: 0, new_frames, .. }) => match new_frames {
+                    0 => self.stacks.prefetch_count(root, self.found[own]),
+                    _ => self.stacks.prefetch_child(root, self.found[own + 1]),
+                },
+                Some(_) | None => {}
+            }
+            let (own, frames) = (self.cache.sites(&self.found[own]).first(), &self.found[own + 1..][..new_frames]);
             let weight = Weight { period, samples: 1 };
             if own.is_some() {
                 self.totals[event] += weight;
@@ -305,6 +326,7 @@ impl<'a> Collector<'a> {
                 }
             }
         }
+        self.listed.clear();
     }
 
     /// Every branch counts the same, whatever the period of the sample that caught it.

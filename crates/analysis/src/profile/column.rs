@@ -3,18 +3,20 @@
 use std::sync::Arc;
 
 use hashbrown::HashMap;
+use tachy_format::CpuMode;
 use tachy_tasks::DsoId;
 
+use super::cells::{Cells, RankedCells, Unnamed};
 use super::context::Context;
 use super::entries::LEFT_OUT;
-use super::ranked::{Ranked, classes};
+use super::ranked::{Ranked, classes, count_of};
 use super::sites::{Site, Sites};
 use super::{Cell, FrameKey, Key, Query};
 use crate::memory::DataTable;
 
 /// The cells of one key.
 pub(super) struct Column {
-    pub cells: Arc<Ranked<Cell>>,
+    pub cells: Arc<RankedCells>,
     /// The rank of each class of site or, unless [`Key::is_of_frame`], of context.
     pub by_class: Vec<u32>,
 }
@@ -30,7 +32,7 @@ pub(super) struct Columns {
 }
 
 /// The function of each site, and its line if frames are told apart by more than that.
-pub(super) type FrameLabels = (Arc<Ranked<Cell>>, Option<Ranked<Cell>>);
+pub(super) type FrameLabels = (Arc<RankedCells>, Option<RankedCells>);
 
 impl Columns {
     pub fn new(query: &Query, sites: &Sites, contexts: &[Context], data: &DataTable, line_size: u64) -> Self {
@@ -39,13 +41,13 @@ impl Columns {
             |key| Ranked::by_key(contexts.iter().map(|context| namer.of_context(context, key)), |cell| cell);
         let cells_of = |&key: &Key| {
             let cells = match key {
-                Key::Data(key) => key.cells(contexts.iter().map(|context| &context.access), data, line_size),
+                Key::Data(key) => key.cells(contexts.iter().map(|context| &context.access), data, line_size).into(),
                 _ if key.is_of_frame() => namer.of_sites(key),
-                _ => of_contexts(key),
+                _ => of_contexts(key).into(),
             };
             (key, Arc::new(cells))
         };
-        let cells: Vec<(Key, Arc<Ranked<Cell>>)> = query.keys.iter().map(cells_of).collect();
+        let cells: Vec<(Key, Arc<RankedCells>)> = query.keys.iter().map(cells_of).collect();
         let frames = query.trees.map(|by| {
             let wanted = if by == FrameKey::Address { Key::Address } else { Key::Symbol };
             let asked = cells.iter().find(|(key, _)| *key == wanted).map(|(_, cells)| cells.clone());
@@ -58,7 +60,7 @@ impl Columns {
         let has_cell = |(key, cell): &(Key, Cell)| {
             let known = cells.iter().find(|(asked, _)| asked == key).cloned();
             let (_, cells) = known.unwrap_or_else(|| cells_of(key));
-            let rank = cells.values.iter().position(|value| value == cell).map(|rank| rank as u32);
+            let rank = cells.values.rank_of(cell);
             (key.is_of_frame(), cells, rank)
         };
         let wanted: Vec<_> = query.only.iter().map(has_cell).collect();
@@ -68,9 +70,9 @@ impl Columns {
         };
         let (mut site_classes, mut context_classes) =
             (classes(sites.all.len(), ranks(true)), classes(contexts.len(), ranks(false)));
-        let column = |(key, cells): (Key, Arc<Ranked<Cell>>)| {
+        let column = |(key, cells): (Key, Arc<RankedCells>)| {
             let classes = if key.is_of_frame() { &site_classes } else { &context_classes };
-            let mut by_class = vec![0; classes.len()];
+            let mut by_class = vec![0; count_of(classes)];
             classes.iter().zip(&cells.ranks).for_each(|(&class, &rank)| by_class[class as usize] = rank);
             Column { cells, by_class }
         };
@@ -144,32 +146,53 @@ impl<'a> Namer<'a> {
         dso.map(|dso| self.dso_names[&dso].clone())
     }
 
-    fn of_sites(&self, key: Key) -> Ranked<Cell> {
-        let all = &self.sites.all;
+    fn of_sites(&self, key: Key) -> RankedCells {
+        let all = self.sites.all.iter();
         match key {
-            Key::Dso => Ranked::by_key(all.iter().map(|site| site.dso), |dso| {
-                self.dso_name(dso).map_or(Cell::Unknown, Cell::Text)
-            }),
-            Key::Symbol | Key::Address => {
-                let named = all.iter().zip(0..).filter(|(site, _)| site.function().is_some());
-                let mut ranked = Ranked::by_sorting(
-                    all.len(),
-                    named.map(|(site, index)| (self.of_site(site, key), index)).collect(),
-                );
-                // Stacks without frame pointers bring a great many stray addresses, so these are sorted as numbers.
-                let files = Ranked::by_key(all.iter().map(|site| site.dso), |dso| self.dso_name(dso));
-                let unnamed = all.iter().zip(&files.ranks).zip(0..).filter(|((site, _), _)| site.function().is_none());
-                let unnamed =
-                    unnamed.map(|((site, &file), index)| ((site.offset.unwrap_or(0), file, site.mode), index));
-                ranked.append(unnamed.collect(), |(offset, file, mode)| Cell::Address {
-                    offset,
-                    dso: files.values[file as usize].clone(),
-                    mode,
-                });
-                ranked
+            Key::Dso => {
+                let cell = |dso| self.dso_name(dso).map_or(Cell::Unknown, Cell::Text);
+                Ranked::by_key(all.map(|site| site.dso), cell).into()
             }
-            _ => Ranked::by_key(all.iter().map(|site| self.of_site(site, key)), |cell| cell),
+            Key::Symbol | Key::Address => self.of_code(key),
+            _ => Ranked::by_key(all.map(|site| self.of_site(site, key)), |cell| cell).into(),
         }
+    }
+
+    /// Functions, and after them addresses. Those can be a great many, so they are sorted as numbers.
+    fn of_code(&self, key: Key) -> RankedCells {
+        const MODES: [CpuMode; 6] = [
+            CpuMode::Unknown,
+            CpuMode::Kernel,
+            CpuMode::User,
+            CpuMode::Hypervisor,
+            CpuMode::GuestKernel,
+            CpuMode::GuestUser,
+        ];
+        let dsos = || self.dso_names.keys().copied().map(Some).chain([None]);
+        let files = Ranked::by_key(dsos(), |dso| self.dso_name(dso));
+        let file_ranks: HashMap<Option<DsoId>, u32> = dsos().zip(files.ranks).collect();
+        let (mut named, mut unnamed) = (Vec::new(), Vec::with_capacity(self.sites.all.len()));
+        for (site, index) in self.sites.all.iter().zip(0u32..) {
+            if site.function().is_some() {
+                named.push((self.of_site(site, key), index));
+            } else {
+                let file = site.dso.map_or(0, |_| file_ranks[&site.dso]);
+                unnamed.push((site.offset.unwrap_or(0), file * MODES.len() as u32 + site.mode as u32, index));
+            }
+        }
+        let Ranked { values, mut ranks } = Ranked::by_sorting(self.sites.all.len(), named);
+        unnamed.sort_unstable_by_key(|(offset, ..)| *offset);
+        unnamed.chunk_by_mut(|a, b| a.0 == b.0).for_each(|same| same.sort_unstable_by_key(|(_, place, _)| *place));
+        for (same, rank) in unnamed.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).zip(values.len() as u32..) {
+            same.iter().for_each(|(.., index)| ranks[*index as usize] = rank);
+        }
+        unnamed.dedup_by_key(|(offset, place, _)| (*offset, *place));
+        let unpack = |(offset, place, _): (u64, u32, u32)| Unnamed {
+            offset,
+            file: place / MODES.len() as u32,
+            mode: MODES[place as usize % MODES.len()],
+        };
+        RankedCells { values: Cells::new(values, unnamed.into_iter().map(unpack).collect(), files.values), ranks }
     }
 
     fn of_site(&self, site: &Site, key: Key) -> Cell {

@@ -187,17 +187,18 @@ impl DataKey {
 
 /// Addresses seldom repeat, so they are sorted as numbers. Each comes with its region.
 fn addresses(all: impl ExactSizeIterator<Item = (u64, u32)>, table: &DataTable) -> Ranked<Cell> {
-    let mut ranked = Ranked { values: Vec::with_capacity(all.len()), ranks: vec![0; all.len()] };
+    let items = all.len();
     let keyed = all.zip(0..).map(|((address, region), index)| {
         let region = Some(table.regions.get(region)).filter(|region| region.kind == RegionKind::Variable);
         // A line may start before its variable does.
         let region = region.filter(|region| region.start <= address);
         ((address, region.and_then(|region| Some((region.name.as_ref()?, address - region.start)))), index)
     });
-    ranked.append(keyed.collect(), |(address, variable)| Cell::Data {
+    let Ranked { values, ranks } = Ranked::by_sorting(items, keyed.collect());
+    let cell = |(address, variable): (u64, Option<(&std::sync::Arc<str>, u64)>)| Cell::Data {
         address,
         variable: variable.map(|(name, offset)| (name.clone(), offset)),
         mode: if address >> 63 == 0 { CpuMode::User } else { CpuMode::Kernel },
-    });
-    ranked
+    };
+    Ranked { values: values.into_iter().map(cell).collect(), ranks }
 }

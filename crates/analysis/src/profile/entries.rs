@@ -7,31 +7,52 @@ use tachy_format::CpuMode;
 use super::context::Context;
 use super::forest::{Forest, Root};
 use super::sites::Sites;
-use super::{Measure, Weight};
+use super::{Measure, Weight, growth};
+use crate::prefetch::{AHEAD, prefetch};
 
 /// The class of a site or context that the filter leaves out.
 pub(super) const LEFT_OUT: u32 = u32::MAX;
 
 /// What one event measured in one row.
+#[derive(Clone, Copy)]
 pub(super) struct Entry {
     pub event: u32,
     pub context_class: u32,
     pub site_class: u32,
     /// The fewest frames that were ever above it.
     pub depth: u32,
-    /// Where its parts of `Entries::nodes` and `Entries::leaves` end.
-    ends: (u32, u32),
-    pub measure: Measure,
+    pub total: Weight,
+    /// Where its part of `Entries::nodes` ends.
+    nodes_end: u32,
+    /// Its place in `Entries::own`, counting from 1; 0 if it is only a caller, as most are.
+    own: u32,
 }
 
-/// Entries by table, context class, site class and event.
+/// An entry's own samples.
+#[derive(Clone, Default)]
+struct Own {
+    weight: Weight,
+    kernel: u64,
+    user: u64,
+    leaves: Range<u32>,
+}
+
+/// One thread's share of the entries, by table, context class, site class and event.
 #[derive(Default)]
 pub(super) struct Entries {
     pub all: Vec<Entry>,
+    own: Vec<Own>,
     /// The nodes that are each entry's frames, in preorder.
     nodes: Vec<u32>,
     /// The leaves that are each entry's own samples, in preorder.
     leaves: Vec<u32>,
+}
+
+/// An entry, with what it refers to.
+#[derive(Clone, Copy)]
+pub(super) struct EntryRef<'a> {
+    pub entries: &'a Entries,
+    pub index: usize,
 }
 
 /// A node or leaf, with its site's class and its event.
@@ -41,8 +62,8 @@ struct Member {
     index: u32,
 }
 
-/// Below this many nodes, starting a thread costs more than it saves.
-const WORTH_A_THREAD: usize = 20_000;
+/// Below this many members, a radix sort's tables cost more than it saves.
+const WORTH_A_RADIX_SORT: usize = 2000;
 
 /// What entries are made from.
 pub(super) struct Source<'a> {
@@ -65,15 +86,14 @@ impl Source<'_> {
         self.contexts[self.forest.node(root).site as usize].event
     }
 
-    /// The nodes or leaves below these roots that pass the filter, by entry and then in preorder, each with its `facts`.
+    /// The nodes below a root that are entries' frames.
+    pub fn frames_below(&self, root: u32) -> Range<u32> {
+        if self.children { root + 1..self.forest.node(root).end } else { 0..0 }
+    }
+
+    /// The nodes or leaves below these roots that pass the filter, by entry and then in preorder.
     /// The roots are by event and then in preorder.
-    fn members<T>(
-        &self,
-        roots: &[Root],
-        below: impl Fn(&Root) -> Range<u32>,
-        site: impl Fn(u32) -> u32,
-        facts: impl Fn(u32) -> T,
-    ) -> Vec<(Member, T)> {
+    fn members(&self, roots: &[Root], below: impl Fn(&Root) -> Range<u32>, site: impl Fn(u32) -> u32) -> Vec<Member> {
         let mut members = Vec::with_capacity(roots.iter().map(|root| below(root).len()).sum());
         for root in roots {
             let event = self.event_of(root.0);
@@ -82,13 +102,12 @@ impl Source<'_> {
             );
         }
         members.retain(|member| member.entry.0 != LEFT_OUT);
-        if members.len() < WORTH_A_THREAD {
+        if members.len() < WORTH_A_RADIX_SORT {
             members.sort_by_key(|member| member.entry.0);
         } else {
             radsort::sort_by_key(&mut members, |member| member.entry.0);
         }
-        // In a loop of its own, where the waits for memory overlap.
-        members.into_iter().map(|member| (member, facts(member.index))).collect()
+        members
     }
 
     /// Each event's samples that are in any entry.
@@ -114,6 +133,11 @@ impl Source<'_> {
 }
 
 impl Entries {
+    /// With room for the entries of this many nodes and leaves.
+    pub fn with_capacity(members: usize) -> Self {
+        Self { all: Vec::with_capacity(members), nodes: Vec::with_capacity(members), ..Self::default() }
+    }
+
     /// Adds the entries of the roots that have one table and one class of context.
     pub fn add(&mut self, source: &Source<'_>, roots: &[Root], context_class: u32) {
         let forest = source.forest;
@@ -124,72 +148,93 @@ impl Entries {
         {
             return self.add_only_leaf(source, source.event_of(*root), leaves.start, context_class);
         }
-        let frames = |(root, _): &Root| if source.children { root + 1..forest.node(*root).end } else { 0..0 };
-        let (node, leaf) = (|index| *forest.node(index), |index| *forest.leaf(index));
-        let find_nodes = || source.members(roots, frames, |index| node(index).site, node);
-        let find_leaves = || source.members(roots, |(_, leaves)| leaves.clone(), |index| leaf(index).site, leaf);
-        let (nodes, leaves) = if roots.iter().map(|root| frames(root).len()).sum::<usize>() < WORTH_A_THREAD {
-            (find_nodes(), find_leaves())
-        } else {
-            let mut leaves = Vec::new();
-            let nodes = std::thread::scope(|scope| {
-                scope.spawn(|| leaves = find_leaves());
-                find_nodes()
-            });
-            (nodes, leaves)
-        };
-
-        let (mut nodes, mut leaves) = (nodes.into_iter().peekable(), leaves.into_iter().peekable());
-        while let Some(key) =
-            [nodes.peek().map(|next| next.0.entry), leaves.peek().map(|next| next.0.entry)].into_iter().flatten().min()
-        {
+        let nodes = source.members(roots, |root| source.frames_below(root.0), |index| forest.node(index).site);
+        let leaves = source.members(roots, |root| root.1.clone(), |index| forest.leaf(index).site);
+        let (mut nodes, mut leaves) = (&nodes[..], &leaves[..]);
+        while let Some(key) = [nodes.first(), leaves.first()].into_iter().flatten().map(|next| next.entry).min() {
+            let first_leaf = self.leaves.len() as u32;
             // A frame or sample before `counted_until` is inside a frame of the same entry, and so counted already.
-            let (mut measure, mut depth, mut counted_until) = (Measure::default(), u32::MAX, 0);
+            let (mut total, mut own, mut depth, mut counted_until) = (Weight::default(), Own::default(), u32::MAX, 0);
             loop {
-                let next_leaf = leaves.peek().filter(|next| next.0.entry == key).map_or(u32::MAX, |next| next.1.node);
-                if let Some((member, node)) = nodes.next_if(|next| next.0.entry == key && next.0.index <= next_leaf) {
+                let leaf = leaves.first().filter(|next| next.entry == key).map(|next| forest.leaf(next.index));
+                let next_leaf = leaf.map_or(u32::MAX, |leaf| leaf.node);
+                if let Some(member) = nodes.first().filter(|next| next.entry == key && next.index <= next_leaf) {
+                    nodes.get(AHEAD).into_iter().for_each(|later| prefetch(forest.node(later.index)));
+                    let node = forest.node(member.index);
                     if counted_until <= member.index {
-                        (measure.total, counted_until) = (measure.total + node.total, node.end);
+                        (total, counted_until) = (total + node.total, node.end);
                     }
                     depth = depth.min(node.depth);
                     self.nodes.push(member.index);
-                } else if let Some((member, leaf)) = leaves.next_if(|next| next.0.entry == key) {
-                    measure.add_own(leaf.weight, source.sites.get(leaf.site).mode, counted_until <= leaf.node);
-                    self.leaves.push(member.index);
+                    nodes = &nodes[1..];
+                } else if let Some(leaf) = leaf {
+                    leaves.get(AHEAD).into_iter().for_each(|later| prefetch(forest.leaf(later.index)));
+                    own.add(leaf.weight, source.sites.get(leaf.site).mode);
+                    total += if counted_until <= leaf.node { leaf.weight } else { Weight::default() };
+                    growth::push(&mut self.leaves, leaves[0].index);
+                    leaves = &leaves[1..];
                 } else {
                     break;
                 }
             }
-            let ends = (self.nodes.len() as u32, self.leaves.len() as u32);
-            self.all.push(Entry { event: key.1, context_class, site_class: key.0, depth, ends, measure });
+            own.leaves = first_leaf..self.leaves.len() as u32;
+            let own = if own.leaves.is_empty() { 0 } else { growth::push(&mut self.own, own) + 1 };
+            let nodes_end = self.nodes.len() as u32;
+            self.all.push(Entry { event: key.1, context_class, site_class: key.0, depth, total, nodes_end, own });
         }
     }
 
     fn add_only_leaf(&mut self, source: &Source<'_>, event: u32, index: u32, context_class: u32) {
         let leaf = source.forest.leaf(index);
-        let (site_class, mut measure) = (source.site_classes[leaf.site as usize], Measure::default());
+        let site_class = source.site_classes[leaf.site as usize];
         if site_class != LEFT_OUT {
-            measure.add_own(leaf.weight, source.sites.get(leaf.site).mode, true);
-            self.leaves.push(index);
-            let ends = (self.nodes.len() as u32, self.leaves.len() as u32);
-            self.all.push(Entry { event, context_class, site_class, depth: u32::MAX, ends, measure });
+            let place = growth::push(&mut self.leaves, index);
+            let mut own = Own { leaves: place..place + 1, ..Own::default() };
+            own.add(leaf.weight, source.sites.get(leaf.site).mode);
+            let (own, nodes_end) = (growth::push(&mut self.own, own) + 1, self.nodes.len() as u32);
+            self.all.push(Entry { event, context_class, site_class, depth: u32::MAX, total: leaf.weight, nodes_end, own });
         }
     }
 
-    /// An entry's nodes and leaves.
-    pub fn members(&self, entry: usize) -> (&[u32], &[u32]) {
-        let (starts, ends) =
-            (entry.checked_sub(1).map_or((0, 0), |before| self.all[before].ends), self.all[entry].ends);
-        (&self.nodes[starts.0 as usize..ends.0 as usize], &self.leaves[starts.1 as usize..ends.1 as usize])
+    pub fn iter(&self) -> impl Iterator<Item = EntryRef<'_>> {
+        (0..self.all.len()).map(|index| EntryRef { entries: self, index })
     }
 }
 
-impl Measure {
-    fn add_own(&mut self, weight: Weight, mode: CpuMode, adds_to_total: bool) {
-        self.own += weight;
-        if adds_to_total {
-            self.total += weight;
-        }
+impl<'a> EntryRef<'a> {
+    #[inline]
+    pub fn get(self) -> &'a Entry {
+        &self.entries.all[self.index]
+    }
+
+    #[inline]
+    fn own(self) -> Option<&'a Own> {
+        self.entries.own.get((self.get().own as usize).wrapping_sub(1))
+    }
+
+    pub fn prefetch_own(self) {
+        self.own().into_iter().for_each(prefetch);
+    }
+
+    #[inline]
+    pub fn measure(self) -> Measure {
+        let (own, kernel, user) = self.own().map(|own| (own.weight, own.kernel, own.user)).unwrap_or_default();
+        Measure { own, total: self.get().total, kernel, user }
+    }
+
+    pub fn nodes(self) -> &'a [u32] {
+        let start = self.index.checked_sub(1).map_or(0, |before| self.entries.all[before].nodes_end);
+        &self.entries.nodes[start as usize..self.get().nodes_end as usize]
+    }
+
+    pub fn leaves(self) -> &'a [u32] {
+        self.own().map_or(&[], |own| &self.entries.leaves[own.leaves.start as usize..own.leaves.end as usize])
+    }
+}
+
+impl Own {
+    fn add(&mut self, weight: Weight, mode: CpuMode) {
+        self.weight += weight;
         match mode {
             CpuMode::Kernel => self.kernel = self.kernel.wrapping_add(weight.period),
             CpuMode::User => self.user = self.user.wrapping_add(weight.period),

@@ -4,8 +4,8 @@
 
 use std::ops::Range;
 
-use super::Weight;
 use super::stacks::{NO_NODE, Stacks};
+use super::{Weight, growth};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Node {
@@ -42,13 +42,13 @@ pub(super) struct Forest {
 impl Forest {
     /// Adds a worker's tree, whose contexts and sites are numbered from these on. Returns where each node went.
     pub fn append(&mut self, stacks: Stacks, first_context: u32, first_site: u32) -> Vec<u32> {
-        let Stacks { nodes, elsewhere, .. } = stacks;
+        let (nodes, elsewhere) = stacks.into_parts();
         let mut sizes = vec![1u32; nodes.len()];
         for (index, node) in nodes.iter().enumerate().rev().filter(|(_, node)| node.parent != NO_NODE) {
             sizes[node.parent as usize] += sizes[index];
         }
-        let (base, first_leaf, mut places) = (self.nodes.len(), self.leaves.len(), sizes);
-        let mut next_root = base as u32;
+        let (base, mut places) = (self.nodes.len(), sizes);
+        let (mut next_root, mut only_sites) = (base as u32, Vec::new());
         self.nodes.resize(base + nodes.len(), Node::default());
         for (index, node) in nodes.into_iter().enumerate() {
             let parent = places.get(node.parent as usize).copied().unwrap_or(NO_NODE);
@@ -61,21 +61,25 @@ impl Forest {
             *next += std::mem::replace(&mut places[index], place);
             self.nodes[place as usize] = Node { parent, end: place + 1, site, depth, total: node.own };
             if parent == NO_NODE && !node.own.is_empty() {
-                self.leaves.push(Leaf { node: place, site: first_site + node.own_site, weight: node.own });
+                only_sites.push(first_site + node.only_site());
             }
         }
 
-        let own = self.nodes[base..]
-            .iter()
-            .zip(base as u32..)
-            .filter(|(node, _)| node.parent != NO_NODE && !node.total.is_empty());
-        self.leaves.extend(own.map(|(node, index)| Leaf { node: index, site: node.site, weight: node.total }));
-        for ((node, site), weight) in elsewhere {
-            let node = places[node as usize];
-            self.leaves.push(Leaf { node, site: first_site + site, weight });
-            self.nodes[node as usize].total += weight;
+        let mut elsewhere: Vec<Leaf> = elsewhere
+            .map(|Leaf { node, site, weight }| Leaf { node: places[node as usize], site: first_site + site, weight })
+            .collect();
+        elsewhere.sort_unstable_by_key(|leaf| leaf.node);
+        let (mut elsewhere, mut only_sites) = (elsewhere.into_iter().peekable(), only_sites.into_iter());
+        for (node, index) in self.nodes[base..].iter_mut().zip(base as u32..) {
+            if !node.total.is_empty() {
+                let site = if node.parent == NO_NODE { only_sites.next().unwrap_or_default() } else { node.site };
+                growth::push(&mut self.leaves, Leaf { node: index, site, weight: node.total });
+            }
+            while let Some(leaf) = elsewhere.next_if(|leaf| leaf.node == index) {
+                node.total += leaf.weight;
+                growth::push(&mut self.leaves, leaf);
+            }
         }
-        self.leaves[first_leaf..].sort_by_key(|leaf| leaf.node);
         for index in (base..self.nodes.len()).rev() {
             let Node { parent, total, .. } = self.nodes[index];
             if let Some(parent) = self.nodes.get_mut(parent as usize) {

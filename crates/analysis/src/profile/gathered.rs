@@ -50,6 +50,11 @@ impl Placed {
         }
         placed
     }
+
+    /// How many workers gathered it, and so how many threads may work on it.
+    pub fn shares(&self) -> usize {
+        self.accesses.len()
+    }
 }
 
 /// The workers' shares, with one numbering of contexts and sites.
@@ -103,13 +108,14 @@ impl Quality {
     /// Takes in one recording, whose shares have been placed in `forest`.
     pub fn add(&mut self, query: &Query, forest: &Forest, shares: &Shares, events: &Events, symbols: &Symbols) {
         let symbols = query.needs_symbols().then_some(symbols);
-        if symbols.is_some() || query.has(Key::Dso) {
-            let counts = unnamed::by_site(forest, &shares.sites);
-            unnamed::add(self.names.get_or_insert_default(), &shares.sites, &counts, symbols);
+        if symbols.is_none() && !query.has(Key::Dso) {
+            return;
         }
+        let kinds = unnamed::Kinds::new(&shares.sites);
+        unnamed::add(self.names.get_or_insert_default(), &shares.sites, kinds.counts(forest), symbols);
         // Whether a chain of frame pointers is whole is told by the names in it.
         if symbols.is_some() && query.needs_stacks() && !query.branch_history {
-            let (broken, broken_in) = roots::rootless(forest, &shares.sites, &shares.contexts, events);
+            let (broken, broken_in) = roots::rootless(forest, (&shares.sites, &kinds), &shares.contexts, events);
             let whole = self.whole.get_or_insert_default();
             whole.add(&shares.whole);
             whole.broken += broken;

@@ -34,8 +34,8 @@ impl Profile {
     /// The samples of the owners that are `wanted`. Empty unless the first query had offsets.
     pub(crate) fn hits(&self, wanted: impl Fn(Owner) -> bool) -> HashMap<Owner, Hits> {
         let mut all = HashMap::new();
-        for (index, entry) in self.entries.all.iter().enumerate() {
-            for leaf in self.entries.members(index).1.iter().map(|&leaf| self.placed.forest.leaf(leaf)) {
+        for entry in self.all_entries() {
+            for leaf in entry.leaves().iter().map(|&leaf| self.placed.forest.leaf(leaf)) {
                 // A shape that renames functions drops their offsets, so those are taken from what was gathered.
                 let site = self.gathered.sites.get(leaf.site);
                 let Some(offset) = site.offset.filter(|_| wanted(owner(site))) else { continue };
@@ -48,7 +48,7 @@ impl Profile {
                     hits.name = site.function().cloned();
                 }
                 hits.mode = hits.mode.min(site.mode);
-                *hits.weights.entry((offset, entry.event as usize)).or_default() += leaf.weight;
+                *hits.weights.entry((offset, entry.get().event as usize)).or_default() += leaf.weight;
             }
         }
         all
@@ -62,7 +62,7 @@ impl Profile {
             *sum = sum.saturating_add(u128::from(kept.period).pow(2));
         }
         move |row, event| {
-            let leaves = self.entry_of(row, event).into_iter().flat_map(|entry| self.entries.members(entry).1);
+            let leaves = self.entry_of(row, event).into_iter().flat_map(|entry| entry.leaves());
             let leaves = leaves.map(|&leaf| self.placed.forest.leaf(leaf));
             leaves.filter_map(|leaf| sums.get(&(leaf.node, leaf.site)).copied()).fold(0, u128::saturating_add)
         }

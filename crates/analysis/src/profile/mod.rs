@@ -5,10 +5,10 @@
 
 mod access_list;
 mod accesses;
-mod address_index;
 mod assemble;
 mod callers;
 mod cell;
+mod cells;
 mod collect;
 mod column;
 mod context;
@@ -16,13 +16,16 @@ mod data_keys;
 mod entries;
 mod fading;
 mod files;
+mod flat_map;
 mod forest;
 mod gathered;
+mod growth;
 pub(crate) mod instructions;
 mod labels;
 mod late_lines;
 mod live;
 mod merge;
+mod order;
 mod paths;
 mod query;
 mod ranked;
@@ -30,7 +33,6 @@ mod reshape;
 mod roots;
 mod samples;
 mod sites;
-mod span_cache;
 mod stack_tree;
 mod stacks;
 mod table;
@@ -53,12 +55,13 @@ use gathered::{Gathered, Placed, Shares};
 pub use labels::{TraceField, socket_of};
 pub use live::Live;
 pub use merge::Merger;
+pub use order::SortBy;
 pub use paths::CallPath;
 pub use query::{FrameKey, Grouping, Key, Query};
 pub use samples::{NamedFrame, NamedSample, SampleReader, SampleTables};
 use sites::Sites;
 pub use stack_tree::{Moment, StackFrame, StackNode, StackSamples, StackTree};
-pub use table::{EventTotals, Measure, MeasureKind, Row, SortBy, Table};
+pub use table::{EventTotals, Measure, MeasureKind, Row, Table, UsedCells};
 use tachy_format::{Attr, RecordKind, SampleType};
 use tachy_trust::Trust;
 pub use tree::{CallTree, Direction, Threshold, TreeNode};
@@ -76,8 +79,10 @@ pub struct Profile {
     sites: Arc<Sites>,
     placed: Arc<Placed>,
     columns: Columns,
-    entries: Entries,
+    entries: Vec<Entries>,
     tables: Vec<Table>,
+    /// The rows are no longer in the order of their classes.
+    is_sorted: bool,
 }
 
 /// One pass over a recording.

@@ -49,7 +49,7 @@ impl Profile {
     }
 
     pub(super) fn leaves_of_event(&self, event: usize) -> impl Iterator<Item = &Leaf> {
-        let entries = (0..self.entries.all.len()).filter(move |&entry| self.entries.all[entry].event as usize == event);
-        entries.flat_map(|entry| self.entries.members(entry).1).map(|&leaf| self.placed.forest.leaf(leaf))
+        let entries = self.all_entries().filter(move |entry| entry.get().event as usize == event);
+        entries.flat_map(|entry| entry.leaves()).map(|&leaf| self.placed.forest.leaf(leaf))
     }
 }

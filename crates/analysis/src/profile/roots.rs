@@ -9,7 +9,8 @@ use tachy_unwind::has_copies;
 
 use super::context::Context;
 use super::forest::Forest;
-use super::sites::Sites;
+use super::sites::{Site, Sites};
+use super::unnamed::Kinds;
 use crate::Events;
 
 /// What a frame says of the stack that it is in.
@@ -33,14 +34,19 @@ enum State {
 }
 
 /// How many samples have such a chain, and the file in which most of them stop.
-pub(super) fn rootless(forest: &Forest, sites: &Sites, contexts: &[Context], events: &Events) -> (u64, Option<String>) {
-    let sign = |site: &super::sites::Site| match (site.function(), sites.dso_of(site)) {
+pub(super) fn rootless(
+    forest: &Forest,
+    (sites, kinds): (&Sites, &Kinds<'_>),
+    contexts: &[Context],
+    events: &Events,
+) -> (u64, Option<String>) {
+    let sign = |site: &Site| match (site.function(), sites.dso_of(site)) {
         _ if site.mode != CpuMode::User => Sign::NotUser,
         (Some(name), Some(dso)) if dso.kind == DsoKind::Label || is_thread_entry(name.as_bytes()) => Sign::Root,
         (None, Some(dso)) if dso.short_name.starts_with("libc.so") => Sign::UnnamedLibc(dso.id),
         _ => Sign::Other(site.dso),
     };
-    let signs: Vec<Sign> = sites.all.iter().map(sign).collect();
+    let signs: Vec<Sign> = kinds.examples.iter().copied().map(sign).collect();
     let (mut by_file, mut path, mut leaves) =
         (BTreeMap::<Option<&str>, u64>::new(), Vec::new(), forest.leaves.iter().peekable());
     let mut by_dso = hashbrown::HashMap::<Option<DsoId>, u64>::new();
@@ -53,7 +59,7 @@ pub(super) fn rootless(forest: &Forest, sites: &Sites, contexts: &[Context], eve
                 _ => State::NoUserFrame,
             },
             Some(State::Rooted) => State::Rooted,
-            Some(outer) => match (outer, signs[node.site as usize]) {
+            Some(outer) => match (outer, signs[kinds.of_site[node.site as usize] as usize]) {
                 (_, Sign::NotUser) => outer,
                 (_, Sign::Root) | (State::Rootless(_, true), _) => State::Rooted,
                 (State::Rootless(Some(file), _), Sign::UnnamedLibc(_)) => State::Rootless(Some(file), true),

@@ -220,7 +220,12 @@ impl<'a, F> SampleReader<'a, F> {
     /// Lets the sites go, once they have been counted.
     fn forget(&mut self) {
         let Shown { cache, counts, .. } = std::mem::replace(&mut self.shown, Shown::new(self.tables));
-        unnamed::add(&mut lock(&self.tables.named), &cache.sites, &counts, Some(&self.tables.symbols));
+        unnamed::add(
+            &mut lock(&self.tables.named),
+            &cache.sites,
+            cache.sites.all.iter().zip(counts),
+            Some(&self.tables.symbols),
+        );
     }
 }
 

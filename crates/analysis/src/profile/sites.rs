@@ -1,5 +1,6 @@
 //! Places in code, told apart only as finely as the query needs.
 
+use std::hash::{Hash, Hasher};
 use std::sync::{Arc, Mutex};
 
 use hashbrown::HashMap;
@@ -7,15 +8,14 @@ use tachy_format::CpuMode;
 use tachy_symbols::SourceFrame;
 use tachy_tasks::{Dso, DsoId, Place, Thread};
 
-use super::Query;
-use super::address_index::{Address, AddressIndex};
-use super::span_cache::SpanCache;
+use super::flat_map::FlatMap;
+use super::{Query, growth};
 use crate::pipeline::lock;
-use crate::{Filter, Resolver, Symbol};
+use crate::prefetch::AHEAD;
+use crate::{Filter, Resolver, SpanCache, Symbol};
 
 /// Set in a looked-up number that is not a site, but the index of a list of sites.
 const IS_LIST: u32 = 1 << 31;
-const NOT_FOUND: u32 = u32::MAX;
 
 /// A place in code. Each worker has its own, so several can be equal, and nothing may be ordered by their numbers.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -111,6 +111,28 @@ pub(super) enum Role {
     Return,
 }
 
+/// An offset, and what it is an offset in. The tag is never 0.
+#[derive(Clone, Copy, Default, Eq)]
+#[repr(Rust, packed(4))]
+struct Address {
+    offset: u64,
+    tag: u32,
+}
+
+impl PartialEq for Address {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        (self.offset ^ other.offset) | u64::from(self.tag ^ other.tag) == 0
+    }
+}
+
+impl Hash for Address {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.offset, self.tag).hash(state);
+    }
+}
+
 /// An address whose sites are wanted.
 #[derive(Clone, Copy)]
 pub(super) struct Wanted<'t> {
@@ -127,12 +149,14 @@ pub(super) struct SiteCache<'a> {
     needs_symbols: bool,
     needs_offsets: bool,
     needs_lines: bool,
+    /// A function is one site, wherever in it an address is.
+    by_functions: bool,
     /// Code without a name has one site for each file. Stray values in stacks would otherwise make millions.
     by_file: Option<HashMap<(Option<DsoId>, CpuMode), u32>>,
     /// Addresses in functions, when the function is all that is asked.
     by_span: SpanCache,
     /// Every other address.
-    by_address: AddressIndex,
+    by_address: FlatMap<Address, u32>,
     by_function: HashMap<Symbol, u32>,
     by_source: HashMap<(Option<u64>, Known), u32>,
     /// The sites of addresses that do not have exactly one. The first is empty.
@@ -152,6 +176,7 @@ impl<'a> SiteCache<'a> {
             needs_symbols,
             needs_offsets,
             needs_lines,
+            by_functions: needs_symbols && !(needs_lines || needs_offsets || query.inline),
             by_file: (query.shape.unnamed_by_file && !(needs_lines || needs_offsets || query.inline))
                 .then(HashMap::new),
             by_span,
@@ -174,34 +199,32 @@ impl<'a> SiteCache<'a> {
     /// Replaces `found` with a number for each address, which [`sites`](Self::sites) turns into its sites.
     pub fn find_all(&mut self, resolver: &mut Resolver, wanted: &[Wanted<'_>], found: &mut Vec<u32>) {
         found.clear();
-        // A few at a time, so that the first are still in the cache when the last have arrived.
-        for some in wanted.chunks(256) {
-            let in_files = some.iter().filter(|wanted| wanted.place.mapping.is_some());
-            self.by_span.warm(in_files.map(|wanted| wanted.address));
-            let start = found.len();
-            found.extend(some.iter().map(|wanted| self.in_known_span(wanted).unwrap_or(NOT_FOUND)));
-            let others = some.iter().zip(&found[start..]).filter(|(_, found)| **found == NOT_FOUND);
-            self.by_address.warm(others.map(|(wanted, _)| wanted.address));
-            for (wanted, found) in some.iter().zip(&mut found[start..]).filter(|(_, found)| **found == NOT_FOUND) {
-                *found = self.find(resolver, wanted);
+        found.extend(wanted.iter().enumerate().map(|(index, now)| {
+            match wanted.get(index + AHEAD) {
+                Some(later) if self.has_span(later) => self.by_span.prefetch(later.address.tag, later.address.offset),
+                Some(later) => self.by_address.prefetch(later.address),
+                None => {}
             }
-        }
+            self.find(resolver, now)
+        }));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&mut self, resolver: &mut Resolver, wanted: &Wanted<'_>) -> u32 {
-        let Wanted { address, thread, ref place, .. } = *wanted;
-        self.in_known_span(wanted).or_else(|| self.by_address.get(address)).unwrap_or_else(|| {
-            let found = self.look_up(resolver, wanted);
-            let is_whole_function = self.needs_symbols
-                && !(self.needs_lines || self.needs_offsets || self.query.inline)
-                && self.sites(&found).first().is_some_and(|&site| self.sites.get(site).offset.is_none());
-            match is_whole_function.then(|| resolver.span(thread, place, SpanCache::piece(address.offset))).flatten() {
-                Some(span) if !self.by_span.has_piece(address) => self.by_span.put(address, span, found),
-                _ => self.by_address.insert(address, found),
-            }
-            found
-        })
+        let Address { offset, tag } = wanted.address;
+        let in_span = self.has_span(wanted).then(|| self.by_span.get(tag, offset)).flatten();
+        in_span.or_else(|| self.by_address.get(wanted.address)).unwrap_or_else(|| self.learn(resolver, wanted))
+    }
+
+    fn learn(&mut self, resolver: &mut Resolver, wanted: &Wanted<'_>) -> u32 {
+        let (Wanted { address, thread, ref place, .. }, found) = (*wanted, self.look_up(resolver, wanted));
+        let is_whole_function = self.has_span(wanted)
+            && self.sites(&found).first().is_some_and(|&site| self.sites.get(site).offset.is_none());
+        match is_whole_function.then(|| resolver.span(thread, place, SpanCache::bounds(address.offset))).flatten() {
+            Some(span) if span.contains(&{ address.offset }) => self.by_span.put(address.tag, span, found),
+            _ => _ = self.by_address.get_or_insert_with(address, || found),
+        }
+        found
     }
 
     /// The sites of an address, outermost first. None if it is in no function and the query hides such places.
@@ -211,12 +234,12 @@ impl<'a> SiteCache<'a> {
     }
 
     #[inline]
-    fn in_known_span(&self, wanted: &Wanted<'_>) -> Option<u32> {
-        wanted.place.mapping.and_then(|_| self.by_span.get(wanted.address))
+    fn has_span(&self, wanted: &Wanted<'_>) -> bool {
+        self.by_functions & wanted.place.mapping.is_some()
     }
 
     fn look_up(&mut self, resolver: &mut Resolver, &Wanted { thread, ref place, role, .. }: &Wanted<'_>) -> u32 {
-        let symbol = self.needs_symbols.then(|| resolver.symbol(thread, place)).flatten();
+        let symbol = (self.needs_symbols && place.mapping.is_some()).then(|| resolver.symbol(thread, place)).flatten();
         if symbol.is_none() && self.query.hide_unresolved {
             return IS_LIST;
         }
@@ -303,8 +326,7 @@ impl<'a> SiteCache<'a> {
 
     fn add(&mut self, place: &Place<'_>, offset: Option<u64>, known: Option<Known>) -> u32 {
         let dso = place.dso().map(|dso| self.sites.dsos.entry(dso.id).or_insert_with(|| dso.clone()).id);
-        self.sites.all.push(Site { dso, mode: place.mode, offset, known: known.map(Box::new) });
-        self.sites.all.len() as u32 - 1
+        growth::push(&mut self.sites.all, Site { dso, mode: place.mode, offset, known: known.map(Box::new) })
     }
 
     fn name(&self, resolver: &Resolver, symbol: Symbol) -> Arc<str> {

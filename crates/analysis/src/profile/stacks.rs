@@ -1,8 +1,9 @@
 //! A prefix tree of stacks, as it is built.
 
-use hashbrown::HashMap;
-
-use super::Weight;
+use super::flat_map::FlatMap;
+use super::forest::Leaf;
+use super::{Weight, growth};
+use crate::prefetch::prefetch;
 
 /// No node; the parent of a root.
 pub(super) const NO_NODE: u32 = u32::MAX;
@@ -11,11 +12,17 @@ pub(super) struct StackNode {
     pub parent: u32,
     /// The frame's site, or a root's context.
     pub site: u32,
-    first_child: u32,
-    /// The site of `own`: this frame's or, in a root, that of its first sample.
-    pub own_site: u32,
-    /// The samples whose stack ends here and that have that site.
+    /// The index and site of its first child. A root without children keeps the site of its first sample here.
+    first_child: (u32, u32),
+    /// The samples whose stack ends here and whose own site is this frame's, or the one that a root keeps.
     pub own: Weight,
+}
+
+impl StackNode {
+    /// The site of a root's `own`. A table of data addresses has such a root for nearly every sample.
+    pub fn only_site(&self) -> u32 {
+        self.first_child.1
+    }
 }
 
 /// Most nodes are the only child of their parent or the only use of their site, and need no hashing to be found.
@@ -23,12 +30,18 @@ pub(super) struct StackNode {
 pub(super) struct Stacks {
     /// Parents come before their children.
     pub nodes: Vec<StackNode>,
-    /// Samples with another site than their node's `own_site`, by that node and their site.
-    pub elsewhere: HashMap<(u32, u32), Weight>,
+    /// Samples whose own site is not their innermost frame's, by the [`pair`] of that frame's node and their site.
+    elsewhere: FlatMap<u64, Weight>,
     /// For each site, the parent and index of its first node that is not a first child.
     first_use: Vec<(u32, u32)>,
-    /// The other nodes, by parent and site.
-    others: HashMap<(u32, u32), u32>,
+    /// The other nodes, by the [`pair`] of parent and site.
+    others: FlatMap<u64, u32>,
+}
+
+/// Never zero.
+#[inline]
+fn pair(node: u32, site: u32) -> u64 {
+    u64::from(!node) << 32 | u64::from(site)
 }
 
 impl Stacks {
@@ -38,17 +51,25 @@ impl Stacks {
 
     #[inline]
     pub fn child(&mut self, parent: u32, site: u32) -> u32 {
-        let first_child = self.nodes[parent as usize].first_child;
-        if first_child == NO_NODE {
-            let child = add(&mut self.nodes, parent, site);
-            self.nodes[parent as usize].first_child = child;
-            return child;
+        match self.nodes[parent as usize].first_child {
+            (NO_NODE, kept) => {
+                if let StackNode { parent: NO_NODE, own, .. } = &mut self.nodes[parent as usize]
+                    && !own.is_empty()
+                {
+                    *self.elsewhere.get_or_insert_with(pair(parent, kept), Weight::default) += std::mem::take(own);
+                }
+                let child = add(&mut self.nodes, parent, site);
+                self.nodes[parent as usize].first_child = (child, site);
+                child
+            }
+            (child, its_site) if its_site == site => child,
+            _ => self.later_child(parent, site),
         }
-        if self.nodes[first_child as usize].site == site {
-            return first_child;
-        }
-        if self.first_use.len() <= site as usize {
-            self.first_use.resize(site as usize + 1, (NO_NODE, NO_NODE));
+    }
+
+    fn later_child(&mut self, parent: u32, site: u32) -> u32 {
+        while self.first_use.len() <= site as usize {
+            growth::push(&mut self.first_use, (NO_NODE, NO_NODE));
         }
         match &mut self.first_use[site as usize] {
             first @ &mut (NO_NODE, _) => {
@@ -56,16 +77,32 @@ impl Stacks {
                 first.1
             }
             &mut (known, node) if known == parent => node,
-            _ => *self.others.entry((parent, site)).or_insert_with(|| add(&mut self.nodes, parent, site)),
+            _ => *self.others.get_or_insert_with(pair(parent, site), || add(&mut self.nodes, parent, site)),
         }
+    }
+
+    /// Prepares for [`child`](Self::child) of a parent that has many.
+    #[inline]
+    pub fn prefetch_child(&self, parent: u32, site: u32) {
+        self.first_use.get(site as usize).into_iter().for_each(prefetch);
+        self.others.prefetch(pair(parent, site));
+    }
+
+    /// Prepares for [`count`](Self::count) of a sample without a stack.
+    #[inline]
+    pub fn prefetch_count(&self, root: u32, site: u32) {
+        self.elsewhere.prefetch(pair(root, site));
     }
 
     #[inline]
     pub fn count(&mut self, node: u32, site: u32, weight: Weight) {
         match &mut self.nodes[node as usize] {
-            root if root.parent == NO_NODE && root.own.is_empty() => (root.own_site, root.own) = (site, weight),
-            known if known.own_site == site => known.own += weight,
-            _ => *self.elsewhere.entry((node, site)).or_default() += weight,
+            frame if frame.site == site && frame.parent != NO_NODE => frame.own += weight,
+            StackNode { parent: NO_NODE, first_child: (NO_NODE, kept), own, .. } if *kept == site || own.is_empty() => {
+                *kept = site;
+                *own += weight;
+            }
+            _ => *self.elsewhere.get_or_insert_with(pair(node, site), Weight::default) += weight,
         }
     }
 
@@ -73,10 +110,15 @@ impl Stacks {
     pub fn finish(self) -> Self {
         Self { nodes: self.nodes, elsewhere: self.elsewhere, ..Self::default() }
     }
+
+    /// The nodes, and the samples whose own site is not their innermost frame's.
+    pub fn into_parts(self) -> (Vec<StackNode>, impl Iterator<Item = Leaf>) {
+        let leaf = |(pair, weight): (u64, Weight)| Leaf { node: !(pair >> 32) as u32, site: pair as u32, weight };
+        (self.nodes, self.elsewhere.into_entries().map(leaf))
+    }
 }
 
 #[inline]
 fn add(nodes: &mut Vec<StackNode>, parent: u32, site: u32) -> u32 {
-    nodes.push(StackNode { parent, site, first_child: NO_NODE, own_site: site, own: Weight::default() });
-    nodes.len() as u32 - 1
+    growth::push(nodes, StackNode { parent, site, first_child: (NO_NODE, 0), own: Weight::default() })
 }

@@ -1,9 +1,13 @@
-//! Rows, their cells and figures, and their order.
+//! Rows, and their cells and figures.
+
+use std::borrow::Cow;
 
 use tachy_format::CpuMode;
 
+use super::entries::{Entries, EntryRef};
 use super::forest::Leaf;
 use super::{Cell, Profile, Weight};
+use crate::prefetch::prefetch;
 
 /// What one event measured in one row.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -40,21 +44,46 @@ pub enum MeasureKind {
     Average(u8),
 }
 
-/// One step of an order of rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SortBy {
-    /// The largest first.
-    Measure(MeasureKind),
-    /// By the cells of the query's key with this index.
-    Key(usize),
-}
-
 /// A row of a [`Table`]. Its [`Profile`] has its cells and measures.
 #[derive(Clone, Copy, Debug)]
 pub struct Row {
     /// Its entries, one for each event that has samples in it.
-    pub(super) first: u32,
-    pub(super) count: u32,
+    first: u32,
+    /// How many they are, and in the lowest byte which thread's share they are in.
+    count_and_part: u32,
+}
+
+impl Row {
+    pub(super) const MAX_PARTS: usize = 1 << u8::BITS;
+    pub(super) const FILLER: Self = Self { first: 0, count_and_part: 0 };
+
+    pub(super) fn new(part: u32, first: usize, count: usize) -> Self {
+        Self { first: first as u32, count_and_part: (count as u32) << u8::BITS | part }
+    }
+}
+
+/// Which cells some rows have.
+pub struct UsedCells<'a> {
+    profile: &'a Profile,
+    context_classes: Vec<bool>,
+    site_classes: Vec<bool>,
+}
+
+impl<'a> UsedCells<'a> {
+    /// The distinct cells for the query's key with this index, in order, each with its [rank](Profile::rank).
+    pub fn of(&self, key: usize) -> impl Iterator<Item = (u32, Cow<'a, Cell>)> + use<'a> {
+        let (column, is_of_frame) = (&self.profile.columns.keys[key], self.profile.query.keys[key].is_of_frame());
+        let mut is_used = vec![false; column.cells.values.len()];
+        for (&rank, &used) in
+            column.by_class.iter().zip(if is_of_frame { &self.site_classes } else { &self.context_classes })
+        {
+            is_used[rank as usize] |= used;
+        }
+        (0..)
+            .zip(is_used)
+            .filter(|(_, is_used)| *is_used)
+            .map(|(rank, _)| (rank, column.cells.values.get(rank as usize)))
+    }
 }
 
 /// The samples of one event of a [`Table`].
@@ -81,17 +110,6 @@ pub struct Table {
     pub rows: Vec<Row>,
 }
 
-/// One number to sort rows by; smaller goes first.
-enum Criterion {
-    Figure(MeasureKind, usize),
-    Depth,
-    /// As many keys as fit in the number, each with the bits that its ranks take.
-    Keys(Vec<(usize, u32)>),
-}
-
-/// How many criteria one pass over the rows sorts by. The usual orders need one pass.
-const CRITERIA_A_PASS: usize = 3;
-
 impl Profile {
     /// A row's cell for the query's key with this index.
     #[inline]
@@ -99,33 +117,60 @@ impl Profile {
         &self.columns.keys[key].cells.values[self.rank(row, key) as usize]
     }
 
-    /// The distinct cells that these rows have for a key, in order.
-    pub fn cells(&self, rows: &[Row], key: usize) -> impl Iterator<Item = &Cell> {
-        let cells = &self.columns.keys[key].cells.values;
-        let mut is_used = vec![false; cells.len()];
-        let rows = if cells.len() == 1 { &rows[..rows.len().min(1)] } else { rows };
-        rows.iter().for_each(|&row| is_used[self.rank(row, key) as usize] = true);
-        cells.iter().zip(is_used).filter_map(|(cell, is_used)| is_used.then_some(cell))
+    /// The same for a cell that is needed only for a moment, which keeps millions of addresses from being stored.
+    #[inline]
+    pub fn passing_cell(&self, rank: u32, key: usize) -> Cow<'_, Cell> {
+        self.columns.keys[key].cells.values.get(rank as usize)
+    }
+
+    /// The place of a row's cell among all the cells of a key.
+    #[inline]
+    pub fn rank(&self, row: Row, key: usize) -> u32 {
+        let entry = self.first_entry(row).get();
+        let class = if self.query.keys[key].is_of_frame() { entry.site_class } else { entry.context_class };
+        self.columns.keys[key].by_class[class as usize]
+    }
+
+    /// The cells that these rows have.
+    pub fn cells(&self, rows: &[Row]) -> UsedCells<'_> {
+        let none = |classes: &[u32]| vec![false; classes.len()];
+        let (mut context_classes, mut site_classes) =
+            (none(&self.columns.context_classes), none(&self.columns.site_classes));
+        // Sorted rows are all over memory, so their entries are marked first, and then visited as they lie.
+        let mut is_used: Vec<Vec<bool>> = self.entries.iter().map(|entries| vec![false; entries.all.len()]).collect();
+        rows.iter().for_each(|row| is_used[usize::from(row.count_and_part as u8)][row.first as usize] = true);
+        for (entries, is_used) in self.entries.iter().zip(is_used) {
+            for (entry, _) in entries.all.iter().zip(is_used).filter(|(_, is_used)| *is_used) {
+                (context_classes[entry.context_class as usize], site_classes[entry.site_class as usize]) = (true, true);
+            }
+        }
+        UsedCells { profile: self, context_classes, site_classes }
     }
 
     /// Brings a few hundred rows into the processor's cache all at once, which is much faster than one by one.
     pub fn warm(&self, rows: &[Row]) {
-        std::hint::black_box(
-            rows.iter().fold(0, |sum, row| sum ^ self.entries.all[row.first as usize].measure.total.period),
-        );
-        for key in (0..self.columns.keys.len()).filter(|&key| self.columns.keys[key].cells.values.len() > 1) {
-            std::hint::black_box(rows.iter().filter(|&&row| matches!(self.cell(row, key), Cell::Unknown)).count());
+        let entries = || rows.iter().map(|&row| self.first_entry(row));
+        entries().for_each(|entry| (prefetch(&entry.get().total), prefetch(&entry.get().site_class)).0);
+        entries().for_each(EntryRef::prefetch_own);
+        let of_frames = || self.columns.keys.iter().zip(&self.query.keys).filter(|(_, key)| key.is_of_frame());
+        for (column, _) in of_frames() {
+            entries().for_each(|entry| prefetch(&column.by_class[entry.get().site_class as usize]));
+        }
+        for (column, _) in of_frames() {
+            entries().for_each(|entry| {
+                column.cells.values.prefetch(column.by_class[entry.get().site_class as usize] as usize)
+            });
         }
     }
 
     /// What an event measured in a row.
     #[inline]
     pub fn measure(&self, row: Row, event: usize) -> Measure {
-        self.entry_of(row, event).map(|entry| self.entries.all[entry].measure).unwrap_or_default()
+        self.entry_of(row, event).map(EntryRef::measure).unwrap_or_default()
     }
 
     /// One figure of what an event measured in a row.
-    #[inline]
+    #[inline(always)]
     pub fn figure(&self, row: Row, event: usize, kind: MeasureKind) -> u64 {
         let measure = self.measure(row, event);
         match kind {
@@ -141,7 +186,7 @@ impl Profile {
     }
 
     fn own_leaves(&self, row: Row, event: usize) -> impl Iterator<Item = &Leaf> {
-        let leaves = self.entry_of(row, event).into_iter().flat_map(|entry| self.entries.members(entry).1);
+        let leaves = self.entry_of(row, event).into_iter().flat_map(EntryRef::leaves);
         leaves.map(|&leaf| self.placed.forest.leaf(leaf))
     }
 
@@ -159,29 +204,6 @@ impl Profile {
         (sum * 1000).checked_div(self.measure(row, event).own.samples.into()).unwrap_or(0) as u64
     }
 
-    /// Orders every table's rows. Rows that `order` cannot tell apart go by their cells, so the result is always the same.
-    pub fn sort(&mut self, order: &[SortBy]) {
-        let by_cells = (0..self.query.keys.len()).map(SortBy::Key).filter(|step| !order.contains(step));
-        let steps: Vec<SortBy> = order.iter().copied().chain(by_cells).collect();
-        let mut tables = std::mem::take(&mut self.tables);
-        for Table { events, rows, leader, .. } in &mut tables {
-            let mut events = events.clone();
-            events.sort_by_key(|totals| totals.event - *leader != self.query.ordering_member);
-            let criteria = self.criteria(self.without_settled_end(&steps, rows), &events);
-            // Stable sorts, the least important first, keep every comparison to a few numbers that are at hand.
-            for pass in criteria.chunks(CRITERIA_A_PASS).rev() {
-                let numbers = |row| {
-                    std::array::from_fn(|index| pass.get(index).map_or(0, |criterion| self.number(row, criterion)))
-                };
-                let mut keyed: Vec<([u64; CRITERIA_A_PASS], Row)> =
-                    rows.iter().map(|&row| (numbers(row), row)).collect();
-                keyed.sort_by_key(|([first, second, third], _)| (*first, *second, *third));
-                *rows = keyed.into_iter().map(|(_, row)| row).collect();
-            }
-        }
-        self.tables = tables;
-    }
-
     /// Drops the rows in which no event has more samples than this.
     pub fn keep_sampled_over(&mut self, count: u64) {
         let mut tables = std::mem::take(&mut self.tables);
@@ -196,64 +218,23 @@ impl Profile {
         self.tables.iter_mut().for_each(|table| table.rows.truncate(rows));
     }
 
-    fn criteria(&self, steps: &[SortBy], events: &[EventTotals]) -> Vec<Criterion> {
-        let mut criteria = Vec::new();
-        for step in steps {
-            match *step {
-                SortBy::Key(key) => {
-                    let last_rank = self.columns.keys[key].cells.values.len().saturating_sub(1);
-                    let bits = usize::BITS - last_rank.leading_zeros();
-                    match criteria.last_mut() {
-                        _ if bits == 0 => {}
-                        Some(Criterion::Keys(keys))
-                            if keys.iter().map(|key| key.1).sum::<u32>() + bits <= u64::BITS =>
-                        {
-                            keys.push((key, bits))
-                        }
-                        _ => criteria.push(Criterion::Keys(vec![(key, bits)])),
-                    }
-                }
-                SortBy::Measure(kind) => {
-                    criteria.extend(events.iter().map(|totals| Criterion::Figure(kind, totals.event)));
-                    // Of two rows with the same total, the caller goes first.
-                    let shows_calls = kind == MeasureKind::Total && self.query.children && self.query.trees.is_some();
-                    criteria.extend(shows_calls.then_some(Criterion::Depth));
-                }
-            }
+    pub(super) fn all_entries(&self) -> impl Iterator<Item = EntryRef<'_>> {
+        self.entries.iter().flat_map(Entries::iter)
+    }
+
+    #[inline]
+    pub(super) fn first_entry(&self, row: Row) -> EntryRef<'_> {
+        EntryRef { entries: &self.entries[usize::from(row.count_and_part as u8)], index: row.first as usize }
+    }
+
+    #[inline]
+    pub(super) fn entry_of(&self, row: Row, event: usize) -> Option<EntryRef<'_>> {
+        let first = self.first_entry(row);
+        if first.get().event as usize == event {
+            return Some(first);
         }
-        criteria
-    }
-
-    #[inline]
-    fn number(&self, row: Row, criterion: &Criterion) -> u64 {
-        match *criterion {
-            Criterion::Figure(kind, event) => !self.figure(row, event, kind),
-            Criterion::Depth => self.entries.all[row.first as usize].depth.into(),
-            Criterion::Keys(ref keys) => {
-                keys.iter().fold(0, |all, &(key, bits)| all << bits | u64::from(self.rank(row, key)))
-            }
-        }
-    }
-
-    /// Drops the keys at the end of `steps` if the rows are in their order already, as they usually are.
-    fn without_settled_end<'s>(&self, steps: &'s [SortBy], rows: &[Row]) -> &'s [SortBy] {
-        let start = steps.iter().rposition(|step| matches!(step, SortBy::Measure(_))).map_or(0, |last| last + 1);
-        let ranks = |row: Row| {
-            steps[start..].iter().map(move |step| if let SortBy::Key(key) = step { self.rank(row, *key) } else { 0 })
-        };
-        if rows.is_sorted_by(|a, b| ranks(*a).le(ranks(*b))) { &steps[..start] } else { steps }
-    }
-
-    #[inline]
-    pub(super) fn entry_of(&self, row: Row, event: usize) -> Option<usize> {
-        let entries = &self.entries.all[row.first as usize..][..row.count as usize];
-        entries.binary_search_by_key(&event, |entry| entry.event as usize).ok().map(|index| row.first as usize + index)
-    }
-
-    #[inline]
-    fn rank(&self, row: Row, key: usize) -> u32 {
-        let entry = &self.entries.all[row.first as usize];
-        let class = if self.query.keys[key].is_of_frame() { entry.site_class } else { entry.context_class };
-        self.columns.keys[key].by_class[class as usize]
+        let all = &first.entries.all[first.index..][..(row.count_and_part >> u8::BITS) as usize];
+        let later = all.binary_search_by_key(&event, |entry| entry.event as usize).ok()?;
+        Some(EntryRef { index: first.index + later, ..first })
     }
 }

@@ -90,7 +90,7 @@ impl Profile {
         else {
             return CallTree { nodes };
         };
-        let (frames, leaves) = self.entries.members(entry);
+        let (frames, leaves) = (entry.nodes(), entry.leaves());
         let mut grower =
             Grower::new(&self.placed.forest, leaves, &functions.ranks, lines.as_ref().map(|lines| &lines.ranks[..]));
         let mut open = vec![(0, grower.first_cursors(frames, direction))];

@@ -5,28 +5,53 @@ use tachy_tasks::{DsoId, DsoKind};
 use tachy_trust::{Names, Unnamed};
 
 use super::forest::Forest;
-use super::sites::Sites;
+use super::sites::{Site, Sites};
 use super::stacks::NO_NODE;
 use crate::{Shortfall, Symbols};
 
-/// How often each site is a frame, and how often it is the sampled address. That is a frame where there is no stack.
-pub(super) fn by_site(forest: &Forest, sites: &Sites) -> Vec<(u64, u64)> {
-    let mut by_site = vec![(0, 0); sites.all.len()];
-    for node in forest.nodes.iter().filter(|node| node.parent != NO_NODE) {
-        by_site[node.site as usize].0 += node.total.samples;
+/// Sites that differ at most in their offset, as stray addresses do.
+pub(super) struct Kinds<'a> {
+    /// One site of each kind.
+    pub examples: Vec<&'a Site>,
+    pub of_site: Vec<u32>,
+}
+
+impl<'a> Kinds<'a> {
+    pub fn new(sites: &'a Sites) -> Self {
+        let (mut examples, mut unnamed) = (Vec::new(), HashMap::new());
+        let kind = |site: &'a Site| {
+            let next = examples.len() as u32;
+            let kind = if site.known.is_some() { next } else { *unnamed.entry((site.dso, site.mode)).or_insert(next) };
+            examples.extend((kind == next).then_some(site));
+            kind
+        };
+        Self { of_site: sites.all.iter().map(kind).collect(), examples }
     }
-    for leaf in &forest.leaves {
-        let (frames, leaves) = &mut by_site[leaf.site as usize];
-        *leaves += leaf.weight.samples;
-        *frames += if forest.is_root(leaf.node) { leaf.weight.samples } else { 0 };
+
+    /// How often each kind is a frame, and how often it is the sampled address. That is a frame where there is no stack.
+    pub fn counts(&self, forest: &Forest) -> impl Iterator<Item = (&'a Site, (u64, u64))> {
+        let mut counts = vec![(0, 0); self.examples.len()];
+        for node in forest.nodes.iter().filter(|node| node.parent != NO_NODE) {
+            counts[self.of_site[node.site as usize] as usize].0 += node.total.samples;
+        }
+        for leaf in &forest.leaves {
+            let (frames, leaves) = &mut counts[self.of_site[leaf.site as usize] as usize];
+            *leaves += leaf.weight.samples;
+            *frames += if forest.is_root(leaf.node) { leaf.weight.samples } else { 0 };
+        }
+        self.examples.iter().copied().zip(counts)
     }
-    by_site
 }
 
 /// Adds such counts. Without `symbols`, as when names were not looked for, only those in no mapping count as unnamed.
-pub(super) fn add(names: &mut Names, sites: &Sites, by_site: &[(u64, u64)], symbols: Option<&Symbols>) {
+pub(super) fn add<'a>(
+    names: &mut Names,
+    sites: &Sites,
+    counts: impl Iterator<Item = (&'a Site, (u64, u64))>,
+    symbols: Option<&Symbols>,
+) {
     let (mut has_python, mut by_file) = (false, HashMap::<Option<DsoId>, (u64, u64)>::new());
-    for (site, &(frames, leaves)) in sites.all.iter().zip(by_site) {
+    for (site, (frames, leaves)) in counts {
         (names.frames, names.leaves) = (names.frames + frames, names.leaves + leaves);
         match site.function() {
             Some(name) => has_python |= &**name == Names::PYTHON_LOOP,

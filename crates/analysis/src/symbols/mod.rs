@@ -3,6 +3,7 @@
 mod build_ids;
 mod embedded;
 mod resolver;
+mod span_cache;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -14,6 +15,7 @@ pub(crate) use build_ids::BuildIds;
 use embedded::Embedded;
 use hashbrown::HashMap;
 pub use resolver::{Resolver, Symbol};
+pub use span_cache::SpanCache;
 use tachy_format::Header;
 use tachy_symbols::jit::runtime_advice;
 use tachy_symbols::{Binary, Loader, RecordedKernel, Request, Settings, Unavailable, build_id_of};

@@ -59,10 +59,17 @@ impl Resolver {
     /// Where an address is. Beyond [`Thread::locate`], this finds kernel code outside the range that was recorded.
     #[inline]
     pub fn locate<'t>(&mut self, thread: &'t Thread, mode: CpuMode, address: u64) -> Place<'t> {
-        let place = thread.locate(mode, address);
-        if place.mapping.is_some() || mode != CpuMode::Kernel {
-            return place;
-        }
+        self.complete(thread, thread.locate(mode, address))
+    }
+
+    /// The same for a place that the thread or its [`Finder`](tachy_tasks::Finder) gave.
+    #[inline(always)]
+    pub fn complete<'t>(&mut self, thread: &'t Thread, place: Place<'t>) -> Place<'t> {
+        if place.mode != CpuMode::Kernel || place.mapping.is_some() { place } else { self.in_kernel(thread, place) }
+    }
+
+    #[cold]
+    fn in_kernel<'t>(&mut self, thread: &'t Thread, place: Place<'t>) -> Place<'t> {
         let in_image = Place { mapping: thread.kernel_image(), ..place };
         if self.symbol(thread, &in_image).is_some() { in_image } else { place }
     }

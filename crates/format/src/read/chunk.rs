@@ -48,6 +48,7 @@ pub(super) enum Positions {
 }
 
 impl Block {
+    #[inline]
     pub fn records(&self) -> &[u8] {
         &self.bytes[..self.length]
     }

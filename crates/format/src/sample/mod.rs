@@ -129,41 +129,73 @@ impl<'a> Sample<'a> {
     /// Decodes a SAMPLE record of the event that has this attribute.
     #[inline]
     pub fn parse(record: RawRecord<'a>, attr: &Attr) -> Result<Self, Malformed> {
-        let has = |field| attr.sample_type.intersects(field);
-        let input = &mut Cursor::new(record.body(), record.byte_order());
-        let word = |input: &mut Cursor<'_>, field| input.u64_if(has(field)).map(Option::unwrap_or_default);
+        let mut sample = Self::default();
+        sample.read(record, attr).map(|()| sample)
+    }
 
-        let identifier = word(input, Field::IDENTIFIER)?;
-        let ip = word(input, Field::IP)?;
-        let (pid, tid) = if has(Field::TID) { (input.i32()?, input.i32()?) } else { (-1, -1) };
-        // The fields below are in the order of the record, which is not the order of their bits.
-        Ok(Self {
-            misc: record.misc(),
-            ip,
-            pid,
-            tid,
-            time: input.u64_if(has(Field::TIME))?,
-            addr: word(input, Field::ADDR)?,
-            id: input.u64_if(has(Field::ID))?.unwrap_or(identifier),
-            stream_id: word(input, Field::STREAM_ID)?,
-            cpu: if has(Field::CPU) { Some(input.section(8)?.u32()?) } else { None },
-            period: input.u64_if(has(Field::PERIOD))?.unwrap_or(attr.sample_period),
-            counters: optional(has(Field::READ), || Counters::parse(input, attr.read_format))?,
-            callchain: optional(has(Field::CALLCHAIN), || input.u64().and_then(|count| input.words(count)))?,
-            raw: optional(has(Field::RAW), || input.u32().and_then(|size| input.take(size.into())))?,
-            branches: optional(has(Field::BRANCH_STACK), || BranchStack::parse(input, attr.branch_sample_type))?,
-            user_regs: optional(has(Field::REGS_USER), || Registers::parse(input, attr.sample_regs_user))?,
-            user_stack: optional(has(Field::STACK_USER), || UserStack::parse(input))?,
-            weight: word(input, Field::WEIGHT | Field::WEIGHT_STRUCT)?,
-            data_src: word(input, Field::DATA_SRC)?,
-            transaction: word(input, Field::TRANSACTION)?,
-            intr_regs: optional(has(Field::REGS_INTR), || Registers::parse(input, attr.sample_regs_intr))?,
-            phys_addr: word(input, Field::PHYS_ADDR)?,
-            cgroup: word(input, Field::CGROUP)?,
-            data_page_size: word(input, Field::DATA_PAGE_SIZE)?,
-            code_page_size: word(input, Field::CODE_PAGE_SIZE)?,
-            aux: optional(has(Field::AUX), || input.u64().and_then(|size| input.take(size)))?,
-        })
+    /// The same in place, for loops: moving a sample costs more than decoding it.
+    #[inline(always)]
+    pub fn read(&mut self, record: RawRecord<'a>, attr: &Attr) -> Result<(), Malformed> {
+        const USUAL: Field = Field::IDENTIFIER
+            .union(Field::IP)
+            .union(Field::TID)
+            .union(Field::TIME)
+            .union(Field::ADDR)
+            .union(Field::ID)
+            .union(Field::STREAM_ID)
+            .union(Field::CPU)
+            .union(Field::PERIOD)
+            .union(Field::READ)
+            .union(Field::CALLCHAIN)
+            .union(Field::RAW);
+        let has = |field| attr.sample_type.intersects(field);
+        let mut input = Cursor::new(record.body(), record.byte_order());
+
+        *self = Self { misc: record.misc(), pid: -1, tid: -1, ..Self::default() };
+        // The fields are in the order of the record, which is not the order of their bits.
+        self.id = input.u64_if(has(Field::IDENTIFIER))?.unwrap_or(0);
+        self.ip = input.u64_if(has(Field::IP))?.unwrap_or(0);
+        if has(Field::TID) {
+            (self.pid, self.tid) = (input.i32()?, input.i32()?);
+        }
+        self.time = input.u64_if(has(Field::TIME))?;
+        self.addr = input.u64_if(has(Field::ADDR))?.unwrap_or(0);
+        self.id = input.u64_if(has(Field::ID))?.unwrap_or(self.id);
+        self.stream_id = input.u64_if(has(Field::STREAM_ID))?.unwrap_or(0);
+        if has(Field::CPU) {
+            (self.cpu, _) = (Some(input.u32()?), input.u32()?);
+        }
+        self.period = input.u64_if(has(Field::PERIOD))?.unwrap_or(attr.sample_period);
+        if has(Field::READ) {
+            // A copy, so that the cursor can stay in registers.
+            let mut rest = input;
+            (self.counters, input) = (Counters::parse(&mut rest, attr.read_format)?, rest);
+        }
+        if has(Field::CALLCHAIN) {
+            self.callchain = input.u64().and_then(|count| input.words(count))?;
+        }
+        if has(Field::RAW) {
+            self.raw = input.u32().and_then(|size| input.take(size.into()))?;
+        }
+        if has(!USUAL) { self.read_rest(input, attr) } else { Ok(()) }
+    }
+
+    fn read_rest(&mut self, mut input: Cursor<'a>, attr: &Attr) -> Result<(), Malformed> {
+        let (has, input) = (|field| attr.sample_type.intersects(field), &mut input);
+        let word = |input: &mut Cursor<'_>, field| input.u64_if(has(field)).map(Option::unwrap_or_default);
+        self.branches = optional(has(Field::BRANCH_STACK), || BranchStack::parse(input, attr.branch_sample_type))?;
+        self.user_regs = optional(has(Field::REGS_USER), || Registers::parse(input, attr.sample_regs_user))?;
+        self.user_stack = optional(has(Field::STACK_USER), || UserStack::parse(input))?;
+        self.weight = word(input, Field::WEIGHT | Field::WEIGHT_STRUCT)?;
+        self.data_src = word(input, Field::DATA_SRC)?;
+        self.transaction = word(input, Field::TRANSACTION)?;
+        self.intr_regs = optional(has(Field::REGS_INTR), || Registers::parse(input, attr.sample_regs_intr))?;
+        self.phys_addr = word(input, Field::PHYS_ADDR)?;
+        self.cgroup = word(input, Field::CGROUP)?;
+        self.data_page_size = word(input, Field::DATA_PAGE_SIZE)?;
+        self.code_page_size = word(input, Field::CODE_PAGE_SIZE)?;
+        self.aux = optional(has(Field::AUX), || input.u64().and_then(|size| input.take(size)))?;
+        Ok(())
     }
 
     /// The privilege mode of [`ip`](Self::ip).

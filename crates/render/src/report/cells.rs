@@ -5,6 +5,7 @@ use std::fmt::Write;
 use tachy_analysis::profile::{Cell, DataKey, Key};
 use tachy_format::{CpuMode, DataSource};
 
+use crate::script::text::hex_digits;
 use crate::{data_source, printable};
 
 /// What the text of a cell depends on besides the cell.
@@ -16,13 +17,14 @@ pub(super) struct CellStyle {
     pub names_file: bool,
 }
 
-pub(super) fn mode_letter(mode: CpuMode) -> char {
+#[inline]
+fn mode_label(mode: CpuMode) -> &'static str {
     match mode {
-        CpuMode::User => '.',
-        CpuMode::Kernel => 'k',
-        CpuMode::GuestKernel => 'g',
-        CpuMode::GuestUser => 'u',
-        CpuMode::Hypervisor | CpuMode::Unknown => 'H',
+        CpuMode::User => "[.] ",
+        CpuMode::Kernel => "[k] ",
+        CpuMode::GuestKernel => "[g] ",
+        CpuMode::GuestUser => "[u] ",
+        CpuMode::Hypervisor | CpuMode::Unknown => "[H] ",
     }
 }
 
@@ -30,7 +32,7 @@ pub(super) fn mode_letter(mode: CpuMode) -> char {
 pub(super) fn write_cell(out: &mut String, cell: &Cell, style: CellStyle) -> std::fmt::Result {
     let is_line = matches!(style.key, Key::SourceLine | Key::SourceLineFrom);
     if let (Cell::Function { mode, .. } | Cell::Address { mode, .. }, false) = (cell, is_line) {
-        out.extend(['[', mode_letter(*mode), ']', ' ']);
+        out.push_str(mode_label(*mode));
     }
     match cell {
         Cell::Text(text) => out.write_str(&printable(text)),
@@ -59,7 +61,7 @@ pub(super) fn write_cell(out: &mut String, cell: &Cell, style: CellStyle) -> std
         Cell::Source(source) => out.write_str(&data_source::words(source_part(style.key), *source)),
         Cell::Data { address, .. } if style.key == Key::Data(DataKey::CodeAddress) => write!(out, "{address:#x}"),
         Cell::Data { address, variable, mode } => {
-            out.extend(['[', mode_letter(*mode), ']', ' ']);
+            out.push_str(mode_label(*mode));
             match variable {
                 Some((name, offset)) => write!(out, "{}+{offset:#x}", printable(name)),
                 None => write_address(out, *address),
@@ -108,9 +110,7 @@ pub(crate) fn page_size(bytes: u64) -> String {
 /// Sixteen digits after `0x`. By hand, because a stripped program has a row for every address.
 fn write_address(out: &mut String, address: u64) -> std::fmt::Result {
     out.push_str(if address == 0 { "" } else { "0x" });
-    let digits: [u8; 16] =
-        std::array::from_fn(|index| b"0123456789abcdef"[(address >> (60 - 4 * index)) as usize & 15]);
-    out.write_str(str::from_utf8(&digits).unwrap_or_default())
+    out.write_str(str::from_utf8(&hex_digits(address).to_be_bytes()).unwrap_or_default())
 }
 
 fn write_code(out: &mut String, cell: &Cell) -> std::fmt::Result {

@@ -1,6 +1,8 @@
 //! The columns of a table as text: their widths, their headings, and what each row has in them.
 
+use std::borrow::Cow;
 use std::fmt::Write as _;
+use std::ops::Range;
 
 use tachy_analysis::profile::{Cell, DataKey, Key, MeasureKind, Profile, Row, Table};
 
@@ -26,7 +28,7 @@ const COLOURS: [(f64, &str); 2] = [(5.0, "\x1b[31m"), (0.5, "\x1b[32m")];
 /// Columns with no more cells than this have each written once.
 const FEW_CELLS: usize = 64;
 
-pub(super) struct Column<'a> {
+pub(super) struct Column {
     pub field: Field,
     pub heading: String,
     /// The key's index in the query, and how its cells are written.
@@ -34,13 +36,13 @@ pub(super) struct Column<'a> {
     pub width: usize,
     /// The width was asked for, so longer names are cut to it.
     is_fixed: bool,
-    /// Its cells in order, each with its padded text and the bytes before the padding, if they are few and plain.
-    written: Vec<(&'a Cell, String, usize)>,
+    /// The ranks of its cells, each with its padded text and the bytes before the padding, if they are few and plain.
+    written: Vec<(u32, String, usize)>,
 }
 
 /// Those of the layout's columns that this table has: not the fields of other tracepoints, nor keys of deeper levels.
-pub(super) fn columns<'a>(profile: &'a Profile, table: &Table, rows: &[Row], layout: &Layout) -> Vec<Column<'a>> {
-    let query = profile.query();
+pub(super) fn columns(profile: &Profile, table: &Table, rows: &[Row], layout: &Layout) -> Vec<Column> {
+    let (query, used) = (profile.query(), profile.cells(rows));
     let column = |(place, field): (usize, &Field)| {
         let key = field.key().and_then(|key| {
             let file_key = if matches!(key, Key::SymbolFrom | Key::AddressFrom) { Key::DsoFrom } else { Key::Dso };
@@ -51,17 +53,18 @@ pub(super) fn columns<'a>(profile: &'a Profile, table: &Table, rows: &[Row], lay
                 CellStyle { key, nanoseconds: layout.nanoseconds, names_file },
             ))
         });
-        let cells: Vec<&Cell> = key.map(|(index, _)| profile.cells(rows, index).collect()).unwrap_or_default();
-        let is_absent = matches!(field.key(), Some(Key::TraceField(_))) && cells.iter().all(|it| **it == Cell::Unknown);
+        let cells = || key.into_iter().flat_map(|(index, _)| used.of(index));
+        let is_absent = matches!(field.key(), Some(Key::TraceField(_))) && cells().all(|(_, it)| *it == Cell::Unknown);
         if is_absent || field.key().is_some() && key.is_none() {
             return None;
         }
+        let (widest, few) = key.map(|(index, style)| survey(used.of(index), style)).unwrap_or_default();
         let width = match (field.kind, key) {
             (FieldKind::Percent(_) | FieldKind::Average(_), _) => PERCENT_WIDTH * table.events.len(),
             (FieldKind::Count(_), _) => COUNT_WIDTH * table.events.len(),
             (FieldKind::Key(Key::Cpu | Key::Socket), _) => 0,
             (FieldKind::Key(Key::Data(DataKey::Weight(_))), _) => COUNT_WIDTH,
-            (FieldKind::Key(_), key) => key.map_or(0, |(_, style)| widest(&cells, style).min(MAX_WIDTH)),
+            (FieldKind::Key(_), _) => widest.min(MAX_WIDTH),
         };
         let heading = printable(&heading_text(profile, table, field)).into_owned();
         let asked = layout.widths.get(place).filter(|width| **width > 0).map(|&asked| match key {
@@ -69,35 +72,40 @@ pub(super) fn columns<'a>(profile: &'a Profile, table: &Table, rows: &[Row], lay
             None => asked.min(MAX_WIDTH) * table.events.len(),
         });
         let width = asked.unwrap_or(width.max(heading.len().min(MAX_WIDTH)));
-        let is_plain = layout.separator.is_none() && asked.is_none() && cells.len() <= FEW_CELLS;
-        let write = |&cell: &&'a Cell| {
-            let (_, style) = key.filter(|(_, style)| !is_set_right(style.key) && field.scale(cell, 1).is_none())?;
-            let mut text = String::new();
-            write_cell(&mut text, cell, style).ok()?;
-            Some((cell, format!("{text:width$}"), text.len()))
-        };
-        let written = is_plain.then(|| cells.iter().map(write).collect::<Option<_>>()).flatten().unwrap_or_default();
+        let is_plain = layout.separator.is_none()
+            && asked.is_none()
+            && key.is_some_and(|(_, style)| !is_set_right(style.key))
+            && cells().take(few.len()).all(|(_, cell)| field.scale(&cell, 1).is_none());
+        let padded = |(rank, text): (u32, String)| (rank, format!("{text:width$}"), text.len());
+        let written = few.into_iter().filter(|_| is_plain).map(padded).collect();
         Some(Column { field: *field, key, width, is_fixed: asked.is_some(), heading, written })
     };
     layout.fields.iter().enumerate().filter_map(column).collect()
 }
 
-fn widest(cells: &[&Cell], style: CellStyle) -> usize {
-    let (mut widest, mut text) = (0, String::new());
-    for &cell in cells {
-        if matches!((cell, style.key), (Cell::Address { .. }, Key::Symbol) if !style.names_file)
-            || matches!(cell, Cell::Data { variable: None, .. })
-        {
+/// The width of the widest cell, and all the cells as they are written if they are few.
+fn survey<'a>(
+    cells: impl Iterator<Item = (u32, Cow<'a, Cell>)>,
+    style: CellStyle,
+) -> (usize, Vec<(u32, String)>) {
+    let (mut widest, mut text, mut written) = (0, String::new(), Vec::new());
+    for (rank, cell) in cells {
+        let is_address = matches!((&*cell, style.key), (Cell::Address { .. }, Key::Symbol) if !style.names_file)
+            || matches!(*cell, Cell::Data { variable: None, .. });
+        if is_address && written.len() > FEW_CELLS {
             widest = widest.max(ADDRESS_WIDTH);
-        } else {
-            text.clear();
-            widest = widest.max(write_cell(&mut text, cell, style).map_or(0, |()| text.chars().count()));
+            continue;
         }
+        text.clear();
+        let length = write_cell(&mut text, &cell, style).map_or(0, |()| text.chars().count());
+        widest = widest.max(if is_address { ADDRESS_WIDTH } else { length });
+        written.extend((written.len() <= FEW_CELLS).then(|| (rank, text.clone())));
     }
-    widest
+    written.truncate(if written.len() > FEW_CELLS { 0 } else { FEW_CELLS });
+    (widest, written)
 }
 
-impl Column<'_> {
+impl Column {
     /// Its heading, in its width unless there is a separator.
     pub fn padded_heading(&self, layout: &Layout) -> String {
         match (&layout.separator, self.key) {
@@ -108,7 +116,7 @@ impl Column<'_> {
     }
 }
 
-pub(super) fn headings(columns: &[Column<'_>], layout: &Layout) -> String {
+pub(super) fn headings(columns: &[Column], layout: &Layout) -> String {
     let names: Vec<String> = columns.iter().map(|column| column.padded_heading(layout)).collect();
     let names = names.join(layout.separator.as_deref().unwrap_or("  "));
     if layout.separator.is_some() {
@@ -125,12 +133,61 @@ pub(super) fn write_row(
     text: &mut String,
     profile: &Profile,
     table: &Table,
-    columns: &[Column<'_>],
+    columns: &[Column],
     row: Row,
     layout: &Layout,
 ) -> std::fmt::Result {
+    write_columns(text, (profile, table, layout), (columns, 0..columns.len()), row)
+}
+
+/// Writes rows one after another into one text. Most rows of a large table differ from the last only at their end.
+pub(super) struct RowWriter<'a> {
+    of: (&'a Profile, &'a Table, &'a Layout),
+    columns: &'a [Column],
+    /// Equal measures mean equal figures.
+    is_plain: bool,
+    /// The last row, and where all but its last column is in the text.
+    last: Option<(Row, Range<usize>)>,
+}
+
+impl<'a> RowWriter<'a> {
+    pub fn new(of: (&'a Profile, &'a Table, &'a Layout), columns: &'a [Column]) -> Self {
+        use MeasureKind::{Kernel, Own, Samples, Total, User};
+        let is_plain = columns.iter().all(|column| match column.field.kind {
+            FieldKind::Percent(kind) | FieldKind::Count(kind) => matches!(kind, Own | Total | Samples | Kernel | User),
+            FieldKind::Average(_) => false,
+            FieldKind::Key(_) => true,
+        });
+        Self { of, columns, is_plain, last: None }
+    }
+
+    /// As [`write_row`].
+    pub fn write(&mut self, text: &mut String, row: Row) -> std::fmt::Result {
+        let ((profile, table, _), last_column) = (self.of, self.columns.len().saturating_sub(1));
+        let starts_alike = |(last, _): &&(Row, Range<usize>)| {
+            let mut keys = self.columns[..last_column].iter().filter_map(|column| column.key);
+            keys.all(|(key, _)| profile.rank(row, key) == profile.rank(*last, key))
+                && table.events.iter().all(|it| profile.measure(row, it.event) == profile.measure(*last, it.event))
+        };
+        if let Some((_, start)) = self.last.as_ref().filter(|_| self.is_plain).filter(starts_alike) {
+            text.extend_from_within(start.clone());
+        } else {
+            let start = text.len();
+            write_columns(text, self.of, (self.columns, 0..last_column), row)?;
+            self.last = Some((row, start..text.len()));
+        }
+        write_columns(text, self.of, (self.columns, last_column..self.columns.len()), row)
+    }
+}
+
+fn write_columns(
+    text: &mut String,
+    (profile, table, layout): (&Profile, &Table, &Layout),
+    (columns, which): (&[Column], Range<usize>),
+    row: Row,
+) -> std::fmt::Result {
     let separator = layout.separator.as_deref();
-    for (index, column) in columns.iter().enumerate() {
+    for (index, column) in which.clone().zip(&columns[which]) {
         match separator {
             None => text.push_str("  "),
             Some(separator) => text.push_str(if index == 0 { "" } else { separator }),
@@ -143,19 +200,16 @@ pub(super) fn write_row(
         let known = match &column.written[..] {
             [] => None,
             [only] => Some(only),
-            few => {
-                let cell = std::ptr::from_ref(profile.cell(row, key));
-                few.binary_search_by_key(&cell, |(known, ..)| std::ptr::from_ref(*known)).ok().map(|index| &few[index])
-            }
+            few => few.binary_search_by_key(&profile.rank(row, key), |(rank, ..)| *rank).ok().map(|index| &few[index]),
         };
         if let Some((_, padded, length)) = known {
             text.push_str(if is_padded { padded } else { &padded[..*length] });
             continue;
         }
-        let (start, cell) = (text.len(), profile.cell(row, key));
+        let (start, cell) = (text.len(), profile.passing_cell(profile.rank(row, key), key));
         let samples = || table.events.iter().map(|it| profile.measure(row, it.event).own.samples);
-        let scaled = matches!(cell, Cell::Number(_)).then(|| column.field.scale(cell, samples().sum())).flatten();
-        write_cell(text, scaled.as_ref().unwrap_or(cell), style)?;
+        let scaled = matches!(*cell, Cell::Number(_)).then(|| column.field.scale(&cell, samples().sum())).flatten();
+        write_cell(text, scaled.as_ref().unwrap_or(&cell), style)?;
         if let Some(separator) = separator {
             let cell = text.split_off(start);
             text.push_str(&separated(cell.trim_start(), separator));
@@ -201,7 +255,7 @@ fn write_figures(
     text: &mut String,
     profile: &Profile,
     table: &Table,
-    column: &Column<'_>,
+    column: &Column,
     row: Row,
     layout: &Layout,
 ) -> std::fmt::Result {

@@ -23,9 +23,9 @@ pub(super) struct Levels<'a> {
 struct Level<'a> {
     profile: &'a Profile,
     table: &'a Table,
-    figures: Vec<Column<'a>>,
+    figures: Vec<Column>,
     /// The columns of the keys that it adds.
-    keys: Vec<Column<'a>>,
+    keys: Vec<Column>,
     /// The rows that are shown, by the cells of the row above them.
     rows: HashMap<Vec<&'a Cell>, Vec<Row>>,
 }
@@ -83,7 +83,7 @@ impl<'a> Levels<'a> {
         // The lowest level may have been cut to a screenful.
         let kept: HashSet<_> =
             self.lowest.tables()[index].rows.iter().map(|&row| first_cells(self.lowest, row, keys.len())).collect();
-        let mut shown = layout.shown_rows(profile, table, &table.events);
+        let mut shown = layout.shown_rows(profile, table, &table.events).into_owned();
         shown.retain(|&row| kept.contains(&first_cells(profile, row, keys.len())));
         let mut rows = HashMap::<_, Vec<Row>>::new();
         shown.iter().for_each(|&row| rows.entry(first_cells(profile, row, above)).or_default().push(row));

@@ -28,10 +28,12 @@ pub fn write_json(
         out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
         open_list(out, &event_head(profile, table, totals, &summary.tally), "rows")?;
         let rows = layout.shown_rows(profile, table, std::slice::from_ref(totals));
-        parallel::write_rows(out, profile, &rows, layout.threads, |text, index, row| {
-            text.push_str(if index == 0 { "\n" } else { ",\n" });
-            text.push_str(&printable_json(&row_object(profile, row, totals, keys, layout)));
-            Ok(())
+        parallel::write_rows(out, profile, &rows, layout.threads, || {
+            |text: &mut String, index, row| {
+                text.push_str(if index == 0 { "\n" } else { ",\n" });
+                text.push_str(&printable_json(&row_object(profile, row, totals, keys, layout)));
+                Ok(())
+            }
         })?;
         out.write_all(b"\n]}")?;
     }

@@ -12,6 +12,7 @@ mod pieces;
 mod table;
 mod trees;
 
+use std::borrow::Cow;
 use std::num::NonZeroUsize;
 
 pub use blocks::write_blocks;
@@ -113,9 +114,9 @@ impl Layout {
         if self.relative { totals.matched } else { totals.all }
     }
 
-    fn shown_rows(&self, profile: &Profile, table: &Table, events: &[EventTotals]) -> Vec<Row> {
+    fn shown_rows<'a>(&self, profile: &Profile, table: &'a Table, events: &[EventTotals]) -> Cow<'a, [Row]> {
         if self.percent_limit == 0.0 && events.len() == table.events.len() && !profile.query().hide_unresolved {
-            return table.rows.clone();
+            return Cow::Borrowed(&table.rows);
         }
         let reaches_limit = |row, totals: &EventTotals| {
             let total = profile.measure(row, totals.event).total;

@@ -9,15 +9,15 @@ use tachy_analysis::profile::{Profile, Row};
 /// The most rows that a thread formats at a time.
 const MAX_BLOCK: usize = 512;
 /// Formatted blocks that each thread may have waiting.
-const QUEUED_BLOCKS: usize = 4;
+const QUEUED_BLOCKS: usize = 16;
 
-/// Writes the text that `format` gives each row, in order.
-pub(super) fn write_rows(
+/// Writes the rows' text in order. `formatter` gives what appends each row of one block to that block's text.
+pub(super) fn write_rows<F: FnMut(&mut String, usize, Row) -> std::fmt::Result>(
     out: &mut dyn Write,
     profile: &Profile,
     rows: &[Row],
     threads: NonZeroUsize,
-    format: impl Fn(&mut String, usize, Row) -> std::fmt::Result + Sync,
+    formatter: impl Fn() -> F + Sync,
 ) -> io::Result<()> {
     // The first rows have the large trees, so blocks start small and grow.
     let next_start = |start: &usize| Some(start + (start / 64).clamp(1, MAX_BLOCK));
@@ -26,10 +26,10 @@ pub(super) fn write_rows(
     std::thread::scope(|scope| {
         let spawn = |thread| {
             let (sender, blocks) = sync_channel(QUEUED_BLOCKS);
-            let format = &format;
+            let formatter = &formatter;
             scope.spawn(move || {
                 for start in starts().skip(thread).step_by(threads) {
-                    let mut text = String::with_capacity(1 << 16);
+                    let (mut text, mut format) = (String::with_capacity(1 << 17), formatter());
                     let mut block = start..next_start(&start).unwrap_or(start).min(rows.len());
                     profile.warm(&rows[block.clone()]);
                     let formatted = block.try_for_each(|index| format(&mut text, index, rows[index]));

@@ -7,7 +7,7 @@ use tachy_analysis::Tally;
 use tachy_analysis::profile::{Cell, EventTotals, Profile, Row, Table, Threshold, Weight};
 use tachy_format::SampleType;
 
-use super::columns::{columns, headings, write_row};
+use super::columns::{RowWriter, columns, headings};
 use super::hierarchy::Levels;
 use super::{Layout, first_cells, parallel, trees};
 use crate::printable;
@@ -42,12 +42,16 @@ fn write_flat(out: &mut dyn Write, profile: &Profile, table: &Table, layout: &La
     if !layout.quiet {
         out.write_all(headings(&columns, layout).as_bytes())?;
     }
-    parallel::write_rows(out, profile, &rows, layout.threads, |text, _, row| {
-        write_row(text, profile, table, &columns, row, layout)?;
-        text.push('\n');
-        let Some(Lender { totals, rows }) = &lender else { return write_tree(text, profile, table, row, layout) };
-        let same = rows.get(&first_cells(profile, row, profile.query().keys.len()));
-        same.map_or(Ok(()), |&same| write_tree_of(text, profile, totals, same, layout))
+    let lender = &lender;
+    parallel::write_rows(out, profile, &rows, layout.threads, || {
+        let mut writer = RowWriter::new((profile, table, layout), &columns);
+        move |text: &mut String, _, row| {
+            writer.write(text, row)?;
+            text.push('\n');
+            let Some(Lender { totals, rows }) = lender else { return write_tree(text, profile, table, row, layout) };
+            let same = rows.get(&first_cells(profile, row, profile.query().keys.len()));
+            same.map_or(Ok(()), |&same| write_tree_of(text, profile, totals, same, layout))
+        }
     })
 }
 

@@ -9,7 +9,7 @@ use super::Options;
 use super::fields::Fields;
 use super::names::Names;
 use super::registers::Architecture;
-use super::text::Text;
+use super::text::{Text, hex_column};
 use crate::printable;
 
 /// When a worker knows the source of more places than this, it forgets them all.
@@ -67,6 +67,8 @@ impl<'a> Frames<'a> {
     #[inline]
     pub fn put_stack(&mut self, thread: &Thread, fields: Fields, names: &mut Names<'_>, out: &mut Vec<u8>) {
         let needs_source = self.options.inline || fields.contains(Fields::SRCLINE);
+        let is_usual = !needs_source && self.options.stop_at.is_empty() && fields.contains(Fields::SYM | Fields::DSO);
+        let mut finder = thread.finder();
         for index in 0..self.stack.len() {
             let frame = self.stack[index];
             if frame == Frame::TRUNCATED {
@@ -78,7 +80,14 @@ impl<'a> Frames<'a> {
                 });
                 break;
             }
-            let place = names.resolver.locate(thread, frame.mode, frame.address);
+            let place = names.resolver.complete(thread, finder.locate(frame.mode, frame.address));
+            // Without frame pointers, most frames are words that point nowhere.
+            if is_usual && place.mapping.is_none() {
+                let mut line = *b"\t0123456789abcdef [unknown] ([unknown])\n";
+                line[1..17].copy_from_slice(&hex_column(frame.address));
+                out.put(line);
+                continue;
+            }
             let line = match needs_source {
                 true => self.put_inlined(thread, &place, frame.is_return, fields, names, out),
                 false => None,

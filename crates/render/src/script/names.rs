@@ -1,7 +1,8 @@
 //! The text of symbols and files, made once and kept.
 
 use hashbrown::HashMap;
-use tachy_analysis::{Resolver, Symbol};
+use tachy_analysis::prefetch::{AHEAD, prefetch};
+use tachy_analysis::{Resolver, SpanCache, Symbol};
 use tachy_format::{CpuMode, Header};
 use tachy_tasks::{Dso, DsoKind, Place, Thread};
 
@@ -10,41 +11,19 @@ use super::fields::Fields;
 use super::text::Text;
 use crate::printable;
 
-/// Code is divided into blocks of this many bytes. A worker remembers the last two functions that it met in each.
-const BLOCK: u64 = 256;
-/// The blocks that it remembers take 1 MiB, which a core's own cache can hold.
-const BLOCK_BITS: u32 = 14;
-/// When a worker has more bytes of names than this, it forgets them all.
-const MAX_NAME_BYTES: usize = 16 << 20;
+/// When a worker has more bytes than this of names and of where they are, it forgets them all.
+const MAX_BYTES: usize = 64 << 20;
 const UNKNOWN: &str = "[unknown]";
-
-/// Offsets of one file that are all in the same symbol, or in none.
-#[derive(Clone, Copy, Default)]
-struct Span {
-    start: u64,
-    length: u32,
-    dso: u32,
-    symbol_start: u64,
-    /// Where the name is in `Names::text`. Empty if there is no symbol.
-    name: (u32, u32),
-}
-
-/// One cache line.
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-struct Block([Span; 2]);
-
-/// Neighbouring blocks stay neighbours, so hot code takes few pages.
-#[inline]
-fn block_index(dso: u32, offset: u64) -> usize {
-    ((offset / BLOCK).wrapping_add(u64::from(dso) * 0x9e37_79b9) % (1 << BLOCK_BITS)) as usize
-}
+/// In place of where a name is.
+const NO_SYMBOL: u32 = u32::MAX;
 
 pub(super) struct Names<'a> {
     pub resolver: Resolver,
     options: &'a Options,
-    blocks: Vec<Block>,
-    symbols: HashMap<Symbol, (u32, u32)>,
+    /// These two say where in `text` a symbol is.
+    spans: SpanCache,
+    symbols: HashMap<Symbol, u32>,
+    /// For each symbol its start, the length of its name, and its name: all that a frame needs, side by side.
     text: Vec<u8>,
     /// ` (name)`, by the file's id. Empty until it is needed.
     files: Vec<Box<[u8]>>,
@@ -58,7 +37,7 @@ impl<'a> Names<'a> {
         Self {
             resolver,
             options,
-            blocks: vec![Block::default(); 1 << BLOCK_BITS],
+            spans: SpanCache::default(),
             symbols: HashMap::new(),
             text: Vec::new(),
             files: Vec::new(),
@@ -69,47 +48,45 @@ impl<'a> Names<'a> {
     /// Brings what these places will need into the processor's cache. Here the loads wait for memory side by side,
     /// where one at a time they would be a large part of the cost of printing.
     pub fn prepare<'t>(&self, places: impl Iterator<Item = Place<'t>>) {
-        let indices: Vec<_> = places.filter_map(|place| Some(block_index(place.dso()?.id.0, place.offset()))).collect();
-        let names: Vec<_> = indices.into_iter().map(|index| self.blocks[index].0[0].name.0 as usize).collect();
-        std::hint::black_box(
-            names.into_iter().filter_map(|start| self.text.get(start)).fold(0, |all, byte| all | byte),
-        );
+        let places: Vec<(u32, u64)> = places.filter_map(|place| Some((place.dso()?.id.0, place.offset()))).collect();
+        for (index, &(dso, offset)) in places.iter().enumerate() {
+            places.get(index + AHEAD).into_iter().for_each(|&(dso, offset)| self.spans.prefetch(dso, offset));
+            let symbol = self.spans.get(dso, offset).and_then(|at| self.text.get(at as usize..)).unwrap_or_default();
+            symbol.iter().step_by(64).take(2).for_each(prefetch);
+        }
     }
 
     /// The name of the symbol at a place, and how far into it that is.
     #[inline]
     pub fn symbol(&mut self, thread: &Thread, place: &Place<'_>) -> Option<(&[u8], u64)> {
         let (dso, offset) = (place.dso()?.id.0, place.offset());
-        let index = block_index(dso, offset);
-        let holds = |span: &Span| (span.dso == dso) & (offset.wrapping_sub(span.start) < span.length.into());
-        let Block(spans) = &self.blocks[index];
-        let mut span = spans[usize::from(holds(&spans[1]))];
-        if !holds(&span) {
-            span = Span { dso, ..self.look_up(thread, place) };
-            self.blocks[index] = Block([span, self.blocks[index].0[0]]);
-        }
-        let (start, end) = span.name;
-        (start < end).then(|| (&self.text[start as usize..end as usize], offset.wrapping_sub(span.symbol_start)))
+        let at = self.spans.get(dso, offset).unwrap_or_else(|| self.look_up(thread, place, dso));
+        let (start, rest) = self.text.get(at as usize..)?.split_first_chunk()?;
+        let (length, rest) = rest.split_first_chunk()?;
+        let name = &rest[..u32::from_ne_bytes(*length) as usize];
+        (!name.is_empty()).then(|| (name, offset.wrapping_sub(u64::from_ne_bytes(*start))))
     }
 
     #[inline(never)]
-    fn look_up(&mut self, thread: &Thread, place: &Place<'_>) -> Span {
-        let block = place.offset() / BLOCK * BLOCK;
-        let span = match self.resolver.span(thread, place, block..block.saturating_add(BLOCK)) {
-            Some(span) => Span { start: span.start, length: (span.end - span.start) as u32, ..Span::default() },
-            None => Span { start: place.offset(), length: 1, ..Span::default() },
-        };
-        let Some(symbol) = self.resolver.symbol(thread, place) else { return span };
-        if self.text.len() > MAX_NAME_BYTES {
-            self.text.clear();
-            self.symbols.clear();
-            self.blocks.fill(Block::default());
+    fn look_up(&mut self, thread: &Thread, place: &Place<'_>, dso: u32) -> u32 {
+        if self.text.len() + self.spans.bytes() > MAX_BYTES {
+            (self.spans, self.symbols, self.text) = Default::default();
         }
-        let name = *self.symbols.entry(symbol).or_insert_with(|| {
-            let start = self.text.len() as u32;
-            (start, self.text.put(&*printable(&self.resolver.name(&symbol))).len() as u32)
+        let at = self.resolver.symbol(thread, place).map_or(NO_SYMBOL, |symbol| {
+            *self.symbols.entry(symbol).or_insert_with(|| {
+                let (at, name) = (self.text.len() as u32, self.resolver.name(&symbol));
+                let name = printable(&name);
+                self.text.put(symbol.start.to_ne_bytes()).put((name.len() as u32).to_ne_bytes()).put(&*name);
+                at
+            })
         });
-        Span { symbol_start: symbol.start, name, ..span }
+        let offset = place.offset();
+        let span =
+            self.resolver.span(thread, place, SpanCache::bounds(offset)).unwrap_or(offset..offset.saturating_add(1));
+        if span.contains(&offset) {
+            self.spans.put(dso, span, at);
+        }
+        at
     }
 
     /// Appends `name` or `name+0xoffset`.
@@ -125,11 +102,6 @@ impl<'a> Names<'a> {
     /// Appends those of the fields `sym`, `symoff`, `dso` and `dsoff` that are chosen.
     #[inline]
     pub fn put_place(&mut self, thread: &Thread, place: &Place<'_>, fields: Fields, out: &mut Vec<u8>) {
-        // Without frame pointers, most frames are words that point nowhere.
-        if place.mapping.is_none() && fields.contains(Fields::SYM | Fields::DSO) {
-            out.put(" [unknown] ([unknown])");
-            return;
-        }
         if fields.contains(Fields::SYM) {
             self.put_symbol(thread, place, fields.contains(Fields::SYMOFF), out.put(" "));
         }

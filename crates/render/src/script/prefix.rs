@@ -52,6 +52,7 @@ impl Prefix<'_> {
                 out.spaces(padding + 1)
             }
             (true, false) => out.decimal(7, origin.pid).put(" "),
+            (false, true) if origin.tid >= 0 => out.unsigned(7, origin.tid as u64).put(" "),
             (false, true) => out.decimal(7, origin.tid).put(" "),
             (false, false) => &mut *out,
         };

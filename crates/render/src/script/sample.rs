@@ -38,7 +38,10 @@ impl Entry<'_> {
 impl Parts<'_> {
     #[inline]
     pub(super) fn put_sample(&mut self, item: &Item<'_>, layout: &Layout, out: &mut Vec<u8>) {
-        let (Some(sample), style, thread) = (&item.sample(), &layout.by_event[item.event], &**item.thread) else {
+        let mut sample = Sample::default();
+        let (Some(sample), style, thread) =
+            (item.read_sample(&mut sample), &layout.by_event[item.event], &**item.thread)
+        else {
             return;
         };
         if !self.options.filter.allows_sample(sample, thread, &mut self.names.resolver) {

@@ -33,7 +33,7 @@ pub(crate) trait Text {
 
 /// All sixteen digits, each in a byte.
 #[inline]
-fn hex_digits(number: u64) -> u128 {
+pub(crate) fn hex_digits(number: u64) -> u128 {
     let half = |half: u32| {
         let spread = [(16, 0x0000_ffff_0000_ffff), (8, 0x00ff_00ff_00ff_00ff), (4, 0x0f0f_0f0f_0f0f_0f0f)];
         let nibbles = spread.into_iter().fold(u64::from(half), |bits, (shift, mask)| (bits | bits << shift) & mask);
@@ -47,6 +47,13 @@ fn hex_digits(number: u64) -> u128 {
 #[inline]
 fn leading_zero_digits(number: u64) -> u32 {
     (number | 1).leading_zeros() / 4
+}
+
+/// `%16x`.
+#[inline]
+pub(super) fn hex_column(number: u64) -> [u8; 16] {
+    let unused = !(u128::MAX >> (8 * leading_zero_digits(number)));
+    (hex_digits(number) ^ (unused & (u128::from(b'0' ^ b' ') * EACH_BYTE))).to_be_bytes()
 }
 
 /// A copy of a fixed size that is then cut is a few instructions, where one of a varying size is a call.
@@ -72,7 +79,7 @@ fn decimal_digits(number: u64) -> u64 {
     tens << 8 | (twos - 10 * tens)
 }
 
-#[inline]
+#[inline(always)]
 fn put_padded(out: &mut Vec<u8>, width: usize, padding: u8, number: u64) -> &mut Vec<u8> {
     if number >= 100_000_000 {
         let mut digits = itoa::Buffer::new();
@@ -139,8 +146,7 @@ impl Text for Vec<u8> {
 
     #[inline]
     fn hex_column(&mut self, number: u64) -> &mut Self {
-        let unused = !(u128::MAX >> (8 * leading_zero_digits(number)));
-        self.put((hex_digits(number) ^ (unused & (u128::from(b'0' ^ b' ') * EACH_BYTE))).to_be_bytes())
+        self.put(hex_column(number))
     }
 
     #[inline]
