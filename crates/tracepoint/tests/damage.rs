@@ -114,6 +114,7 @@ proptest! {
         subject in expression(),
     ) {
         let event = order(LITTLE_32);
-        prop_assert!(event.print(&format!("\"%{conversion}\", {width}, {subject}")).0.len() < 4 << 20);
+        let (text, ..) = event.print(&format!("\"%{conversion}\", {width}, {subject}"));
+        prop_assert!(text.len() < 4 << 20);
     }
 }

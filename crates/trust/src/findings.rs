@@ -307,7 +307,7 @@ mod tests {
     #[test]
     fn each_shortfall_has_a_line_with_its_fix() {
         type Change = fn(&mut Trust);
-        let cases: [(Change, &str); 9] = [
+        let cases: [(Change, &str); 10] = [
             (|trust| trust.lost_side_band = 7, "lost 7 records of tasks and mappings, so samples may have wrong names"),
             (|trust| trust.lost = 250, "lost 250 records (20.0%) when buffers filled up; raise -m"),
             (

@@ -25,7 +25,6 @@ pub const ANALYSIS: Target = Target {
         let summary = VIEWS[usize::from(*view) % VIEWS.len()](&Scratch::with(bytes));
         summary.is_some_and(|summary| {
             _ = (summary.trust().lines(), summary.symbol_shortfalls(), summary.record_shortfalls());
-            inspect::write_stats(&mut sink(), &summary.events, &summary.tally, true).unwrap();
             !summary.is_incomplete()
         })
     },
@@ -68,7 +67,10 @@ const VIEWS: [fn(&Scratch) -> Option<Summary>; 12] = [
     |file| script(file, "+misc,+addr,+data_src,+weight,+iregs,+uregs,+brstacksym,+phys_addr,+data_page_size,+srcline"),
     |file| Some(dump::write_dump(session(file)?, nowhere()).unwrap()),
     |file| {
-        let (tree, summary) = TaskTree::build(session(file)?).unwrap();
+        let session = session(file)?;
+        let events = session.events().clone();
+        let (tree, summary) = TaskTree::build(session).unwrap();
+        inspect::write_stats(&mut sink(), &events, &summary.tally, true).unwrap();
         inspect::write_tasks(&mut sink(), &tree, true).unwrap();
         Some(summary)
     },

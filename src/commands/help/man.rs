@@ -49,7 +49,7 @@ fn reference(topic: &str) -> String {
 }
 
 /// The lines below `[HEADING]` in `manual.txt`.
-fn entry(heading: &str) -> impl Iterator<Item = &'static str> {
+fn entry(heading: &str) -> impl Iterator<Item = &'static str> + use<> {
     let heading = format!("[{heading}]");
     let lines = MANUAL.lines().skip_while(move |line| *line != heading).skip(1);
     lines.take_while(|line| !line.starts_with('[')).filter(|line| !line.is_empty())

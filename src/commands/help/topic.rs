@@ -26,7 +26,7 @@ impl Topic {
             }
             _ => {
                 let (usage, run) = find(&args.remove(0).to_string_lossy(), &[])?;
-                (usage, run(args).map(drop))
+                (*usage, run(args).map(drop))
             }
         };
         let described = match outcome.err().ok_or_else(|| anyhow!("`{name}` has no help"))?.downcast() {

@@ -296,12 +296,13 @@ impl<'a> Collector<'a> {
         for (index, &Listed { event, period, time, place, own, shared_frames, new_frames }) in
             self.listed.iter().enumerate()
         {
-            match self.listed.get(index + AHEAD / 2) {
-                Some(&Listed { place: Some((root, _)), own, shared_frames: 0, new_frames, .. }) => match new_frames {
+            if let Some(&Listed { place: Some((root, _)), own, shared_frames: 0, new_frames, .. }) =
+                self.listed.get(index + AHEAD / 2)
+            {
+                match new_frames {
                     0 => self.stacks.prefetch_count(root, self.found[own]),
                     _ => self.stacks.prefetch_child(root, self.found[own + 1]),
-                },
-                Some(_) | None => {}
+                }
             }
             let (own, frames) = (self.cache.sites(&self.found[own]).first(), &self.found[own + 1..][..new_frames]);
             let weight = Weight { period, samples: 1 };

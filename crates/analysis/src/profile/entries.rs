@@ -192,7 +192,15 @@ impl Entries {
             let mut own = Own { leaves: place..place + 1, ..Own::default() };
             own.add(leaf.weight, source.sites.get(leaf.site).mode);
             let (own, nodes_end) = (growth::push(&mut self.own, own) + 1, self.nodes.len() as u32);
-            self.all.push(Entry { event, context_class, site_class, depth: u32::MAX, total: leaf.weight, nodes_end, own });
+            self.all.push(Entry {
+                event,
+                context_class,
+                site_class,
+                depth: u32::MAX,
+                total: leaf.weight,
+                nodes_end,
+                own,
+            });
         }
     }
 

@@ -84,10 +84,7 @@ pub(super) fn columns(profile: &Profile, table: &Table, rows: &[Row], layout: &L
 }
 
 /// The width of the widest cell, and all the cells as they are written if they are few.
-fn survey<'a>(
-    cells: impl Iterator<Item = (u32, Cow<'a, Cell>)>,
-    style: CellStyle,
-) -> (usize, Vec<(u32, String)>) {
+fn survey<'a>(cells: impl Iterator<Item = (u32, Cow<'a, Cell>)>, style: CellStyle) -> (usize, Vec<(u32, String)>) {
     let (mut widest, mut text, mut written) = (0, String::new(), Vec::new());
     for (rank, cell) in cells {
         let is_address = matches!((&*cell, style.key), (Cell::Address { .. }, Key::Symbol) if !style.names_file)

@@ -124,14 +124,13 @@ impl<'a> Level<'a> {
 fn headings(levels: &[Level<'_>], deepest: usize, layout: &Layout) -> String {
     let (figures, separator) = (&levels[0].figures, layout.separator.as_deref().unwrap_or("  "));
     let levels = || levels.iter().map(|level| &level.keys).filter(|keys| !keys.is_empty());
-    let name = |keys: &Vec<Column<'_>>| keys.iter().map(|column| column.heading.trim()).collect::<Vec<_>>().join("+");
+    let name = |keys: &Vec<Column>| keys.iter().map(|column| column.heading.trim()).collect::<Vec<_>>().join("+");
     let keys = levels().map(name).collect::<Vec<_>>().join(" / ");
     let names: String = figures.iter().map(|column| column.padded_heading(layout) + separator).collect();
     if layout.separator.is_some() {
         return format!("# {names}{keys}\n");
     }
-    let width =
-        |columns: &[Column<'_>], gap| columns.iter().map(|it| it.width + gap).sum::<usize>().saturating_sub(gap);
+    let width = |columns: &[Column], gap| columns.iter().map(|it| it.width + gap).sum::<usize>().saturating_sub(gap);
     let widest = levels().zip(0..).map(|(keys, depth)| depth * INDENT + width(keys, 1)).fold(keys.len(), usize::max);
     let (indent, dots) = (deepest * INDENT, |count| ".".repeat(count));
     format!("# {:indent$}{names}{keys}\n# {}  {}\n#\n", "", dots(indent + width(figures, 2)), dots(widest))
