@@ -44,6 +44,11 @@ impl Config {
         files.as_ref().map(|files| Self { files }).map_err(|error| anyhow!("{error}"))
     }
 
+    /// The files that the environment names, without a warning.
+    pub fn files() -> Result<&'static [ConfigFile]> {
+        Self::read().map(|config| config.files)
+    }
+
     /// The value of a key such as `report.sort_order`. An error from `parse` is given the file and the line.
     /// A key that is a number comes in plain decimal, however it is written.
     pub fn get<T>(&self, key: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {

@@ -92,7 +92,7 @@ fn differences_in_configuration_come_first_and_cannot_forge_output() {
     let markdown = compare(&place, &["a.data", "b.data", "--markdown"]).success();
     assert!(markdown.contains(r"| `kernel.release` | `6.1` | `` 7\|\x1b[2J\x0a# `x` `` |"), "{markdown}");
     let report = json(&compare(&place, &["a.data", "b.data", "--json"]));
-    assert_eq!(report["comparisons"][0]["differences"][0]["after"], "7|\x1b[2J\n# `x`");
+    assert_eq!(report["comparisons"][0]["differences"][0]["second"], "7|\x1b[2J\n# `x`");
 }
 
 #[test]

@@ -107,7 +107,8 @@ fn the_header_describes_the_machine() {
     assert!(features.pmu_mappings.contains(&(1, "software".into())));
     let (counts, topology) = (features.cpu_counts.unwrap(), features.cpu_topology.as_ref().unwrap());
     assert_eq!(topology.cpus.len(), counts.available as usize);
-    assert_eq!(recorded.header.events()[0].ids.len(), counts.online as usize);
+    // Tasks and mappings are reported under ids of their own.
+    assert_eq!(recorded.header.events()[0].ids.len(), 2 * counts.online as usize);
     assert!(features.total_memory_kb > Some(0) && features.cpuid.is_some());
     assert_eq!(features.clock.unwrap().clockid, 1);
 }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tachy_analysis::{Batch, Delivery, Events, Frame, Item, Resolver, RunError, Session, StackReader, Summary, Worker};
 use tachy_format::{Header, Sample};
 use tachy_render::inspect::FileFacts;
+use tachy_render::json::printable_json;
 use tachy_tasks::{DsoId, Thread};
 
 /// Remembered names are forgotten when there are this many.
@@ -79,19 +80,19 @@ fn opening(header: &Header, facts: &FileFacts) -> Vec<u8> {
         ("real-time", clock.map(|clock| clock.wall_ns.into())),
         ("perf-version", Some(text(&features.version))),
     ];
-    let members: String =
-        members.iter().filter_map(|(key, value)| Some(format!("\n\t\t\"{key}\": {},", value.as_ref()?))).collect();
-    let words: Vec<String> = features.command_line.iter().map(|word| format!("\n\t\t\t{}", json!(word))).collect();
+    let members: String = members
+        .iter()
+        .filter_map(|(key, value)| Some(format!("\n\t\t\"{key}\": {},", printable_json(value.as_ref()?))))
+        .collect();
+    let words: Vec<String> =
+        features.command_line.iter().map(|word| format!("\n\t\t\t{}", printable_json(&json!(word)))).collect();
     let headers = format!("{members}\n\t\t\"cmdline\": [{}\n\t\t]", words.join(","));
     format!("{{\n\t\"linux-perf-json-version\": 1,\n\t\"headers\": {{{headers}\n\t}},\n\t\"samples\": [").into_bytes()
 }
 
 /// Appends a member whose value is text, after a comma and `indent`.
 fn add_member(out: &mut Vec<u8>, indent: &str, key: &str, value: &str) -> io::Result<()> {
-    write!(out, ",\n{indent}")?;
-    serde_json::to_writer(&mut *out, key)?;
-    out.extend(b": ");
-    Ok(serde_json::to_writer(out, value)?)
+    write!(out, ",\n{indent}{}: {}", printable_json(&key.into()), printable_json(&value.into()))
 }
 
 impl<W> Converter<'_, W> {

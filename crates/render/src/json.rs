@@ -18,7 +18,7 @@ pub fn indented_document(value: Value) -> String {
 }
 
 /// A value on one line.
-pub(crate) fn printable_json(value: &Value) -> String {
+pub fn printable_json(value: &Value) -> String {
     escaped(value.to_string())
 }
 

@@ -31,7 +31,8 @@ pub fn recordings() -> Vec<Vec<u8>> {
         let order = ORDERS[seed as usize / 3];
         let (header, mut records) = generate::recording(seed, order);
         let own = generate::recorder_records(&mut Dice(seed));
-        own.iter().for_each(|record| record.encode(&[], order, &mut records).unwrap());
+        // The recorder's own records are never compressed.
+        own.iter().filter(|_| level.is_none()).for_each(|record| record.encode(&[], order, &mut records).unwrap());
         write(&header, form, level, &[&records])
     });
     generated.chain(programs()).chain([simpleperf()]).collect()

@@ -23,7 +23,7 @@ use tachy_compare::Gate;
 use tachy_render::compare::{Report, json, markdown, text};
 
 use crate::exit::Exit;
-use crate::flags::Usage;
+use crate::flags::{Help, Usage};
 use crate::input::{output_failure, standard_output};
 use crate::notice::notice;
 
@@ -50,6 +50,9 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
             notice(failure);
             failure.last_words.iter().for_each(|line| notice(format_args!("  {line}")));
             return Ok(COMMAND_FAILED);
+        }
+        if error.is::<Help>() {
+            return Err(error);
         }
         let exit = crate::explain(error);
         Ok(if exit == SLOWER { NO_ANSWER } else { exit })

@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use anyhow::{Context, Result, bail, ensure};
 use tachy_render::printable;
 
-use crate::config::{self, ConfigFile, Entry, Key, Scope};
+use crate::config::{self, Config, ConfigFile, Entry, Key, Scope};
 use crate::exit::Exit;
 use crate::flags::Action::Switch;
 use crate::flags::{self, Flag, Usage, UsageError, flag, table};
@@ -50,9 +50,9 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
         config::set(&scope.path()?, &settings)?;
         settings.iter().filter_map(|(key, _)| config::remark(key)).for_each(warning);
     }
-    let files = scope.read()?;
+    let files = if scope == Scope::All && settings.is_empty() { Config::files()? } else { &scope.read()? };
     files.iter().filter_map(|file| file.why_ignored.as_ref()).for_each(warning);
-    let all = in_force(&files);
+    let all = in_force(files);
     let asked = requests.iter().filter(|(_, value)| value.is_none());
     let shown = match requests.is_empty() {
         true => all,

@@ -67,9 +67,10 @@ fn of_stacks_and_waits() {
 #[test]
 fn of_estimated_accesses() {
     let file = record("mem record --software");
-    assert_eq!(first_event(&file), [1, ACCESS_FIELDS, 0]);
+    // An only event needs no identifier.
+    assert_eq!(first_event(&file), [1, ACCESS_FIELDS - (1 << 16), 0]);
     assert!(has(&file, bytes().string("mem-estimate")));
     // The four raw bytes follow their number, and start with the access's width.
-    let is_access = |words: Vec<u64>| words[4] != 0 && words[7] == 8 << 32 | 4 && [LOAD, STORE].contains(&words[8]);
+    let is_access = |words: Vec<u64>| words[3] != 0 && words[6] == 8 << 32 | 4 && [LOAD, STORE].contains(&words[7]);
     assert!(samples(&file).any(is_access));
 }

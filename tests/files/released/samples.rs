@@ -55,7 +55,7 @@ fn wall_stacks(has_late_names: bool) -> Vec<String> {
         ("_start;main;schedule;[runnable,sampled]", 11),
         ("_start;main;JS:first", 12),
         ("_start;main;JS:second", 13),
-        (if has_late_names { "_start;main;JS:late" } else { "_start;main;[perf-7.map]" }, 14),
+        (if has_late_names { "_start;main;JS:late" } else { "_start;main;[JIT]_tid_7" }, 14),
     ];
     sorted(stacks.map(|(stack, milliseconds)| format!("app;{stack} {milliseconds}000000")).into())
 }

@@ -138,7 +138,7 @@ fn notes() {
     let library = file("/gone/libold.so", vec![piece(0x200, 0, "inflate")]);
     let library = KeptSymbols { inode: 99, generation: 3, fingerprint: 0xc0ffee, is_stripped: true, ..library };
     let kernel = file("[kernel.kallsyms]", vec![piece(KERNEL_TEXT + 0x100, 0, "schedule")]);
-    let kernel = KeptSymbols { is_kernel: true, build_id: KERNEL_ID.into(), ..kernel };
+    let kernel = KeptSymbols { is_kernel: true, ..kernel };
     let functions = vec![GeneratedFunction { time: 5, address: 0x9000, size: 0x40, name: "JS:f".into() }];
     for (note, frozen) in [
         (Note::Symbols(app), samples::names_of_app()),

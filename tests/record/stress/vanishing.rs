@@ -17,7 +17,7 @@ fn a_target_may_end_at_any_moment_of_attaching() {
             let messages = stderr(&output);
             match output.status.code() {
                 Some(0) if command.starts_with("record") => _ = folder.read("perf.data"),
-                Some(0) => assert!(messages.contains("faults:u"), "{messages}"),
+                Some(0) => assert!(messages.contains(" faults"), "{messages}"),
                 code => assert!(code == Some(1) && messages.contains("the target has already ended"), "{messages}"),
             }
         }

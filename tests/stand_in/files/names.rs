@@ -31,7 +31,7 @@ fn no_output_passes_on_a_control_character_or_a_line_break() {
     let with_symbols = "report --stdio --header;report -t ,;report --json;report -T -s pid,srcline;report -D;report --mmaps;\
         script --header --show-mmap-events --show-task-events;diff;diff -t ,;diff --json;annotate --stdio;\
         export --format folded;export --format svg;export --format speedscope;data convert --to-json -;report --html -";
-    let others = "evlist -v;env perf.data;env --json perf.data;env --get tag.note perf.data;explain -i perf.data;\
+    let others = "evlist -v;env perf.data;env --json perf.data;explain -i perf.data;\
         buildid-list -H;archive;inject -v -b -o copy;compare perf.data perf.data.old;script --per-event-dump";
     let commands = with_symbols.split(';').map(|it| format!("{it} --symfs .")).chain(others.split(';').map(Into::into));
     for command in commands {

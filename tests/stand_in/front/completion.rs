@@ -50,7 +50,7 @@ fn a_line_is_read_as_its_command_would_read_it() {
         ("record --tag ", "words"),
         ("record -ge page-fau", "words page-faults"),
         ("stat -e {task-clock,page-fau", "words {task-clock,page-faults"),
-        ("stat -M branch_miss_r", "words branch_miss_rate"),
+        ("stat -M page_faults_p", "words page_faults_per_second"),
         ("explain page-fau", "words page-faults"),
         ("record ", "command 1"),
         ("record -F 99 -z ls -", "command 4"),

@@ -16,7 +16,7 @@ use crate::record::{EventUpdate, RawRecord, Record, RecordKind};
 const MAX_ADDED: usize = 64 << 20;
 const MIN_COST: usize = 256;
 /// A header that chunks share is copied to be changed. That may take this many bytes, and more for each that is read.
-const MAX_COPIED: usize = 1 << 30;
+const MAX_COPIED: usize = 64 << 20;
 const COPIED_FOR_EACH_BYTE: usize = 64;
 /// The room for a name in an EVENT_TYPE record.
 const TYPE_NAME_SIZE: usize = 64;

@@ -34,7 +34,7 @@ impl DirectoryWriter {
         header.features.directory_version = Some(1);
         header.features.compression =
             self.parts.first().and_then(|part| part.compressor.as_ref()).map(|part| part.feature());
-        self.parts.into_iter().try_for_each(|part| part.finish(&header))?;
+        self.parts.into_iter().try_for_each(|mut part| part.flush())?;
         self.main.finish(&header)
     }
 }

@@ -52,8 +52,9 @@ impl Filter {
             "pmu" => &[Kind::Pmu],
             "tracepoint" => &[Kind::Tracepoint],
             name @ ("metric" | "metrics" | "metricgroup" | "metricgroups") => {
+                let asked = if name.contains("group") { Section::Groups } else { Section::Metrics };
                 self.metrics =
-                    self.metrics.max(Some(if name.contains("group") { Section::Groups } else { Section::Metrics }));
+                    Some(if self.metrics.is_some_and(|other| other != asked) { Section::Both } else { asked });
                 &[]
             }
             "sdt" => &[Kind::Marker],

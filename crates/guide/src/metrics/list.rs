@@ -18,6 +18,8 @@ pub(crate) enum Section {
     Metrics,
     /// Under each of their groups.
     Groups,
+    /// The same, where the metrics were asked for too.
+    Both,
 }
 
 /// The metrics that pass a filter.
@@ -68,10 +70,9 @@ impl<'a> Listing<'a> {
 
     /// The names of the metrics or the groups on one line, for a shell's completion.
     pub fn names(&self) -> String {
-        let mut names: Vec<&str> = match self.section {
-            Section::Metrics => self.metrics.iter().map(|metric| &metric.name[..]).collect(),
-            Section::Groups => self.groups.iter().map(|(name, _)| *name).collect(),
-        };
+        let metrics = self.metrics.iter().map(|metric| &metric.name[..]).filter(|_| self.section != Section::Groups);
+        let groups = self.groups.iter().map(|(name, _)| *name).filter(|_| self.section != Section::Metrics);
+        let mut names: Vec<&str> = metrics.chain(groups).collect();
         names.dedup();
         names.iter().map(|name| format!("{} ", printable(name))).collect::<String>() + "\n"
     }

@@ -67,6 +67,12 @@ fn capabilities(tags: &Tags) -> Vec<u8> {
     tags.iter().fold(bytes().u32s(&[tags.len() as u32]), pmu).0
 }
 
+/// Eight CPUs, each a core of the same die.
+fn topology() -> Vec<u8> {
+    let list = |all: Bytes| all.u32s(&[1]).string("0-7");
+    list((0..8).fold(list(list(bytes())), |all, core| all.u32s(&[core, 0]))).u32s(&[0; 8]).0
+}
+
 fn feature_record(id: u8, value: &[u8]) -> Vec<u8> {
     bytes().u64s(&[id.into()]).raw(value).record(FEATURE, 0)
 }
@@ -124,7 +130,7 @@ impl Recording {
             (CAPABILITIES, capabilities(&tags)),
         ]);
         features.extend((!self.build_ids.is_empty()).then(|| (BUILD_IDS, self.build_ids.clone())));
-        features.extend(self.has_counts.then(|| (19, Vec::new())));
+        features.extend(self.has_counts.then(|| [(13, topology()), (19, Vec::new())]).into_iter().flatten());
         features.extend(self.is_compressed.then(|| (27, bytes().u32s(&[0, 1, 1, 1, 528_384]).0)));
         features
     }

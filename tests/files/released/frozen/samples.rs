@@ -107,7 +107,7 @@ pub fn names_of_library() -> Vec<u8> {
 }
 
 pub fn names_of_kernel() -> Vec<u8> {
-    let file = bytes().bytes_field(1, "[kernel.kallsyms]").number_field(2, 1).bytes_field(3, KERNEL_ID);
+    let file = bytes().bytes_field(1, "[kernel.kallsyms]").number_field(2, 1);
     pieces(file, &[(KERNEL_TEXT + 0x100, 0, "schedule")])
 }
 
@@ -117,8 +117,8 @@ pub fn generated(time: u64, address: u64, name: &str) -> Vec<u8> {
 }
 
 fn build_ids() -> Vec<u8> {
-    let entry = |mode: u16, id: [u8; 20], path| {
-        bytes().u32s(&[u32::MAX]).raw(id).u32s(&[20]).name(path).record(67, 0x8000 | mode)
+    let entry = |mode: u16, id: [u8; 20], path: &str| {
+        bytes().u32s(&[u32::MAX]).raw(id).u32s(&[20]).raw(path).raw([0]).record(67, 0x8000 | mode)
     };
     [entry(1, KERNEL_ID, "[kernel.kallsyms]"), entry(2, APP_ID, "/gone/app")].concat()
 }
