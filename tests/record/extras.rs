@@ -28,6 +28,14 @@ fn registers_are_those_of_the_sample() {
 }
 
 #[test]
+fn a_leader_alone_may_copy_stacks_when_its_group_is_read() {
+    let events = "-c 1 -e '{faults/call-graph=dwarf/,minor-faults}:Su'";
+    let (recorded, _) = Folder::new().recorded(&format!("{events} ./workload touch 5"));
+    assert!(recorded.samples().count() > 5);
+    assert!(recorded.samples().all(|sample| sample.counters.values().len() == 2 && !sample.callchain.is_empty()));
+}
+
+#[test]
 fn threads_are_counted_without_samples() {
     let (recorded, messages) = Folder::new().recorded("-s -n -e faults:u ./workload family 0");
     let count = |record| match record {

@@ -374,6 +374,10 @@ fn only_count(member: &mut Attr, leader: &Attr, is_hardware: bool) {
     // perf shows each value as a sample of the member, and expects the leader's fields in it.
     member.sample_type = leader.sample_type;
     member.read_format = leader.read_format;
+    // The kernel refuses a field of registers that names none.
+    (member.sample_regs_user, member.sample_stack_user) = (leader.sample_regs_user, leader.sample_stack_user);
+    let of_chains = Flag::EXCLUDE_CALLCHAIN_KERNEL | Flag::EXCLUDE_CALLCHAIN_USER;
+    member.flags = (member.flags - of_chains) | leader.flags & of_chains;
     member.sample_type.set(Field::BRANCH_STACK, is_hardware && !leader.branch_sample_type.is_empty());
     member.branch_sample_type = if is_hardware { leader.branch_sample_type } else { Default::default() };
 }
