@@ -36,6 +36,8 @@ pub enum Notice {
     RingsShrunk(usize),
     /// Copies of stacks have this many bytes, fewer than were asked for, to fit in the rings.
     CopiesShortened(u32),
+    /// The same, to fit in a record with the registers at the interrupt.
+    CopiesGiveWayToRegisters(u32),
     /// The kernel may take a uprobe from one process when a related one ends.
     UprobesMayMiss,
     /// These CPUs came online, and had no events.
@@ -163,6 +165,11 @@ impl fmt::Display for Notice {
             Self::CopiesShortened(bytes) => {
                 write!(out, "copies of stacks are cut to {} KiB to fit in the buffers; raise -m for more", bytes >> 10)
             }
+            Self::CopiesGiveWayToRegisters(bytes) => write!(
+                out,
+                "copies of stacks are cut to {} KiB to fit in a record with --intr-regs; leave that out for more",
+                bytes >> 10
+            ),
             Self::UprobesMayMiss => write!(
                 out,
                 "this kernel may miss uprobes' hits in processes that the target's children start; use -a, or Linux 6.12"

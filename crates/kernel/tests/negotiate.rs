@@ -210,3 +210,14 @@ fn a_group_that_does_not_fit_is_named() {
     let machine = Machine(ONE_CORE, |attr, place| (place.leader.is_some() && attr.config == 4).then_some(EINVAL));
     machine.refuses("{cycles,instructions,branches}", &sampling(), "cannot add branches to its group");
 }
+
+#[test]
+fn copies_leave_room_for_the_registers_at_the_interrupt() {
+    let copied = |size, interrupt_registers| {
+        let sampling = Sampling { call_graph: Some(CallGraph::Copy(size)), interrupt_registers, ..sampling() };
+        let (plan, notices) = Machine(NO_PMU, |_, _| None).plan("cpu-clock", &sampling);
+        (plan.events()[0].attr.sample_stack_user, notices)
+    };
+    assert_eq!(copied(65528, 1), (49152, vec![Notice::CopiesGiveWayToRegisters(49152)]));
+    assert_eq!((copied(8192, 1), copied(65528, 0)), ((8192, vec![]), (65528, vec![])));
+}

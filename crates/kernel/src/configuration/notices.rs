@@ -54,6 +54,7 @@ fn bears_on_reading(notice: &Notice) -> bool {
             | Notice::PeriodIgnored(_)
             | Notice::RingsShrunk(_)
             | Notice::CopiesShortened(_)
+            | Notice::CopiesGiveWayToRegisters(_)
             | Notice::MountedTracefs(_)
             | Notice::KernelAddressesHidden(_)
             | Notice::FilteredInSoftware(_)

@@ -14,6 +14,9 @@ const TRACERS: [&str; 3] = ["intel_pt", "intel_bts", "cs_etm"];
 pub(crate) const DEFAULT_FREQUENCY: u64 = 4000;
 /// The most of a user stack that the kernel copies.
 pub const LARGEST_COPY: u32 = 65528;
+/// The kernel cuts a copy to what fills a record, and only then adds the registers at the interrupt, which wraps the
+/// record's size. This leaves room for those, and for the largest payload, chain and branches.
+const LARGEST_COPY_WITH_INTERRUPT_REGISTERS: u32 = 48 << 10;
 /// The general registers and the instruction pointer, as `asm/perf_regs.h` numbers them.
 pub const GENERAL_REGISTERS: u64 = if cfg!(target_arch = "x86_64") { 0xff_0fff } else { (1 << 33) - 1 };
 /// All that makes an event report tasks and mappings.
@@ -194,6 +197,10 @@ impl Sampling {
         self.only_mode.map_or(Ok(()), |mode| mode.check(event, "sample"))?;
         self.only_mode.inspect(|mode| mode.apply(&mut attr));
         self.set_stacks(event, &mut attr);
+        if attr.sample_regs_intr != 0 && attr.sample_stack_user > LARGEST_COPY_WITH_INTERRUPT_REGISTERS {
+            attr.sample_stack_user = LARGEST_COPY_WITH_INTERRUPT_REGISTERS;
+            notify(Notice::CopiesGiveWayToRegisters(attr.sample_stack_user));
+        }
         if is_spe(event) {
             self.fit_to_spe(host, event, &mut attr, notify)?;
         } else if self.omit_samples {
