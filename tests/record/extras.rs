@@ -131,3 +131,18 @@ fn an_empty_file_keeps_its_owner_only_if_that_user_asked_for_root() {
         assert_eq!(folder.path("perf.data").metadata().unwrap().uid(), owner);
     }
 }
+
+#[test]
+#[ignore = "needs root, and unshare"]
+fn a_time_namespace_does_not_shift_the_recorders_own_times() {
+    require_root();
+    let folder = Folder::new();
+    let now = || tachy_kernel::machine::time_on(libc::CLOCK_MONOTONIC).unwrap();
+    let before = now();
+    succeeded(
+        &mut folder.shell(r#"unshare --fork --time --monotonic=100000 "$TACHY" record --wall sleep 0.1 >stdout"#),
+    );
+    let (span, recorded) = (before..=now(), folder.read("perf.data"));
+    assert!(span.contains(&recorded.header.features.clock.unwrap().clock_ns));
+    assert!(recorded.samples().count() > 0 && recorded.samples().all(|sample| span.contains(&sample.time.unwrap())));
+}

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::Task;
 use crate::host::read_line;
-use crate::machine::time_on;
+use crate::machine::{own_offset, time_on};
 
 /// Fills as much of `buffer` as is mapped at an address of a process, and returns how much that is.
 pub fn read_memory(pid: i32, address: u64, buffer: &mut [u8]) -> io::Result<usize> {
@@ -39,7 +39,9 @@ pub fn run_delay(Task { pid, tid }: Task) -> Option<u64> {
 /// When a process began, to a clock tick.
 pub fn start_time(pid: i32) -> Option<SystemTime> {
     let [start] = ticks(pid, [19])?;
-    SystemTime::now().checked_sub(Duration::from_nanos(time_on(libc::CLOCK_BOOTTIME)?).saturating_sub(start))
+    // `/proc` gives it in the reader's time namespace.
+    let now = time_on(libc::CLOCK_BOOTTIME)?.wrapping_add_signed(own_offset(libc::CLOCK_BOOTTIME));
+    SystemTime::now().checked_sub(Duration::from_nanos(now).saturating_sub(start))
 }
 
 /// A process's CPU time in user mode and in the kernel.

@@ -68,6 +68,21 @@ pub fn is_gone(tid: i32) -> bool {
     task.is_some_and(|task| rustix::process::test_kill_process(task) == Err(rustix::io::Errno::SRCH))
 }
 
+/// The nanoseconds that a process's time namespace adds to the monotonic clocks, and to the boot time.
+pub fn clock_offsets(pid: impl std::fmt::Display) -> Option<[i64; 2]> {
+    // The file is about the namespace of its children, which a process that has made one is not in itself.
+    let [own, listed] = ["time", "time_for_children"].map(|kind| fs::read_link(format!("/proc/{pid}/ns/{kind}")).ok());
+    parse_offsets(&read_line(format!("/proc/{pid}/timens_offsets")).filter(|_| own == listed)?)
+}
+
+fn parse_offsets(text: &str) -> Option<[i64; 2]> {
+    let mut offsets = text.lines().map(|line| {
+        let mut numbers = line.split_ascii_whitespace().skip(1).map(|word| word.parse::<i64>().ok());
+        numbers.next()??.checked_mul(1_000_000_000)?.checked_add(numbers.next()??)
+    });
+    Some([offsets.next()??, offsets.next()??])
+}
+
 fn parse_stat(stat: &[u8]) -> Option<(Vec<u8>, i32)> {
     // The name may hold any byte, brackets included.
     let (open, close) = (stat.iter().position(|byte| *byte == b'(')?, stat.iter().rposition(|byte| *byte == b')')?);
@@ -142,5 +157,11 @@ mod tests {
         assert_eq!(file.details, Some(MmapDetails { file: identity, protection: 5, flags: 1 }));
         let anonymous = parse_mapping(7, b"1000-3000 rw-p 00000000 00:00 0 ").unwrap();
         assert_eq!((anonymous.path, anonymous.is_data), (&b"//anon"[..], true));
+    }
+
+    #[test]
+    fn only_the_seconds_of_a_clocks_offset_have_a_sign() {
+        let text = "monotonic          -2 250000000\nboottime         1000         0";
+        assert_eq!(parse_offsets(text), Some([-1_750_000_000, 1_000_000_000_000]));
     }
 }

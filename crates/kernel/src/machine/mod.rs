@@ -5,6 +5,7 @@ mod topology;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
+use std::sync::LazyLock;
 
 pub use kernel_code::{KernelText, Module, kernel_text, modules};
 use tachy_format::Features;
@@ -12,8 +13,8 @@ use tachy_format::features::{ClockReference, PmuCaps};
 pub use topology::clusters;
 pub(crate) use topology::memory_topology;
 
-use crate::Host;
 use crate::host::{field, read_line};
+use crate::{Host, proc};
 
 /// The header features that describe the machine. Whatever cannot be read is left out.
 pub fn describe(host: &Host<'_>) -> Features {
@@ -71,13 +72,25 @@ fn describe_pmus(host: &Host<'_>, features: &mut Features) {
 
 /// This moment on a clock and on the wall clock, and the clock's resolution in nanoseconds.
 pub fn clock_reference(clock: i32) -> Option<(ClockReference, u64)> {
-    let (wall_ns, clock_ns) = (time_on(libc::CLOCK_REALTIME)?, time_on(clock)?);
+    // The first reading of a clock takes a while before it, which must not come between the two.
+    let (clock_ns, wall_ns) = (time_on(clock)?, time_on(libc::CLOCK_REALTIME)?);
     Some((ClockReference { clockid: clock as u32, wall_ns, clock_ns }, ask_clock(libc::clock_getres, clock)?))
 }
 
-/// This moment on a clock, in nanoseconds.
+/// This moment on a clock, in nanoseconds, as the kernel's records have it. Those know nothing of time namespaces.
 pub fn time_on(clock: i32) -> Option<u64> {
-    ask_clock(libc::clock_gettime, clock)
+    let offset = own_offset(clock);
+    Some(ask_clock(libc::clock_gettime, clock)?.wrapping_sub_signed(offset))
+}
+
+/// The nanoseconds that this process's time namespace adds to a clock.
+pub fn own_offset(clock: i32) -> i64 {
+    static OFFSETS: LazyLock<[i64; 2]> = LazyLock::new(|| proc::clock_offsets("self").unwrap_or_default());
+    match clock {
+        libc::CLOCK_MONOTONIC | libc::CLOCK_MONOTONIC_RAW => OFFSETS[0],
+        libc::CLOCK_BOOTTIME => OFFSETS[1],
+        _ => 0,
+    }
 }
 
 fn ask_clock(

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use hashbrown::HashMap;
 use tachy_format::Record;
-use tachy_kernel::machine::time_on;
+use tachy_kernel::machine::{own_offset, time_on};
 use tachy_kernel::{peek, proc};
 use tachy_symbols::jit::{Folder, Listing, Load, is_dump_path};
 use tachy_tasks::{Generated, is_generated};
@@ -38,6 +38,8 @@ struct Process {
     since: u64,
     read_at: u64,
     has_main_thread: bool,
+    /// What its time namespace adds to the times in its jitdump file.
+    clock_offset: i64,
 }
 
 pub(super) struct Listings {
@@ -99,6 +101,7 @@ impl Listings {
             since,
             read_at: since,
             has_main_thread: true,
+            clock_offset: proc::clock_offsets(pid).map_or(own_offset(libc::CLOCK_MONOTONIC), |[offset, _]| offset),
         })
     }
 
@@ -169,7 +172,9 @@ impl Process {
         };
         for (Load { time, address, size, name, unwind_table, code, replaces }, index) in loads.into_iter().zip(1..) {
             // What replaces nothing holds from the start, however late it is listed.
-            let made = time.map_or(before + step * index, |time| time.wrapping_add(shift()));
+            let made = time.map_or(before + step * index, |time| {
+                time.wrapping_add(shift()).wrapping_sub_signed(self.clock_offset)
+            });
             let time = if replaces { made.max(self.since + index) } else { self.since };
             found.push((pid, Generated { time, address, size, name, unwind_table, code }));
         }
