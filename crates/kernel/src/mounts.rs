@@ -18,7 +18,10 @@ fn mount_point(mounts: &str, file_system: &str, option: Option<&str>) -> Option<
     mounts.lines().find_map(|line| {
         let [_, path, kind, options, ..] = line.split(' ').collect::<Vec<_>>()[..] else { return None };
         let has_option = option.is_none_or(|wanted| options.split(',').any(|option| option == wanted));
-        (kind == file_system && has_option).then(|| path.replace("\\040", " ").into())
+        // The backslash comes last, so that it starts no other escape.
+        let escapes = [("\\040", " "), ("\\011", "\t"), ("\\012", "\n"), ("\\134", "\\")];
+        let unescaped = || escapes.iter().fold(path.to_owned(), |path, (code, plain)| path.replace(code, plain));
+        (kind == file_system && has_option).then(|| unescaped().into())
     })
 }
 
@@ -107,6 +110,7 @@ mod tests {
         assert_eq!(cgroup_root(unified), Some("/my groups".into()));
         let mixed = format!("{unified}cgroup /sys/fs/cgroup/perf cgroup rw,perf_event,relatime 0 0\n");
         assert_eq!(cgroup_root(&mixed), Some("/sys/fs/cgroup/perf".into()));
+        assert_eq!(cgroup_root(r"none /a\011b\134040 cgroup2 rw 0 0"), Some("/a\tb\\040".into()));
         assert_eq!(cgroup_root("proc /proc proc rw 0 0"), None);
     }
 }

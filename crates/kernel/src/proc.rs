@@ -131,7 +131,11 @@ fn parse_mapping(pid: i32, line: &[u8]) -> Option<Mmap<'_>> {
         length: hex(end)?.checked_sub(hex(start)?)?,
         offset,
         // The kernel's records do not show the names that programs give to anonymous memory.
-        path: if path.is_empty() || path.starts_with(b"[anon:") { b"//anon" } else { path },
+        path: match path {
+            _ if path.is_empty() || path.starts_with(b"[anon:") => b"//anon",
+            _ if path.starts_with(b"[anon_shmem:") => b"/dev/zero (deleted)",
+            _ => path,
+        },
         mode: CpuMode::User,
         is_data: !access.contains('x'),
         is_incomplete: false,
@@ -157,6 +161,8 @@ mod tests {
         assert_eq!(file.details, Some(MmapDetails { file: identity, protection: 5, flags: 1 }));
         let anonymous = parse_mapping(7, b"1000-3000 rw-p 00000000 00:00 0 ").unwrap();
         assert_eq!((anonymous.path, anonymous.is_data), (&b"//anon"[..], true));
+        let shared = parse_mapping(7, b"1000-3000 r-xs 00000000 00:01 5    [anon_shmem:code]").unwrap();
+        assert_eq!(shared.path, b"/dev/zero (deleted)");
     }
 
     #[test]
