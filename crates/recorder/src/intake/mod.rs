@@ -16,7 +16,7 @@ use listings::Listings;
 use living::Living;
 use mapped::Mapped;
 use repeats::Repeats;
-use tachy_format::record::MmapDetails;
+use tachy_format::record::{MmapDetails, misc};
 use tachy_format::{ByteOrder, Header, Malformed, RawRecord, Record, RecordKind as Kind, Sample, SampleId, UserStack};
 use tachy_kernel::machine::time_on;
 use tachy_kernel::{Host, Losses, Plan, Session};
@@ -41,6 +41,7 @@ pub(crate) struct Intake {
     header: Header,
     clock: i32,
     repeats: Option<Repeats>,
+    omits_build_ids: bool,
     mapped: Mapped,
     living: Living,
     listings: Option<Listings>,
@@ -65,6 +66,7 @@ impl Intake {
             header,
             clock,
             repeats: session.may_repeat().then(Repeats::default),
+            omits_build_ids: settings.sampling.omit_build_ids,
             mapped: Mapped::new(!settings.sampling.omit_build_ids),
             listings: (!settings.omit_symbols || plan.copies_stacks()).then(|| Listings::new(clock)),
             blocked: are_waits_exact.map(|are_exact| Blocked::new(are_exact, clock)),
@@ -187,6 +189,8 @@ impl Intake {
                 sample.encode(&event.attr, ByteOrder::NATIVE, out)?;
             }
             Kind::MMAP2 => {
+                let mended = self.omits_build_ids.then(|| without_build_id_flag(record));
+                let record = mended.as_ref().and_then(|it| RawRecord::first(it, ByteOrder::NATIVE)).unwrap_or(record);
                 let Record::Mmap(mut mmap) = Record::parse(record).map_err(malformed)? else { return Ok(()) };
                 let trailer = SampleId::parse(record, &event.attr).map_err(malformed)?;
                 let identity;
@@ -274,6 +278,34 @@ impl Intake {
     }
 }
 
+/// Many kernels leave this flag on after an event of another profiler that has build ids, though they write the inode.
+fn without_build_id_flag(record: RawRecord<'_>) -> Vec<u8> {
+    let mut bytes = record.bytes().to_vec();
+    bytes[4..6].copy_from_slice(&(record.misc() & !misc::MMAP_BUILD_ID).to_ne_bytes());
+    bytes
+}
+
 fn malformed(_: Malformed) -> io::Error {
     io::Error::other("the kernel wrote a record that is shorter than its fields")
+}
+
+#[cfg(test)]
+mod tests {
+    use tachy_format::record::FileIdentity;
+
+    use super::*;
+
+    #[test]
+    fn an_inode_that_is_flagged_as_a_build_id_is_still_an_inode() {
+        let misc = 2 | misc::MMAP_BUILD_ID;
+        let header = [&Kind::MMAP2.0.to_ne_bytes()[..], &misc.to_ne_bytes(), &80u16.to_ne_bytes()].concat();
+        let identity = [&254u32.to_ne_bytes()[..], &1u32.to_ne_bytes(), &99u64.to_ne_bytes(), &[0; 8]].concat();
+        let flagged = [&header[..], &[0; 32], &identity, &[0; 8], b"/app\0\0\0\0"].concat();
+        let mended = without_build_id_flag(RawRecord::first(&flagged, ByteOrder::NATIVE).unwrap());
+        let Ok(Record::Mmap(mmap)) = Record::parse(RawRecord::first(&mended, ByteOrder::NATIVE).unwrap()) else {
+            panic!("it is no mapping");
+        };
+        let inode = FileIdentity::Inode { major: 254, minor: 1, inode: 99, generation: 0 };
+        assert_eq!((mmap.details.unwrap().file, mmap.mode), (inode, tachy_format::CpuMode::User));
+    }
 }
