@@ -1,5 +1,6 @@
 //! Source lines and inlined functions.
 
+mod reader;
 mod split;
 mod supplement;
 
@@ -8,13 +9,13 @@ use std::path::{Path, PathBuf};
 use addr2line::{Context, Location, LookupContinuation, LookupResult};
 use gimli::{Reader as _, SectionId};
 
+pub(crate) use self::reader::Reader;
+use self::reader::{TOO_DEEP, with_limited_stack};
 pub(crate) use self::split::SplitUnits;
 use crate::bytes::Bytes;
 use crate::elf::Elf;
 use crate::search::Search;
 use crate::{SourceFrame, Unavailable};
-
-pub(crate) type Reader = gimli::EndianReader<gimli::RunTimeEndian, Bytes>;
 
 /// How much to read. The sections about variables and types are large, and may need decompressing.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,7 +43,7 @@ impl Dwarf {
 
     /// Innermost first, with names as they are in the file.
     pub fn frames(&mut self, address: u64, search: &Search) -> Vec<SourceFrame> {
-        self.all_frames(address, search).unwrap_or_else(|error| {
+        with_limited_stack(|| self.all_frames(address, search)).unwrap_or_else(|error| {
             if !std::mem::replace(&mut self.has_complained, true) {
                 search.problems.add(damaged(&self.path, error));
             }
@@ -54,7 +55,7 @@ impl Dwarf {
 
     /// The MD5 sum of a file, as the line table of the unit with this address has it.
     pub fn checksum(&self, address: u64, path: &str) -> Option<[u8; 16]> {
-        let unit = self.context.find_dwarf_and_unit(address).skip_all_loads()?;
+        let unit = with_limited_stack(|| self.context.find_dwarf_and_unit(address).skip_all_loads())?;
         let header = unit.line_program.as_ref().map(|program| program.header()).filter(|it| it.file_has_md5())?;
         let text = |reader: Reader| reader.to_string_lossy().ok().map(String::from);
         let is_it = |file: &&gimli::FileEntry<Reader>| {
@@ -91,7 +92,10 @@ fn frame(function: Option<String>, location: Option<Location<'_>>) -> SourceFram
 }
 
 fn damaged(path: &Path, error: gimli::Error) -> Unavailable {
-    Unavailable::unreadable(path, format_args!("its DWARF is damaged ({error})"))
+    match error {
+        TOO_DEEP => Unavailable::unreadable(path, "its DWARF nests inlined functions deeper than the limit"),
+        _ => Unavailable::unreadable(path, format_args!("its DWARF is damaged ({error})")),
+    }
 }
 
 fn reader(file: &Elf, name: Option<&str>) -> Result<Reader, Unavailable> {

@@ -87,3 +87,63 @@ fn an_absolute_dwz_link_is_followed_beneath_symfs() {
     folder.rename("common", "usr/lib/debug/.dwz/common");
     assert_marker(&load(folder.symfs(""), "/p", None).unwrap(), folder.offset("p", "marker"));
 }
+
+/// A program whose `main` has this many inlined functions, each within the last.
+fn nested(depth: usize) -> Folder {
+    let source = format!(
+        r#"
+        .text
+        .globl main
+        .type main, %function
+        .file 1 "n.c"
+main:   .loc 1 7
+        nop
+        ret
+.Lend:  .size main, .Lend - main
+        .section .note.GNU-stack, "", %progbits
+        .section .debug_line
+.Llines:
+        .section .debug_abbrev
+.Labbreviations:
+        /* A unit with a line table, a function and an inlined function. Each has children, a start and a size. */
+        .byte 1, 0x11, 1, 0x11, 1, 0x12, 0xb, 0x10, 0x17, 0, 0
+        .byte 2, 0x2e, 1, 0x11, 1, 0x12, 0xb, 0, 0
+        .byte 3, 0x1d, 1, 0x11, 1, 0x12, 0xb, 0, 0, 0
+        .macro entry code
+        .byte \code
+        .8byte main
+        .byte .Lend - main
+        .endm
+        .section .debug_info
+        .4byte 2f - 1f
+1:      .2byte 4
+        .4byte .Labbreviations
+        .byte 8
+        entry 1
+        .4byte .Llines
+        entry 2
+        .rept {depth}
+        entry 3
+        .endr
+        .fill {depth} + 2
+2:
+"#
+    );
+    let folder = Folder::new();
+    folder.write("n.s", source);
+    folder.run("cc n.s -o n");
+    folder
+}
+
+#[test]
+fn inlining_without_end_leaves_the_line_and_a_warning() {
+    let folder = nested(200);
+    let binary = folder.load("n");
+    assert_eq!((frames(&binary, folder.offset("n", "main")).len(), binary.problems()), (201, vec![]));
+
+    let folder = nested(50_000);
+    let (binary, main) = (folder.load("n"), folder.offset("n", "main"));
+    assert_eq!(binary.source_checksum(main, "n.c"), None);
+    assert_eq!(frames(&binary, main), ["main n.c:7"]);
+    assert!(binary.problems()[0].to_string().contains("nests inlined functions deeper than the limit"));
+}
