@@ -1,5 +1,6 @@
 //! Man pages, from the flag tables and `manual.txt`.
 
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -17,10 +18,11 @@ const SUMMARY: &str = "A profiler for Linux that reads and writes perf.data";
 /// Writes `tachy.1`, and a page such as `tachy-sched-latency.1` for each command and subcommand.
 pub(super) fn write_pages(folder: &Path) -> Result<()> {
     let (topics, date) = (Topic::all()?, date()?);
-    std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
+    tachy_files::Folder::make(folder, 0o777).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     for topic in &topics {
         let path = folder.join(format!("{}.1", page_name(&topic.name)));
-        std::fs::write(&path, page(topic, &topics, &date))
+        tachy_files::overwrite(&path)
+            .and_then(|mut file| file.write_all(page(topic, &topics, &date).as_bytes()))
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(())

@@ -98,6 +98,10 @@ fn another_users_link_or_fifo_is_not_written_through() {
     }
     fails(&home, &format!("{PERF} report -f -i out"), 1, "FIFO that another user");
     fails(&home, "ln -s own/new .perfconfig; chown -h 4242 .perfconfig; perf config a.b=c", 1, "another user");
+    for (name, text, folder) in [("tachy.1", "own/out", "."), ("man", "own", "man")] {
+        let line = format!("ln -s {text} {name}; chown -h 4242 {name}; perf help --man-pages {folder}");
+        fails(&home, &line, 1, &format!("{name} is a link that another user"));
+    }
     // Whoever made the earlier file does not choose the new one's mode.
     home.sh("rm out; : >out; chmod 666 out; chown 4242 out; umask 077; perf export --format folded -o out");
     assert_eq!(home.sh("stat -c %u:%a out"), "0:600\n");
