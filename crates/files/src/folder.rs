@@ -1,14 +1,16 @@
 //! Reaching a folder without following a link that another user planted.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::Permissions;
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use rustix::fs::{Dir, Mode, OFlags};
 use rustix::io::Errno;
+use tempfile::TempDir;
 
 use crate::handle::{HOLD, Handle};
 use crate::{Place, is_trusted};
@@ -144,6 +146,11 @@ impl Folder {
     pub(crate) fn is_planted(&self, entry: &Handle) -> bool {
         !is_trusted(entry.metadata.uid()) && self.is_exposed()
     }
+}
+
+/// A new folder in `TMPDIR` that no other user may enter, whatever the umask.
+pub fn temporary_folder() -> io::Result<TempDir> {
+    tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir()
 }
 
 pub(crate) fn planted_link(link: &Handle) -> io::Error {

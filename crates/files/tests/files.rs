@@ -197,3 +197,8 @@ fn what_another_user_planted_is_neither_followed_nor_waited_for() {
     overwrite(&strangers(shared.link("current", "release")).join("out")).unwrap();
     assert!(shared.path("release/out").exists());
 }
+
+#[test]
+fn a_temporary_folder_is_private() {
+    assert_eq!(temporary_folder().unwrap().path().metadata().unwrap().mode() & 0o777, 0o700);
+}

@@ -23,7 +23,7 @@ pub(super) struct Sampling {
 
 impl Sampling {
     pub fn new(symbols: &SymbolOptions) -> Result<Self> {
-        let folder = tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR")?;
+        let folder = tachy_files::temporary_folder().context("cannot make a temporary folder; set TMPDIR")?;
         let mut symbols = symbols.settings()?;
         if symbols.kallsyms.is_none() && symbols.vmlinux.is_none() {
             symbols.kallsyms = copy_kallsyms(folder.path());

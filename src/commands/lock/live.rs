@@ -58,8 +58,8 @@ impl Live {
         let switches = switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, flag)| flag.into());
         let args = self.target.into_iter().chain(switches).chain(command).collect();
         let mut options = recording::options(&USAGE, args, |kernel| super::contention_flags(kernel, query.depth))?;
-        let folder =
-            tempfile::tempdir().context("cannot make a folder for the recording; set TMPDIR to a writable one")?;
+        let folder = tachy_files::temporary_folder()
+            .context("cannot make a folder for the recording; set TMPDIR to a writable one")?;
         options.output = Some(folder.path().join("perf.data"));
         let outcome = match record::record(options)? {
             ControlFlow::Continue(outcome) => outcome,

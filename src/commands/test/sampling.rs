@@ -14,7 +14,7 @@ const LEAST_PERCENT: usize = 70;
 
 /// What the command `read` prints of a workload that the command `record` ran.
 fn sampled(record: &str, workload: &str, read: &str) -> Result<String> {
-    let (tachy, folder) = (std::env::current_exe()?, tempfile::tempdir()?);
+    let (tachy, folder) = (std::env::current_exe()?, tachy_files::temporary_folder()?);
     let run = |command: &mut Command| {
         let output = command.current_dir(folder.path()).env("PERF_CONFIG", "/dev/null").output()?;
         ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
