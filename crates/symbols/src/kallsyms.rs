@@ -11,6 +11,7 @@ use crate::table::{Binding, Entry, Table, TableBuilder};
 /// Kernels with thousands of modules have about 30 MiB. Offsets must fit in 32 bits.
 const MAX_SIZE: u64 = 128 << 20;
 const USUAL_SIZE: usize = 16 << 20;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const PAGE: u64 = 4096;
 /// Stands in for the reference symbol when the recording has none.
 const START_OF_CODE: &str = "_stext";
@@ -147,8 +148,8 @@ pub(crate) fn lacks_reference(path: &Path, name: &str) -> Unavailable {
 fn parse(text: &mut [u8], reference: &str) -> (Vec<Run>, Option<u64>) {
     let mut runs: Vec<Run> = Vec::new();
     let mut listed = None;
-    let mut start = 0;
-    while let Some(length) = memchr::memchr(b'\n', &text[start..]) {
+    let mut start = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+    while let Some(length) = memchr::memchr2(b'\n', b'\r', &text[start..]) {
         let line = parse_line(&text[..start + length], start);
         start += length + 1;
         let Some(Line { address, kind, name, owner }) = line else { continue };
@@ -176,7 +177,7 @@ fn parse(text: &mut [u8], reference: &str) -> (Vec<Run>, Option<u64>) {
 fn parse_line(text: &[u8], mut at: usize) -> Option<Line> {
     let mut word = || {
         let start = at + text[at..].iter().take_while(|byte| byte.is_ascii_whitespace()).count();
-        at = memchr::memchr3(b' ', b'\t', b'\r', &text[start..]).map_or(text.len(), |length| start + length);
+        at = memchr::memchr2(b' ', b'\t', &text[start..]).map_or(text.len(), |length| start + length);
         start..at
     };
     let (digits, kind, name, owner) = (&text[word()], word(), word(), word());
@@ -192,6 +193,16 @@ fn parse_line(text: &[u8], mut at: usize) -> Option<Line> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_copy_that_an_editor_saved_loses_no_symbol() {
+        for end in ["\n", "\r\n", "\r"] {
+            let text = format!("\u{feff}1000 T first{end}1040 t second{end}9010 t third\t[ext4]");
+            let kallsyms = Kallsyms::of_text(Path::new(""), text.into(), None).unwrap();
+            let start = |name: &str| Some(kallsyms.named(name.as_bytes()).first()?.addresses.start);
+            assert_eq!(["first", "second", "third"].map(start), [0x1000, 0x1040, 0x9010].map(Some), "{end:?}");
+        }
+    }
 
     #[test]
     fn a_name_finds_aliases_twins_and_modules() {
