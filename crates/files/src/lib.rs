@@ -15,7 +15,7 @@ mod read;
 mod target;
 
 pub use folder::{Folder, temporary_folder};
-pub use owner::{invoking_user, is_trusted};
+pub use owner::{invoking_user, is_readable_by, is_trusted};
 pub use place::{Draft, Place};
 pub use read::{open_fifo, open_in_root, open_named, open_regular, read_all, read_named, read_regular};
 pub use target::{Target, append, overwrite};

@@ -2,11 +2,11 @@
 
 use std::cmp::Reverse;
 use std::io::Read;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use hashbrown::HashMap;
 use serde_json::{Value, json};
+use tachy_analysis::annotate::dwarf_author;
 use tachy_analysis::profile::{Cell, Key, Moment, Profile, StackTree};
 
 use crate::stacks::Sample;
@@ -95,10 +95,10 @@ pub(crate) fn assign(
         let name = line.path.rsplit('/').next().filter(|_| !profile.query().full_source_paths).unwrap_or(line.path);
         json!([format!("{name}:{}", line.number), line.function, text])
     };
-    lines.iter().zip(texts(&lines)).map(row).collect()
+    lines.iter().zip(texts(line_profile, &lines)).map(row).collect()
 }
 
-fn texts(lines: &[Line<'_>]) -> Vec<Option<String>> {
+fn texts(profile: &Profile, lines: &[Line<'_>]) -> Vec<Option<String>> {
     let mut hottest: Vec<usize> = (0..lines.len()).collect();
     hottest.sort_by_key(|index| Reverse(lines[*index].period));
     let mut by_file = HashMap::<_, Vec<usize>>::new();
@@ -107,7 +107,8 @@ fn texts(lines: &[Line<'_>]) -> Vec<Option<String>> {
     }
     let mut texts = vec![None; lines.len()];
     for ((path, program), indices) in by_file {
-        let Some(source) = unchanged_source(Path::new(path), Path::new(program)) else { continue };
+        let author = dwarf_author(profile, program);
+        let Some(source) = unchanged_source(Path::new(path), Path::new(program), author) else { continue };
         let rows: Vec<&str> = source.lines().collect();
         for index in indices {
             let row = lines[index].number.checked_sub(1).and_then(|row| rows.get(row));
@@ -118,12 +119,12 @@ fn texts(lines: &[Line<'_>]) -> Vec<Option<String>> {
 }
 
 /// A file's text, unless it may not be what the program was built from.
-fn unchanged_source(path: &Path, program: &Path) -> Option<String> {
+fn unchanged_source(path: &Path, program: &Path, author: Option<u32>) -> Option<String> {
     let file = tachy_files::open_regular(path).ok()?;
     let (source, program) = (file.metadata().ok()?, program.metadata().ok()?);
     let is_plain = path.is_absolute() && (1..=MAX_SOURCE_BYTES).contains(&source.len());
-    // Pages are passed on, and a program can name anyone's secret as its source.
-    let is_private = source.uid() != program.uid() && source.mode() & 0o004 == 0;
+    // Pages are passed on, and debug information can name anyone's secret as its source.
+    let is_private = !tachy_files::is_readable_by(&file, author).ok()?;
     if !is_plain || is_private || source.modified().ok()? > program.modified().ok()? {
         return None;
     }

@@ -58,6 +58,7 @@ pub struct Binary {
     pub(crate) files: Files,
     pub(crate) search: Search,
     dwarf: OnceLock<Option<(Layout, Mutex<Dwarf>)>>,
+    dwarf_author: OnceLock<Option<u32>>,
     unwind: OnceLock<Option<Tables>>,
     pub(crate) types: OnceLock<Option<Mutex<Catalogue>>>,
     pub(crate) slots: OnceLock<Slots>,
@@ -81,6 +82,7 @@ impl Binary {
             files,
             search,
             dwarf: OnceLock::new(),
+            dwarf_author: OnceLock::new(),
             unwind: OnceLock::new(),
             types: OnceLock::new(),
             slots: OnceLock::new(),
@@ -104,6 +106,7 @@ impl Binary {
             files,
             search,
             dwarf: OnceLock::new(),
+            dwarf_author: OnceLock::new(),
             unwind: OnceLock::new(),
             types: OnceLock::new(),
             slots: OnceLock::new(),
@@ -232,6 +235,11 @@ impl Binary {
         dwarf.lock().unwrap_or_else(PoisonError::into_inner).checksum(address, file)
     }
 
+    /// The user who chose the paths that [`source_frames`](Self::source_frames) has given, if that is known.
+    pub fn dwarf_author(&self) -> Option<u32> {
+        *self.dwarf_author.get()?
+    }
+
     /// When the file was last written.
     pub fn modified(&self) -> Option<SystemTime> {
         self.files.image.as_ref().or(self.files.debug.as_ref())?.path.metadata().ok()?.modified().ok()
@@ -255,6 +263,7 @@ impl Binary {
 
     fn load_dwarf(&self) -> Option<(Layout, Mutex<Dwarf>)> {
         self.with_dwarf_file(|file, layout| {
+            self.dwarf_author.get_or_init(|| file.owner.filter(|_| !self.search.places.is_copy(&file.path)));
             Some((layout, Mutex::new(self.search.problems.note(Dwarf::load(file, &self.search))?)))
         })
     }

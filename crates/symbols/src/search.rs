@@ -60,6 +60,13 @@ impl Places {
         paths
     }
 
+    /// Whether a file is cached or downloaded, so that its owner did not make it.
+    pub fn is_copy(&self, path: &Path) -> bool {
+        let caches = [&self.settings.build_id_cache, &self.settings.debuginfod_cache];
+        // A download that no cache could take has only a name.
+        path.parent() == Some(Path::new("")) || caches.into_iter().flatten().any(|cache| path.starts_with(cache))
+    }
+
     /// Where the debug file of that build is installed or cached.
     pub fn debug_files_by_id(&self, id: Option<&[u8]>) -> Vec<PathBuf> {
         let installed = id.map(|id| by_build_id(&self.rooted(DEBUG_ROOT), id, ".debug"));

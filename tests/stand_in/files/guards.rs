@@ -134,6 +134,19 @@ fn a_page_does_not_quote_a_secret_that_another_users_program_names_as_its_source
     builder.mapping(1, home.path("app").to_str().unwrap(), 0x10000..0x14000, 0).sample(1, 1, &[0x10000 + address]);
     fs::write(home.path("perf.data"), builder.file().bytes()).unwrap();
     let page = |setup: &str| home.sh(&format!("{setup}; perf report --html -"));
-    let (quoted, unquoted) = (page("chown 4242 app; chmod 644 app.c"), page("chmod 600 app.c"));
-    assert!(quoted != unquoted && page("chown 4242 app.c") == quoted && page("rm app.c") == unquoted);
+    let (quoted, unquoted) = (page("chown 4242 app; chmod 755 .; chmod 644 app.c"), page("chmod 600 app.c"));
+    assert!(quoted != unquoted);
+    for (setup, is_quoted) in [
+        ("chown 4242 app.c", true),
+        ("chown 0 app.c; chmod 644 app.c; chmod 700 .", false),
+        ("chown 0 app; chmod 600 app.c", true),
+        // What counts is who owns the debug information, and not who owns the program.
+        ("objcopy --only-keep-debug app app.debug; strip -g app", true),
+        ("chown 4242 app.debug", false),
+        ("perf buildid-cache -a app; rm app.debug", false),
+        ("chmod 755 .; chmod 644 app.c", true),
+        ("rm app.c", false),
+    ] {
+        assert!(page(setup) == *if is_quoted { &quoted } else { &unquoted }, "{setup}");
+    }
 }

@@ -25,8 +25,8 @@ use std::sync::Arc;
 
 pub use functions::Function;
 pub use lines::{Instruction, Line, LineKind, Place, Weights};
-pub use source::SourceLines;
 use source::Sources;
+pub use source::{SourceLines, dwarf_author};
 pub use tachy_symbols::disassembly::{Reference, Syntax, Text};
 pub use tachy_symbols::instructions::Flow;
 pub use warning::Warning;

@@ -11,6 +11,7 @@ use tachy_files::open_regular;
 use tachy_symbols::Binary;
 
 use super::{Options, Place, Warning};
+use crate::profile::Profile;
 
 const MAX_FILE_SIZE: u64 = 32 << 20;
 /// The files that are kept from one function to the next, and that one function may use, in bytes.
@@ -75,6 +76,11 @@ impl File {
         }
         Some(if line.len() > MAX_LINE_BYTES { text + "..." } else { text })
     }
+}
+
+/// The user whose debug information names the source files of the program at a path, if that is known.
+pub fn dwarf_author(profile: &Profile, program: &str) -> Option<u32> {
+    profile.symbols().dwarf_author(program)
 }
 
 /// Single lines of source, for views that are not of one function.

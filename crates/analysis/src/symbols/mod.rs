@@ -182,6 +182,13 @@ impl Symbols {
         ask(loaded.binary()?)
     }
 
+    /// The one user who chose the source paths of every build that has this name.
+    pub(crate) fn dwarf_author(&self, name: &str) -> Option<u32> {
+        let loaded = lock(&self.loaded);
+        let binaries = loaded.values().filter(|it| it.dso.name == name).filter_map(|it| it.binary());
+        binaries.map(Binary::dwarf_author).reduce(|one, other| one.filter(|_| one == other))?
+    }
+
     /// Opens a file that was hit, for its code. The error is `None` for what is no file, or not known to be this one.
     pub(crate) fn with_code<T>(
         &self,

@@ -42,6 +42,7 @@ pub(super) fn parse<H: FileHeader<Endian = Endianness>>(path: &Path, bytes: &Byt
             .find(|it| it.p_type(endian) == elf::PT_GNU_EH_FRAME)
             .map(|it| segment(it, endian)),
         original: None,
+        owner: None,
         segments: loadable.map(|header| segment(header, endian)).collect(),
     };
     if file.is_relocatable {

@@ -9,7 +9,7 @@ pub(crate) mod symbols;
 use std::borrow::Cow;
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use object::Endianness;
@@ -39,6 +39,8 @@ pub(crate) struct Elf {
     section_names: Bytes,
     /// The file of which `bytes` is a partial copy.
     original: Option<File>,
+    /// The user whose file it is, if it was mapped from one.
+    pub owner: Option<u32>,
 }
 
 pub(crate) struct Section {
@@ -87,7 +89,7 @@ impl Elf {
     }
 
     pub fn read(path: &Path, file: &File) -> io::Result<Self> {
-        Self::parse(path, Bytes::map(file)?)
+        Ok(Self { owner: Some(file.metadata()?.uid()), ..Self::parse(path, Bytes::map(file)?)? })
     }
 
     /// Also takes a compressed file, as modules and MiniDebugInfo are.
