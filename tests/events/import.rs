@@ -117,6 +117,8 @@ fn a_bad_import_names_the_file_and_loses_nothing() {
     for (text, cause) in [
         ("[{\n\"EventName\": }]", "line 2"),
         ("", "not JSON"),
+        ("[\n  // Mine\n]", "line 2 column 3, where it has \"// Mine\""),
+        (r#"[{"EventName": "A", "SampleAfterValue": "100,003"}]"#, "\"100,003\", has a comma"),
         (&deep, "not JSON"),
         ("[1]", "no list of objects"),
         (r#"[{"EventName": "A", "EventCode": "0xZZ"}]"#, "in A, its EventCode"),
@@ -189,6 +191,27 @@ fn a_row_that_leads_nowhere_is_named() {
     assert_says(&run.err, &["mapfile.csv, line 2", "x86/absent, which does not exist"]);
     user.write("alone/mapfile.csv", row);
     user.tachy("events import alone").fails(&["mapfile.csv: line 1", "alone/absent"]);
+}
+
+#[test]
+fn a_map_file_from_a_spreadsheet_is_read_or_its_fault_is_named() {
+    let (user, map) = (with_perfs_layout(), "tables/arch/x86/mapfile.csv");
+    let rows = "Family Model,Version,Filename,Event Type\r\nGenuineIntel-6-55,v1,first,core\r\n,,,\r\n";
+    user.write(map, format!("\u{feff}sep=,\r\nMy CPUs,,,\r\n,,,\r\n{rows}"));
+    user.tachy("events import tables").ok();
+    assert_eq!(user.encoded("made.up"), [MADE_UP]);
+    for (text, cause) in [
+        (rows.replace(',', ";"), "line 1 has semicolons or tabs"),
+        (rows.replace(',', "\t"), "line 1 has semicolons or tabs"),
+        ("Filename,Version,Family-model,EventType\n".into(), "line 1 has the columns in another order"),
+        ("GenuineIntel-6-55,v1,,core\n".into(), "line 1 names no folder"),
+        ("# Mine\n\n,v1,first,core\n".into(), "line 3 names no CPUs"),
+        ("GenuineIntel-6-55,first,core\n".into(), "line 1 has 3 of the 4 columns"),
+        (format!("{rows}GenuineIntel-6-4F,,,\r\n"), "line 4 names no folder"),
+    ] {
+        user.write(map, text);
+        user.tachy("events import tables").fails(&["mapfile.csv", cause]);
+    }
 }
 
 #[test]

@@ -81,6 +81,10 @@ impl Object {
     /// A number, or the first of several; 0 if there is none.
     fn number(&self, key: &str) -> Result<u64, Unusable> {
         let Some(text) = self.text(key) else { return Ok(0) };
+        // A period is never a list, so `100,003` must not be read as 100.
+        if key == "SampleAfterValue" && text.contains(',') {
+            return Err(Unusable::Bad(format!("its {key}, {text:?}, has a comma where only digits belong")));
+        }
         let first = text.split(',').next().unwrap_or_default().trim().to_ascii_lowercase();
         let number = first.strip_prefix("0x").map_or_else(|| first.parse(), |digits| u64::from_str_radix(digits, 16));
         number.map_err(|_| Unusable::Bad(format!("its {key}, {text:?}, is not a number of at most 64 bits")))

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use crate::Error;
 use crate::convert::Dialect;
+use crate::map_file::{self, MEND_ROW, MapRow};
 
 const MAP_FILE: &str = "mapfile.csv";
-const MEND_ROW: &str = "correct or remove that line";
 /// Where perf's tables may be, below the folder that is given.
 const WAYS_DOWN: [&str; 5] = ["", "arch", "pmu-events/arch", "perf/pmu-events/arch", "tools/perf/pmu-events/arch"];
 const ARCHITECTURES: [&str; 2] = ["x86", "arm64"];
@@ -79,28 +79,15 @@ pub(crate) fn loose_table(folder: &Path) -> Source {
 
 fn read_map(root: &Path, missing: &mut Vec<Missing>) -> Result<Vec<Row>, Error> {
     let path = root.join(MAP_FILE);
-    let mut reader = csv::ReaderBuilder::new();
-    reader.has_headers(false).flexible(true).comment(Some(b'#')).trim(csv::Trim::All);
-    let bytes = crate::lists::read_limited(&path)?;
     let mut sources = BTreeMap::<String, (usize, Source)>::new();
-    for record in reader.from_reader(&bytes[..]).into_records() {
-        let record = record.map_err(|cause| Error::in_source(&path, cause))?;
-        let line = record.position().map_or(0, csv::Position::line);
-        let (cpus, place, kind) = match record.iter().collect::<Vec<_>>()[..] {
-            [""] => continue,
-            [first, ..] if first.eq_ignore_ascii_case("Family-model") => continue,
-            [cpus, _, place, kind, ..] if regex_lite::Regex::new(cpus).is_ok() => (cpus, place, kind),
-            _ => {
-                return Err(Error::in_source(&path, format!("line {line} is not CPUS,VERSION,PLACE,KIND")));
-            }
-        };
+    for MapRow { line, cpus, place, kind, role } in map_file::read(&path)? {
         let (place, order) = (root.join(place.trim_start_matches('/')), sources.len());
         if !(is_json(&place) && place.exists()) && json_files(&place).is_empty() {
-            missing.push(Missing { map: path.clone(), line, cpus: cpus.into(), place: place.clone() });
+            missing.push(Missing { map: path.clone(), line, cpus: cpus.clone(), place: place.clone() });
         }
-        let (_, source) = sources.entry(cpus.into()).or_insert_with(|| (order, Source::default()));
+        let (_, source) = sources.entry(cpus).or_insert_with(|| (order, Source::default()));
         if is_json(&place) {
-            add_perfmon_file(source, &place, &kind.to_lowercase(), record.get(6).unwrap_or_default());
+            add_perfmon_file(source, &place, &kind.to_lowercase(), &role);
         } else if source.files.is_empty() {
             *source = Source { standard: json_files(root), ..loose_table(&place) };
         }

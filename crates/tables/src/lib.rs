@@ -11,6 +11,7 @@ mod index;
 mod keys;
 mod layout;
 mod lists;
+mod map_file;
 mod tables;
 
 pub use entry::{TableEvent, TableMetric};

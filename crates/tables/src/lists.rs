@@ -11,14 +11,16 @@ use crate::keys::respell;
 /// The largest list that a vendor publishes has about 7 MB.
 pub(crate) const MAX_FILE_SIZE: u64 = 256 << 20;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+const QUOTED_CHARACTERS: usize = 24;
 /// The one file of a model that is an object and no list: it describes groups.
 const GROUPS_FILE: &str = "metricgroups.json";
 
 /// The objects of a list, and whether it has the header of Intel's own lists. What is amiss is added to `faults`.
 pub(crate) fn read_objects(path: &Path, faults: &mut Vec<String>) -> Result<(Vec<Object>, bool), Error> {
     let bytes = read_limited(path)?;
-    let json = serde_json::from_slice(bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes));
-    let (list, has_header) = match json.map_err(|cause| Error::in_source(path, format!("it is not JSON: {cause}")))? {
+    let text = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes);
+    let json = serde_json::from_slice(text);
+    let (list, has_header) = match json.map_err(|cause| Error::in_source(path, not_json(text, &cause)))? {
         Value::Object(mut file) => match file.remove("Events") {
             Some(list) => (list, true),
             None => {
@@ -39,6 +41,16 @@ pub(crate) fn read_objects(path: &Path, faults: &mut Vec<String>) -> Result<(Vec
         object
     };
     Ok((objects.into_iter().enumerate().map(read).collect(), has_header))
+}
+
+/// Quotes the place, since "expected value" does not tell that a comment is the cause.
+fn not_json(text: &[u8], cause: &serde_json::Error) -> String {
+    let line = text.split(|byte| *byte == b'\n').nth(cause.line().saturating_sub(1)).unwrap_or_default();
+    let rest = line.get(cause.column().saturating_sub(1)..).unwrap_or_default().trim_ascii();
+    match String::from_utf8_lossy(rest).chars().take(QUOTED_CHARACTERS).collect::<String>() {
+        rest if rest.is_empty() || cause.is_eof() => format!("it is not JSON: {cause}"),
+        rest => format!("it is not JSON: {cause}, where it has {rest:?}"),
+    }
 }
 
 pub(crate) fn read_limited(path: &Path) -> Result<Vec<u8>, Error> {
