@@ -184,7 +184,10 @@ impl<'a> Reader<'a> {
         loop {
             is_spaced |= !is_quoted && self.skip_spaces();
             if !is_quoted && self.is_at_end_or_comment() {
-                return Ok((String::from_utf8_lossy(&value).into(), span));
+                return Ok((
+                    String::from_utf8(value).map_err(|_| "this value is not UTF-8; save the file as UTF-8")?,
+                    span,
+                ));
             }
             let byte = self.next().ok_or("the quotes on this line are not closed")?;
             if byte == b'\\' && (self.eat_line_break() || self.peek().is_none()) {

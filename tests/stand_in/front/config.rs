@@ -67,7 +67,7 @@ fn files_read_alike_however_they_are_typed() {
 #[test]
 fn a_mistake_is_named_with_its_line() {
     let linked = with_recordings();
-    let mistakes: [(&[u8], &str); 10] = [
+    let mistakes: [(&[u8], &str); 11] = [
         (b"\n\norder = 1", ":3: `order` is in no section"),
         (b"[diff\norder = 1", ":1: the line ends in a heading"),
         (b"[diff]\r\norder: 1", ":2: unexpected `:` after `order`"),
@@ -76,6 +76,7 @@ fn a_mistake_is_named_with_its_line() {
         (b"[a]\nb = \\\n \"c\nd = e", ":3: the quotes on this line are not closed"),
         (b"[a]\nb = c\\d", ":2: only n, t, b"),
         (b"\xff\xfe[\0a\0]\0", ":1: this is UTF-16"),
+        (b"[buildid]\ndir = /caf\xe9", ":2: this value is not UTF-8"),
         (b"[diff]\n\ncompute = sum", ":3: diff.compute: give delta"),
         (b"[diff]\norder = 1k", ":2: diff.order: the files are numbered from 0 to 1"),
     ];
