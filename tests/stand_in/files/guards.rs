@@ -116,7 +116,8 @@ fn another_users_recording_takes_force() {
         buildid-cache -M perf.data;compare perf.data.old perf.data;stat report;trace -i perf.data;inject -o copy;\
         data convert --to-json -;export --format folded -i perf.data.old -i perf.data";
     for reader in readers.split(';') {
-        fails(&home, &format!("perf {reader}"), 1, "perf.data belongs to another user (uid 4242); give -f");
+        let status = if reader.starts_with("compare") { 2 } else { 1 };
+        fails(&home, &format!("perf {reader}"), status, "perf.data belongs to another user (uid 4242); give -f");
         let forced = attempt(&home, &format!("perf {reader} -f"));
         assert!(forced.code != Some(129) && !forced.stderr.contains("another user"), "{reader}: {forced:?}");
     }
