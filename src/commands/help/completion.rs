@@ -139,6 +139,8 @@ impl Line {
         let is_flag = !self.are_flags_over && last.starts_with('-');
         match (self.command, &self.waiting) {
             (Some(start), _) => (Extra::Command(start), Vec::new()),
+            // A command that tachy does not have.
+            _ if self.topic.name.is_empty() && !self.operands.is_empty() => (Extra::Nothing, Vec::new()),
             (_, Some(flag)) if !is_flag || matches!(flag.takes, Takes::Value(_)) => value(flag, last, 0),
             _ if is_flag => match self.flag_with_value(last) {
                 Some((flag, Some(start))) => value(flag, last, start),

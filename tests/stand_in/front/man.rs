@@ -44,6 +44,6 @@ fn the_pages_are_clean_and_man_finds_them() {
     let linked = with_pages();
     assert_eq!(linked.sh("mandoc -T lint -W style man/man1/*"), "");
     assert_eq!(linked.sh("cat man/man1/* | groff -man -ww -z -T utf8 2>&1"), "");
-    let shown = linked.sh("LC_ALL=C.UTF-8 MANWIDTH=200 man -M man tachy mem record");
+    let shown = linked.sh("LC_ALL=C.UTF-8 MANWIDTH=200 man -M man tachy-mem-record");
     assert!(shown.contains("tachy mem record [FLAGS] [COMMAND...]") && shown.contains("-o, --output FILE"), "{shown}");
 }
