@@ -1,5 +1,6 @@
 //! What `/proc` says of running tasks. A task may end at any moment, so one that cannot be read is simply absent.
 
+use std::collections::HashMap;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 
@@ -94,6 +95,8 @@ fn parse_stat(stat: &[u8]) -> Option<(Vec<u8>, i32)> {
 pub struct Maps {
     pid: i32,
     text: Vec<u8>,
+    /// By first address, the paths that the text may not spell as they are.
+    unescaped: HashMap<u64, Vec<u8>>,
 }
 
 impl Maps {
@@ -101,14 +104,26 @@ impl Maps {
     pub fn read(threads: &[Task]) -> Option<Self> {
         threads.iter().find_map(|Task { pid, tid }| {
             let text = fs::read(format!("/proc/{pid}/task/{tid}/maps")).ok()?;
-            (!text.is_empty()).then_some(Self { pid: *pid, text })
+            let escaped = text.split(|byte| *byte == b'\n').filter(|line| line.contains(&b'\\'));
+            let escaped = escaped.filter_map(|line| parse_mapping(*pid, line));
+            let unescaped = escaped.filter_map(|mmap| Some((mmap.start, unescaped_path(*tid, &mmap)?))).collect();
+            (!text.is_empty()).then_some(Self { pid: *pid, text, unescaped })
         })
     }
 
     /// Each mapping, as the kernel would have reported it.
     pub fn iter(&self) -> impl Iterator<Item = Mmap<'_>> {
-        self.text.split(|byte| *byte == b'\n').filter_map(|line| parse_mapping(self.pid, line))
+        let listed = self.text.split(|byte| *byte == b'\n').filter_map(|line| parse_mapping(self.pid, line));
+        listed.map(|mmap| Mmap { path: self.unescaped.get(&mmap.start).map_or(mmap.path, Vec::as_slice), ..mmap })
     }
+}
+
+/// The list has `\012` for a newline, but leaves a backslash as it is, so only the mapping's link tells the two apart.
+fn unescaped_path(tid: i32, mmap: &Mmap<'_>) -> Option<Vec<u8>> {
+    let link = fs::read_link(format!("/proc/{tid}/map_files/{:x}-{:x}", mmap.start, mmap.start + mmap.length)).ok()?;
+    let path = link.into_os_string().into_encoded_bytes();
+    // Another file may have been mapped there since.
+    (Vec::from_iter(path.split(|byte| *byte == b'\n')).join(&b"\\012"[..]) == mmap.path).then_some(path)
 }
 
 fn parse_mapping(pid: i32, line: &[u8]) -> Option<Mmap<'_>> {
@@ -163,6 +178,19 @@ mod tests {
         assert_eq!((anonymous.path, anonymous.is_data), (&b"//anon"[..], true));
         let shared = parse_mapping(7, b"1000-3000 r-xs 00000000 00:01 5    [anon_shmem:code]").unwrap();
         assert_eq!(shared.path, b"/dev/zero (deleted)");
+    }
+
+    #[test]
+    fn a_newline_in_a_path_is_told_from_its_escape() {
+        let (folder, pid) = (tempfile::tempdir().unwrap(), std::process::id() as i32);
+        for name in ["a\nb", "a\\012b", "a\n\\012\\b"] {
+            let path = folder.path().canonicalize().unwrap().join(name);
+            fs::write(&path, "code").unwrap();
+            let map = memmap2::MmapOptions::new().map_raw_read_only(&fs::File::open(&path).unwrap()).unwrap();
+            let maps = Maps::read(&[Task { pid, tid: pid }]).unwrap();
+            let found = maps.iter().find(|mmap| mmap.start == map.as_ptr().addr() as u64).unwrap();
+            assert_eq!(found.path, path.as_os_str().as_encoded_bytes());
+        }
     }
 
     #[test]
