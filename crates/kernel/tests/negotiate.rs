@@ -212,6 +212,21 @@ fn a_group_that_does_not_fit_is_named() {
 }
 
 #[test]
+fn the_rarer_errors_have_their_own_causes() {
+    let old = Machine(ONE_CORE, |attr, _| (attr.config3 != 0).then_some(libc::E2BIG));
+    old.refuses("cpu/config=1,config3=1/", &sampling(), "this kernel has no config3");
+
+    let no_copies = Machine(NO_PMU, |attr, _| attr.sample_type.contains(Field::STACK_USER).then_some(libc::ENOSYS));
+    let copying = Sampling { call_graph: Some(CallGraph::Copy(8192)), ..sampling() };
+    no_copies.refuses("cpu-clock", &copying, "cannot copy user stacks; use --call-graph fp");
+
+    let watching = Machine(ONE_CORE, |attr, _| {
+        (attr.kind == Attr::BREAKPOINT && attr.flags.contains(Flag::EXCLUDE_KERNEL)).then_some(EINVAL)
+    });
+    watching.refuses("mem:0xffffffff81000000/8:w:u", &sampling(), "the address is the kernel's");
+}
+
+#[test]
 fn copies_leave_room_for_the_registers_at_the_interrupt() {
     let copied = |size, interrupt_registers| {
         let sampling = Sampling { call_graph: Some(CallGraph::Copy(size)), interrupt_registers, ..sampling() };

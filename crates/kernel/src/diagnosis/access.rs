@@ -23,6 +23,7 @@ pub(crate) enum Privilege {
     WholeCpus,
     TracepointFields,
     Probes,
+    KernelWatchpoints,
 }
 
 impl Privilege {
@@ -33,7 +34,7 @@ impl Privilege {
             Self::Kernel => Some(1),
             Self::WholeCpus => Some(0),
             Self::TracepointFields => Some(-1),
-            Self::Probes => None,
+            Self::Probes | Self::KernelWatchpoints => None,
         }
     }
 }
@@ -90,7 +91,10 @@ impl Host<'_> {
         }
         let is_capable = me.has(CAP_PERFMON | CAP_SYS_ADMIN) && !is_debians;
         match (privilege.level(), paranoid) {
-            (None, _) if !me.has(CAP_SYS_ADMIN) => Obstacle::new("probes need CAP_SYS_ADMIN", "run as root"),
+            (None, _) if !me.has(CAP_SYS_ADMIN) => {
+                let what = if privilege == Privilege::Probes { "probes" } else { "watchpoints in the kernel" };
+                Obstacle::new(format!("{what} need CAP_SYS_ADMIN"), "run as root")
+            }
             (Some(level), Some(paranoid)) if paranoid > level && !is_capable => {
                 by_level(&me, paranoid, level, is_debians)
             }

@@ -3,7 +3,7 @@
 use std::io;
 
 use tachy_events::Event;
-use tachy_format::Attr;
+use tachy_format::{Attr, AttrFlags, SampleType};
 
 use super::Opener;
 use super::isolate::Part;
@@ -84,8 +84,13 @@ impl Opener<'_> {
     }
 
     fn obstacle(&self, part: Part, event: &Event, attr: &Attr, error: &io::Error) -> Obstacle {
+        let watches_kernel = attr.kind == Attr::BREAKPOINT && attr.config1.cast_signed() < 0;
+        // The function tracer takes as much to count as other tracepoints do to show their fields.
+        let is_tracer = event.tracepoint.as_ref().is_some_and(|it| it.system == "ftrace" && it.name == "function");
         if is_denial(error) {
             let privilege = match part {
+                _ if watches_kernel => Privilege::KernelWatchpoints,
+                _ if is_tracer => Privilege::TracepointFields,
                 Part::Payload | Part::Rest if attr.kind == Attr::TRACEPOINT => Privilege::TracepointFields,
                 _ if matches!(event.pmu.as_deref(), Some("kprobe" | "uprobe")) => Privilege::Probes,
                 _ => Privilege::Kernel,
@@ -106,6 +111,25 @@ impl Opener<'_> {
             (_, libc::EBUSY) => ("another program has the PMU to itself".into(), "stop that program"),
             (_, libc::ENOSPC) if attr.kind == Attr::BREAKPOINT => {
                 ("all of the CPU's watchpoint registers, usually four, are in use".into(), "watch fewer addresses")
+            }
+            (_, libc::E2BIG) => {
+                let word = if attr.config4 == 0 { "config3" } else { "config4" };
+                (format!("this kernel has no {word}"), "leave out the terms that set it, or use a newer kernel")
+            }
+            (_, libc::EINTR) if attr.kind == Attr::TRACEPOINT => (
+                "ftrace is using that uprobe".into(),
+                "stop the tracer, or write 0 to the event's `enable` file in tracefs",
+            ),
+            (_, libc::ENOSYS) if attr.sample_type.contains(SampleType::STACK_USER) => {
+                ("this kernel cannot copy user stacks".into(), "use --call-graph fp")
+            }
+            (Part::Event | Part::Excludes, libc::EINVAL)
+                if watches_kernel && attr.flags.contains(AttrFlags::EXCLUDE_KERNEL) =>
+            {
+                (
+                    "the address is the kernel's, and kernel mode is left out".into(),
+                    "run as root, without the modifier u",
+                )
             }
             (Part::Event, _) if attr.kind == Attr::BREAKPOINT => (
                 "the CPU cannot watch that".into(),
