@@ -170,18 +170,24 @@ impl Graph<'_> {
         if let Some(known) = self.cache.targets.get(&die) {
             return known.clone();
         }
-        let mut entry = self.units.entry(die)?;
-        for _ in 0..MAX_DEPTH {
-            if is_qualifier(entry.tag()) || entry.tag() == gimli::DW_TAG_typedef {
-                entry = self.units.reference(&entry, gimli::DW_AT_type).and_then(|next| self.units.entry(next))?;
-            }
-        }
+        let entry = self.unaliased(die)?;
         let target = if entry.flag(gimli::DW_AT_declaration) && !entry.raw.has_attr(gimli::DW_AT_signature) {
             Some(Type::new(self.name_of(Some(entry.die())), 0, Kind::Declared(die), Owner::Program))
         } else {
             self.type_at(die)
         };
         self.cache.targets.entry(die).or_insert(target).clone()
+    }
+
+    /// The entry behind any qualifiers and typedefs.
+    fn unaliased(&mut self, die: Die) -> Option<Entry> {
+        let mut entry = self.units.entry(die)?;
+        for _ in 0..MAX_DEPTH {
+            if is_qualifier(entry.tag()) || entry.tag() == gimli::DW_TAG_typedef {
+                entry = self.units.reference(&entry, gimli::DW_AT_type).and_then(|next| self.units.entry(next))?;
+            }
+        }
+        Some(entry)
     }
 
     pub fn completed(&mut self, ty: &Arc<Type>) -> Option<Arc<Type>> {
@@ -215,7 +221,12 @@ impl Graph<'_> {
             gimli::DW_TAG_base_type | gimli::DW_TAG_enumeration_type => {
                 (size.or_else(|| Some(self.type_of(entry)?.size))?, Kind::Scalar)
             }
-            gimli::DW_TAG_ptr_to_member_type => (size.unwrap_or(word), Kind::Scalar),
+            gimli::DW_TAG_ptr_to_member_type => {
+                // Clang states no size. A pointer to a method also holds what to add to `this`.
+                let member = self.units.reference(entry, gimli::DW_AT_type).and_then(|die| self.unaliased(die));
+                let is_method = member.is_some_and(|member| member.tag() == gimli::DW_TAG_subroutine_type);
+                (size.unwrap_or(if is_method { 2 * word } else { word }), Kind::Scalar)
+            }
             _ => return None,
         };
         let is_signed = match entry.raw.attr_value(gimli::DW_AT_encoding) {
@@ -255,10 +266,22 @@ pub(super) fn is_qualifier(tag: gimli::DwTag) -> bool {
 /// An array's lengths, outermost first. 0 where one is not a constant.
 pub(super) fn lengths(array: &Entry) -> Vec<u64> {
     let length = |range: &Entry| {
-        let lower = range.number(gimli::DW_AT_lower_bound).unwrap_or(0);
-        let by_bounds = || range.number(gimli::DW_AT_upper_bound)?.checked_sub(lower)?.checked_add(1);
+        let bound = |attribute: &gimli::Attribute<_>| {
+            attribute.udata_value().map(i128::from).or_else(|| attribute.sdata_value().map(i128::from))
+        };
+        let by_bounds = || {
+            let upper = bound(range.raw.attr(gimli::DW_AT_upper_bound)?)?;
+            let usual = || Some(array.unit.outline().lower_bound.into());
+            let lower = range.raw.attr(gimli::DW_AT_lower_bound).map_or_else(usual, bound)?;
+            u64::try_from(upper - lower + 1).ok()
+        };
         range.number(gimli::DW_AT_count).or_else(by_bounds).unwrap_or(0)
     };
     let ranges = array.children().into_iter().filter(|child| child.tag() == gimli::DW_TAG_subrange_type);
-    ranges.take(MAX_DEPTH.into()).map(|range| length(&range)).collect()
+    let mut lengths = Vec::from_iter(ranges.take(MAX_DEPTH.into()).map(|range| length(&range)));
+    // Fortran lists first the index that varies fastest.
+    if matches!(array.raw.attr_value(gimli::DW_AT_ordering), Some(AttributeValue::Ordering(gimli::DW_ORD_col_major))) {
+        lengths.reverse();
+    }
+    lengths
 }

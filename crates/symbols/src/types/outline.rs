@@ -34,6 +34,8 @@ struct Scope {
 #[derive(Default)]
 pub(super) struct Outline {
     pub language: Language,
+    /// The first index of an array that does not state one.
+    pub lower_bound: u64,
     /// By address.
     pub functions: Vec<(Range<u64>, UnitOffset)>,
     pub globals: HashMap<u64, UnitOffset>,
@@ -105,6 +107,7 @@ impl Outline {
             (tag, false) if is_record(tag) => self.records.extend(named()),
             _ => {
                 if let Some(AttributeValue::Language(language)) = entry.attr_value(gimli::DW_AT_language) {
+                    self.lower_bound = language.default_lower_bound().unwrap_or(0) as u64;
                     self.language = match language {
                         gimli::DW_LANG_C89
                         | gimli::DW_LANG_C

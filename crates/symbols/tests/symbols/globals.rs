@@ -82,6 +82,56 @@ fn fields_and_layouts_wherever_the_types_are_kept() {
     }
 }
 
+/// A variable `v` in a unit of this language. Its type, at `.Ltype`, may use the eight-byte number at `.Lword`.
+fn described(language: gimli::DwLang, entries: &str) -> (u64, Binary) {
+    let source = format!(
+        r#".data; .globl v; .type v, %object; .size v, 96; v: .zero 96
+        .section .debug_abbrev
+        .byte 1, 0x11, 1, 0x13, 0x05, 0, 0              /* unit: language */
+        .byte 2, 0x34, 0, 0x03, 0x08, 0x49, 0x13, 0x02, 0x18, 0, 0 /* variable: name, type, location */
+        .byte 3, 0x24, 0, 0x03, 0x08, 0x0b, 0x0b, 0, 0  /* base type: name, size */
+        .byte 4, 0x01, 1, 0x09, 0x0b, 0x49, 0x13, 0, 0  /* array: ordering, type */
+        .byte 5, 0x21, 0, 0x2f, 0x0d, 0, 0              /* range: upper bound */
+        .byte 6, 0x21, 0, 0x22, 0x0d, 0x2f, 0x0d, 0, 0  /* range: both bounds */
+        .byte 7, 0x1f, 0, 0x49, 0x13, 0, 0              /* pointer to member: type */
+        .byte 8, 0x15, 0, 0, 0, 0                       /* function */
+        .section .debug_info
+        .Lunit: .4byte .Lend - .Lunit - 4; .2byte 4; .4byte 0; .byte 8
+        .byte 1; .2byte {}
+        .byte 2; .asciz "v"; .4byte .Ltype - .Lunit; .byte 9, 3; .8byte v
+        .Lword: .byte 3; .asciz "word"; .byte 8
+        .Ltype: {entries}
+        .byte 0; .Lend:
+        "#,
+        language.0
+    );
+    let folder = Folder::new();
+    folder.write("p.s", source);
+    folder.run("cc -shared -nostdlib p.s -o p");
+    (folder.address("p", "v"), folder.load("p"))
+}
+
+#[test]
+fn arrays_have_their_languages_bounds_and_order() {
+    // `v(3, -1:2)`: four columns of three.
+    let array = ".byte 4, 1; .4byte .Lword - .Lunit; .byte 5, 3, 6; .sleb128 -1; .byte 2, 0";
+    let (start, binary) = described(gimli::DW_LANG_Fortran08, array);
+    let paths = [16, 24, 88].map(|offset| binary.global_at(start + offset).unwrap().path);
+    assert_eq!(paths, ["v[0][2]", "v[1][0]", "v[3][2]"]);
+}
+
+#[test]
+fn a_pointer_to_a_method_is_two_words() {
+    for (member, path) in [(".Lfunction", "v[1]"), (".Lword", "v[2]")] {
+        let entries = format!(
+            ".byte 4, 0; .4byte .Lpointer - .Lunit; .byte 5, 5, 0
+            .Lpointer: .byte 7; .4byte {member} - .Lunit; .Lfunction: .byte 8"
+        );
+        let (start, binary) = described(gimli::DW_LANG_C_plus_plus, &entries);
+        assert_eq!(binary.global_at(start + 16).unwrap().path, path);
+    }
+}
+
 #[test]
 fn a_static_of_a_function_has_its_name_in_the_source() {
     let (folder, binary) = built("cc -g -O2 p.c -o p");
