@@ -6,7 +6,7 @@ use std::os::fd::{BorrowedFd, OwnedFd};
 use std::time::Duration;
 
 use libc::{EACCES, EINVAL, ENOENT, EOPNOTSUPP};
-use tachy_events::Sources;
+use tachy_events::{EventList, Sources, Tracefs};
 use tachy_format::{Attr, AttrFlags as Flag, BranchSampleType as Branches, ReadFormat, SampleType as Field};
 use tachy_kernel::{
     CallGraph, Host, Notice, PerfEventOpen, Place, Plan, Rate, Request, Sampling, Scope, Subject, Target,
@@ -70,7 +70,11 @@ impl Machine {
         }
         let sources = Sources { sysfs: Some(sysfs.path().into()), ..Sources::default() };
         let host = Host::new(&sources, "/proc".as_ref(), self).unwrap();
-        let groups = if events.is_empty() { Vec::new() } else { host.catalogue().resolve(events).unwrap() };
+        write("tracing/events/ftrace/function/id", "1");
+        write("tracing/events/probe_app/work/id", "2");
+        let list = EventList::from_iter((!events.is_empty()).then(|| events.to_owned()));
+        let tracefs = || Ok::<_, tachy_events::Error>(Tracefs::at(sysfs.path().join("tracing")));
+        let groups = list.resolve(&mut host.catalogue().clone(), tracefs).unwrap();
         let (target, mut notices) = (&Target { subject, ..Target::default() }, Vec::new());
         let request =
             Request { groups, default_cgroup: None, sampling, target, delayed: false, cycles_may_fall_back: false };
@@ -224,6 +228,22 @@ fn the_rarer_errors_have_their_own_causes() {
         (attr.kind == Attr::BREAKPOINT && attr.flags.contains(Flag::EXCLUDE_KERNEL)).then_some(EINVAL)
     });
     watching.refuses("mem:0xffffffff81000000/8:w:u", &sampling(), "the address is the kernel's");
+
+    let traced = Machine(ONE_CORE, |attr, _| (attr.kind == Attr::TRACEPOINT).then_some(libc::EINTR));
+    traced.refuses("probe_app:work", &sampling(), "ftrace is using that uprobe");
+}
+
+#[test]
+fn the_function_tracer_is_sampled_with_and_without_call_chains() {
+    let machine = Machine(ONE_CORE, |attr, _| {
+        let has_user_stack =
+            !attr.flags.contains(Flag::EXCLUDE_CALLCHAIN_USER) || attr.sample_type.contains(Field::STACK_USER);
+        (attr.kind == Attr::TRACEPOINT && attr.sample_period != 0 && has_user_stack).then_some(EINVAL)
+    });
+    for call_graph in [None, Some(CallGraph::FramePointers(None)), Some(CallGraph::Copy(8192))] {
+        let (plan, _) = machine.plan("ftrace:function", &Sampling { call_graph, ..sampling() });
+        assert_eq!(plan.events()[0].attr.sample_type.contains(Field::CALLCHAIN), call_graph.is_some());
+    }
 }
 
 #[test]

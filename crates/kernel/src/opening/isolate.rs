@@ -55,7 +55,10 @@ impl Part {
                     (from.config1, from.config2, from.config3, from.config4);
                 (to.bp_type, flags) = (from.bp_type, EXCLUDES);
             }
-            Self::Sampling => (to.sample_period, flags) = (from.sample_period, Flag::FREQ),
+            // The function tracer takes no samples without the second.
+            Self::Sampling => {
+                (to.sample_period, flags) = (from.sample_period, Flag::FREQ | Flag::EXCLUDE_CALLCHAIN_USER)
+            }
             Self::Modifiers => flags = Flag::PINNED | Flag::EXCLUSIVE,
             Self::Precision => flags = Flag::PRECISE_IP,
             Self::CallChain => {

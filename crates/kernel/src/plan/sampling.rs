@@ -332,13 +332,15 @@ impl Sampling {
             (None, None) if event.terms.max_stack.is_some() => Some(CallGraph::FramePointers(None)),
             (_, call_graph) => call_graph,
         };
+        // The function tracer also fires in the page fault handler, where no user stack can be walked. The kernel
+        // wants to be told so even without call chains.
+        let is_function_tracer = event.tracepoint.as_ref().is_some_and(|point| point.system == "ftrace");
+        attr.flags |= if is_function_tracer { Flag::EXCLUDE_CALLCHAIN_USER } else { Flag::empty() };
         if let Some(call_graph) = call_graph {
             attr.sample_type |= Field::CALLCHAIN;
             // Newer kernels refuse a normal user's call chains unless they say this themselves.
             let omits_kernel = attr.flags.contains(Flag::EXCLUDE_KERNEL) || self.chain_mode == Some(Mode::User);
             attr.flags.set(Flag::EXCLUDE_CALLCHAIN_KERNEL, omits_kernel);
-            // The function tracer also fires in the page fault handler, where no user stack can be walked.
-            let is_function_tracer = event.tracepoint.as_ref().is_some_and(|point| point.system == "ftrace");
             let omits_user = is_function_tracer || self.chain_mode == Some(Mode::Kernel);
             attr.flags.set(Flag::EXCLUDE_CALLCHAIN_USER, omits_user);
             match call_graph {
