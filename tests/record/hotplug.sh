@@ -19,7 +19,7 @@ check 'a CPU that is not watched may go' '! grep -q missing messages'
 count -e faults sh -c "$blink"
 check 'stat follows a command throughout' 'counted faults 200 && ! grep -q partial messages'
 count -C 1 -e '{cs,faults}' sh -c "$blink"
-check "a group's members keep their counts, which are partial" 'counted faults 100 && grep -q "partial: CPU 1 went offline" messages'
+check "a member has its own count or none, which is partial" '(grep -q "^<not counted>,,faults" messages || counted faults 100) && grep -q "partial: CPU 1 went offline" messages'
 
 eval "$off"
 check 'an offline CPU is refused' '! record -C 1 true && grep -q "it is offline" messages'

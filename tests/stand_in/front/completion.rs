@@ -76,7 +76,7 @@ const TYPED: &[(&str, &str)] = &[
     ("NAME report --symfs s", "NAME report --symfs sub/END"),
     ("NAME record --call-graph=dw", "NAME record --call-graph=dwarf END"),
     ("NAME stat -e task-clock:u,page-fau", "NAME stat -e task-clock:u,page-faults END"),
-    ("NAME --debugfs-dir sub stat -e made:u", "NAME --debugfs-dir sub stat -e made:up END"),
+    ("NAME --no-pager stat -e made:u", "NAME --no-pager stat -e made:up END"),
     ("NAME record --freq=99 unique-prog", "NAME record --freq=99 unique-program END"),
     ("NAME record --freq=99 -- unique-program sing", "NAME record --freq=99 -- unique-program single.data END"),
     ("NAME stat NAME doc", "NAME stat NAME doctor END"),
@@ -93,8 +93,9 @@ fn completes(shell: &str, file: &str, setup: &str, start: &str) {
         linked.sh(&format!("mkdir -p $(dirname {file}); {name} help --completions {shell} > {file}"));
     }
     let home = linked.path("").display().to_string();
-    let script =
-        format!("unset XDG_DATA_HOME XDG_CONFIG_HOME ZDOTDIR; HOME={home} PATH={home}/bin:$PATH; {setup}\n{start}");
+    let script = format!(
+        "unset XDG_DATA_HOME XDG_CONFIG_HOME ZDOTDIR; HOME={home} PATH={home}/bin:$PATH; export TRACEFS_PATH={home}/work/sub/tracing; {setup}\n{start}"
+    );
     let tmux = Tmux::run(&linked.path("work"), &script);
     let for_perf = TYPED.iter().take(3).map(|pair| ("perf", pair));
     for (name, (typed, expected)) in TYPED.iter().map(|pair| ("tachy", pair)).chain(for_perf) {

@@ -7,7 +7,7 @@ struct account {
 };
 
 __attribute__((noinline)) void step(struct account *account, long amount) {
-	account->balance += amount;
+	account->balance += amount; __sync_synchronize(); /* Slow, so that samples fall here on any CPU. */
 }
 
 __attribute__((noinline)) long spin(struct account *account, long turns) {

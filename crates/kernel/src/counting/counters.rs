@@ -272,17 +272,24 @@ impl<'a> Counters<'a> {
             }
             for (index, counter) in members.iter().enumerate() {
                 let value = match words.get(if is_group { 3 + index } else { 0 }) {
-                    // A CPU that goes offline breaks its groups up, and each member keeps its own count.
-                    None if !words.is_empty() => self.read_words(&fds[index], 3 + members.len())?.get(3).copied(),
+                    None if !words.is_empty() => self.read_apart(&fds[index], &words)?,
                     value => value.copied(),
                 };
-                readings.insert(
-                    tachy_counts::Place { counter: *counter, thread, cpu },
-                    Reading { value: value.unwrap_or(0), enabled, running },
-                );
+                let reading = value.map_or(Reading { value: 0, enabled, running: 0 }, |value| Reading {
+                    value,
+                    enabled,
+                    running,
+                });
+                readings.insert(tachy_counts::Place { counter: *counter, thread, cpu }, reading);
             }
         }
         Ok(readings)
+    }
+
+    /// The count of a member whose group broke up when its CPU went offline. Older kernels still answer for its leader.
+    fn read_apart(&self, member: &OwnedFd, of_leader: &[u64]) -> Result<Option<u64>, Error> {
+        let words = self.read_words(member, of_leader.len())?;
+        Ok(words.get(3).copied().filter(|_| words != of_leader))
     }
 
     fn read_words(&self, fd: &OwnedFd, words: usize) -> Result<Vec<u64>, Error> {
