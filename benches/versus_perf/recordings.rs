@@ -25,12 +25,12 @@ impl std::fmt::Display for Recording {
 impl Bench {
     /// A million samples or more of a build, with call chains from frame pointers.
     pub fn frame_pointers(&self) -> Result<Recording> {
-        self.of_build("frame-pointers", "-g", 9_000, LIBRARY_BUILD, 1_000_000)
+        self.of_build("frame-pointers", "-g", 14_000, LIBRARY_BUILD, 1_000_000)
     }
 
     /// The same build, with copies of stacks.
     pub fn dwarf(&self) -> Result<Recording> {
-        self.of_build("dwarf", "--call-graph dwarf -m 8M", 750, LIBRARY_BUILD, 82_000)
+        self.of_build("dwarf", "--call-graph dwarf -m 8M", 1_150, LIBRARY_BUILD, 82_000)
     }
 
     /// Has perf record a build, at a rate that gives at least `wanted` samples.
