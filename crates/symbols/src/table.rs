@@ -111,6 +111,16 @@ fn sort(entries: &mut [Entry]) {
     }
 }
 
+/// Whether two names are the same, but perhaps for a digit as in `C1` and `C2`. Neither then ranks above the other.
+fn is_spelled_alike(one: &[u8], other: &[u8]) -> bool {
+    let same = one.iter().zip(other).take_while(|(a, b)| a == b).count();
+    match (&one[..same], &one[same..], &other[same..]) {
+        (_, [], []) => true,
+        ([b'_', b'Z', .., b'C' | b'D'], [b'1' | b'2', rest @ ..], [b'1' | b'2', other_rest @ ..]) => rest == other_rest,
+        _ => false,
+    }
+}
+
 pub(crate) struct Table {
     entries: Vec<Entry>,
     /// The start of every few entries. They fit in the processor's cache, which a large table does not.
@@ -169,9 +179,13 @@ impl Table {
         let binding = candidates.clone().map(|entry| entry.binding).max();
         let best = candidates.filter(|entry| Some(entry.binding) == binding);
         let mut names = best.map(|entry| string_at(&self.strings[usize::from(entry.source)], entry.name));
-        if names.clone().nth(1).is_none() {
-            return names.next().unwrap_or_default();
+        // Demangling is slow, and most aliases are one name in two tables, or one constructor's or destructor's kinds.
+        let first = names.next().unwrap_or_default();
+        let mut others = names.filter(|name| !is_spelled_alike(first, name)).peekable();
+        if others.peek().is_none() {
+            return first;
         }
+        let names = std::iter::once(first).chain(others);
         let rank = |name: String| (name.bytes().take_while(|&byte| byte == b'_').count(), Reverse(name.len()));
         names.min_by_key(|name| rank(spelling.apply(name))).unwrap_or_default()
     }

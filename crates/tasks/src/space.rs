@@ -56,7 +56,7 @@ impl AddressSpace {
     }
 
     /// The same, with addresses around `address` that have the same answer.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find_stretch(&self, address: u64) -> (Option<&Mapping>, Range<u64>) {
         let (mut node, mut gap_start) = (&*self.root, 0);
         loop {

@@ -108,9 +108,14 @@ impl<'a> Finder<'a> {
     #[inline(always)]
     pub fn locate(&mut self, mode: CpuMode, address: u64) -> Place<'a> {
         if !((mode == self.mode) & (self.stretch.start <= address) & (address < self.stretch.end)) {
-            (self.mode, (self.mapping, self.stretch)) = (mode, self.thread.find_stretch(mode, address));
+            self.go_to(mode, address);
         }
         Place { mode, address, mapping: self.mapping }
+    }
+
+    #[inline(never)]
+    fn go_to(&mut self, mode: CpuMode, address: u64) {
+        (self.mode, (self.mapping, self.stretch)) = (mode, self.thread.find_stretch(mode, address));
     }
 }
 
@@ -118,7 +123,12 @@ impl Thread {
     /// Where an address of this mode is.
     #[inline]
     pub fn locate(&self, mode: CpuMode, address: u64) -> Place<'_> {
-        Place { mode, address, mapping: self.find_stretch(mode, address).0 }
+        Place { mode, address, mapping: self.find(mode, address) }
+    }
+
+    #[inline(never)]
+    fn find(&self, mode: CpuMode, address: u64) -> Option<&Mapping> {
+        self.find_stretch(mode, address).0
     }
 
     /// For locating a stack's addresses.
@@ -128,6 +138,7 @@ impl Thread {
     }
 
     /// The mapping that holds an address, and addresses around it that have the same one or also none.
+    #[inline(always)]
     fn find_stretch(&self, mode: CpuMode, address: u64) -> (Option<&Mapping>, Range<u64>) {
         let both = |a: Range<u64>, b: Range<u64>| a.start.max(b.start)..a.end.min(b.end);
         let (mapping, stretch) = match mode {
@@ -153,13 +164,10 @@ impl Thread {
 
     /// Where an address of unknown mode is, such as a branch's end or a data address.
     pub fn locate_any(&self, address: u64) -> Place<'_> {
-        let places = [CpuMode::User, CpuMode::Kernel].into_iter().map(|mode| self.locate(mode, address));
-        let by_half = if address >> 63 == 0 { CpuMode::User } else { CpuMode::Kernel };
-        places.into_iter().find(|place| place.mapping.is_some()).unwrap_or(Place {
-            mode: by_half,
-            address,
-            mapping: None,
-        })
+        let in_user = self.find(CpuMode::User, address);
+        let mapping = in_user.or_else(|| self.find(CpuMode::Kernel, address));
+        let is_users = if mapping.is_some() { in_user.is_some() } else { address >> 63 == 0 };
+        Place { mode: if is_users { CpuMode::User } else { CpuMode::Kernel }, address, mapping }
     }
 
     /// The names of the files that its process has mapped, without their folders.

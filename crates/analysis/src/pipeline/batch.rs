@@ -14,6 +14,8 @@ use crate::prefetch::{AHEAD, prefetch};
 /// Large enough to make handing over cheap, small enough that the formatted text stays in the cache.
 const MAX_ITEMS: usize = 1024;
 const MAX_CHUNKS: usize = 64;
+/// Samples with copies of stacks would otherwise keep hundreds of megabytes waiting.
+const MAX_KIBIBYTES: usize = 1024;
 /// How far back to look for a thread or chunk that the batch already has.
 const RECENT: usize = 8;
 
@@ -37,6 +39,8 @@ pub struct Batch {
     slots: Vec<Slot>,
     deferred: Vec<Held>,
     malformed: Cell<u64>,
+    /// The sizes of its records, each rounded down.
+    pub(super) kibibytes: usize,
 }
 
 /// One record, with its thread as it was then.
@@ -73,6 +77,7 @@ impl Batch {
             slots,
             deferred: Vec::new(),
             malformed: Cell::new(0),
+            kibibytes: 0,
         }
     }
 
@@ -107,7 +112,7 @@ impl Batch {
 
     #[inline]
     pub(super) fn is_full(&self) -> bool {
-        self.slots.len() >= MAX_ITEMS || self.chunks.len() >= MAX_CHUNKS
+        self.slots.len() >= MAX_ITEMS || self.chunks.len() >= MAX_CHUNKS || self.kibibytes >= MAX_KIBIBYTES
     }
 
     pub(super) fn malformed(&self) -> u64 {
@@ -122,20 +127,26 @@ impl Batch {
     /// The records.
     #[inline]
     pub fn items(&self) -> impl Iterator<Item = Item<'_>> {
-        self.slots.iter().enumerate().filter_map(|(index, slot)| {
-            if let Some(later) = self.slots.get(index + AHEAD / 2) {
-                let bytes = &self.chunks[usize::from(later.chunk)].bytes()[later.offset as usize..];
-                bytes.iter().step_by(64).take(3).for_each(prefetch);
-            }
-            let record = self.chunks[usize::from(slot.chunk)].record_at(slot.offset as usize)?;
-            Some(Item {
-                record,
-                event: slot.event as usize,
-                thread: &self.threads[usize::from(slot.thread)],
-                batch: self,
-                slot,
-            })
-        })
+        let mut slots = self.slots.iter().enumerate();
+        // Unless this is inlined, each item is copied in a way that stalls the processor.
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let (index, slot) = slots.next()?;
+                if let Some(later) = self.slots.get(index + AHEAD / 2) {
+                    let bytes = &self.chunks[usize::from(later.chunk)].bytes()[later.offset as usize..];
+                    bytes.iter().step_by(64).take(3).for_each(prefetch);
+                }
+                let record = self.chunks[usize::from(slot.chunk)].record_at(slot.offset as usize)?;
+                Some(Item {
+                    record,
+                    event: slot.event as usize,
+                    thread: &self.threads[usize::from(slot.thread)],
+                    batch: self,
+                    slot,
+                })
+            },
+        )
     }
 }
 

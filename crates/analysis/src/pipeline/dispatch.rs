@@ -292,6 +292,7 @@ impl Output {
     fn push(&mut self, entry: &Entry, chunk: &Arc<Chunk>, in_user_mode: bool, period: Option<NonZeroU64>) {
         let thread = self.views.number((entry.pid, entry.tid), in_user_mode, &mut self.tasks, &mut self.batch);
         self.batch.push(chunk, entry.offset, entry.event, thread, period);
+        self.batch.kibibytes += usize::from(entry.kibibytes);
         if self.batch.is_full() {
             self.send_batch();
         }

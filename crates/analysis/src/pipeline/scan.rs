@@ -32,6 +32,8 @@ pub(super) struct Entry {
     pub pid: i32,
     pub tid: i32,
     pub role: Role,
+    /// The record's size, rounded down.
+    pub kibibytes: u8,
 }
 
 pub(super) struct Scanned {
@@ -88,7 +90,16 @@ fn scan(chunk: &Chunk, expected: usize) -> Vec<Entry> {
 fn describe(record: RawRecord<'_>, header: &Header, offset: u32) -> Entry {
     let entry = |role, event: usize, (pid, tid), time: Option<u64>| {
         let time = time.filter(|&time| time != u64::MAX).unwrap_or(0);
-        Entry { time, chunk: 0, offset, event: event as u32, pid, tid, role }
+        Entry {
+            time,
+            chunk: 0,
+            offset,
+            event: event as u32,
+            pid,
+            tid,
+            role,
+            kibibytes: (record.bytes().len() >> 10) as u8,
+        }
     };
     let bare = |role| entry(role, 0, (-1, -1), None);
     match record.kind() {

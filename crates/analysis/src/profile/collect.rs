@@ -11,7 +11,7 @@ use tachy_format::{BranchFlags, DataSource, Event, Operation, Sample};
 use tachy_tasks::Thread;
 
 use super::access_list::{AccessList, Counted, leap};
-use super::callers::{CallerSearch, Found, add_history};
+use super::callers::{CallerSearch, add_history};
 use super::context::{Context, branch_flag_mask, cpu_and_time, trace_text};
 use super::files::Layout;
 use super::labels::Labeller;
@@ -186,30 +186,38 @@ impl<'a> Collector<'a> {
     fn list<'t>(&mut self, sample: &Sample<'_>, item: &Item<'t>, event: &Event, wanted: &mut Vec<Wanted<'t>>) {
         let (thread, filter) = (&**item.thread, &self.query.filter);
         let mut is_wanted = filter.allows_thread(thread) && filter.allows_address(sample.ip);
-        let (mut period, mut access, mut found) = (sample.period, None, Found::default());
+        let (mut period, mut mode, mut address, mut parent) = (sample.period, sample.mode(), sample.ip, None);
+        let (touched, mut access): (Access, Option<&Access>);
+        access = None;
         if let Some(locator) = &mut self.locator {
-            let (touched, kind) =
-                (locator.access(sample, item.event, thread, &mut self.resolver), locator.events[item.event]);
+            touched = locator.access(sample, item.event, thread, &mut self.resolver);
+            let kind = &locator.events[item.event];
             match self.query.memory {
                 Some(kinds) if !touched.is_among(kinds) || kind.mechanism == Mechanism::Watch => return,
                 Some(_) => period = kind.cost(&touched, period),
                 None => {}
             }
-            access = Some(touched);
+            access = Some(&touched);
         }
         if is_wanted && self.needs_stacks {
-            found = self.load_stack(sample, item, event);
-            is_wanted = found.parent.is_some() || !self.query.callers.needs_parent;
+            self.load_stack(sample, item, event);
+            if self.query.callers.is_asked() {
+                let found = self.callers.apply(&self.query.callers, &mut self.frames, item.thread, &mut self.resolver);
+                (mode, address) = found.own.map_or((mode, address), |frame| (frame.mode, frame.address));
+                parent = found.parent;
+            }
+            is_wanted = parent.is_some() || !self.query.callers.needs_parent;
         }
-        let asked = access.and_then(|access| self.take_access(&access, is_wanted));
+        if let Some(access) = access.filter(|_| is_wanted) {
+            self.list_access(access);
+        }
         if !is_wanted && !self.query.hide_unresolved {
             return self.totals[item.event] += Weight { period, samples: 1 };
         }
-        let (mode, address) = found.own.map_or((sample.mode(), sample.ip), |frame| (frame.mode, frame.address));
         let mut finder = thread.finder();
         let place = self.resolver.complete(thread, finder.locate(mode, address));
         wanted.push(self.cache.want(thread, place, Role::Instruction));
-        let place = is_wanted.then(|| self.enter_root(sample, item, event, asked, found.parent));
+        let place = is_wanted.then(|| self.enter_root(sample, item, event, access, parent));
         let time = sample.time.unwrap_or(0);
         let mut listed =
             Listed { event: item.event, period, time, place, own: wanted.len() - 1, shared_frames: 0, new_frames: 0 };
@@ -229,23 +237,19 @@ impl<'a> Collector<'a> {
 
     /// Leaves a sample's stack in `frames`.
     #[inline]
-    fn load_stack(&mut self, sample: &Sample<'_>, item: &Item<'_>, event: &Event) -> Found {
+    fn load_stack(&mut self, sample: &Sample<'_>, item: &Item<'_>, event: &Event) {
         let Self { query, resolver, frames, .. } = self;
         self.reader.load((item, sample, &event.attr), resolver, query.max_stack, frames);
         if query.branch_history {
             add_history(sample, item.thread, frames);
             frames.truncate(query.max_stack);
         }
-        match query.callers.is_asked() {
-            true => self.callers.apply(&query.callers, frames, item.thread, resolver),
-            false => Found::default(),
-        }
     }
 
-    /// Lists an access if it is to be kept, and returns what the keys ask of it.
-    #[inline]
-    fn take_access(&mut self, access: &Access, is_wanted: bool) -> Option<Access> {
-        self.listed_accesses.extend(self.query.accesses.filter(|_| is_wanted).map(|detail| match detail {
+    /// Lists an access, if they are kept.
+    #[inline(always)]
+    fn list_access(&mut self, access: &Access) {
+        self.listed_accesses.extend(self.query.accesses.map(|detail| match detail {
             Detail::ByInstruction if !access.touches_memory() && access.field != 0 => {
                 Access { source: DataSource(Operation::LOAD.bits()), field: access.field, ..Access::default() }
             }
@@ -253,9 +257,6 @@ impl<'a> Collector<'a> {
             Detail::Timeless | Detail::ByInstruction | Detail::ForOverview => Access { moment: 0, ..*access },
             Detail::Timed => *access,
         }));
-        let mut asked = (!self.data_keys.is_empty()).then(Access::default)?;
-        self.data_keys.iter().for_each(|key| key.keep(access, self.line_size, &mut asked));
-        Some(asked)
     }
 
     /// Returns the sample's root, and the slot that remembers its thread.
@@ -265,7 +266,7 @@ impl<'a> Collector<'a> {
         sample: &Sample<'_>,
         item: &Item<'_>,
         event: &Event,
-        asked: Option<Access>,
+        access: Option<&Access>,
         parent: Option<Arc<str>>,
     ) -> (u32, usize) {
         let slot = (sample.tid as usize).wrapping_add(item.event * 67) % REMEMBERED_THREADS;
@@ -275,11 +276,14 @@ impl<'a> Collector<'a> {
         if is_same_view
             && (previous.event, previous.cpu_and_time) == (item.event, cpu_and_time)
             && !self.has_labels
-            && asked.is_none()
+            && self.data_keys.is_empty()
         {
             return (previous.root, slot);
         }
-        let context = Context { access: asked.unwrap_or_default(), ..self.context(sample, item, event, parent) };
+        let mut context = self.context(sample, item, event, parent);
+        if let Some(access) = access {
+            self.data_keys.iter().for_each(|key| key.keep(access, self.line_size, &mut context.access));
+        }
         let root = self.root(context);
         let previous = &mut self.previous[slot];
         if previous.root != root || !previous.thread.as_ref().is_some_and(|known| known.has_same_mappings(item.thread))

@@ -188,7 +188,7 @@ impl<'a> SiteCache<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn want<'t>(&self, thread: &'t Thread, place: Place<'t>, role: Role) -> Wanted<'t> {
         let role = if self.needs_lines || self.query.inline { role } else { Role::Instruction };
         let tag = place.dso().map_or(0, |dso| dso.id.0 + 1) << 5 | (place.mode as u32) << 2 | role as u32;

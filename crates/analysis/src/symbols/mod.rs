@@ -1,5 +1,6 @@
-//! From places to names: each file is opened once, and only when an address in it is asked about.
+//! From places to names: each file is opened once, as a rule when an address in it is first asked about.
 
+mod ahead;
 mod build_ids;
 mod embedded;
 mod resolver;
@@ -11,12 +12,14 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use ahead::Ahead;
 pub(crate) use build_ids::BuildIds;
 use embedded::Embedded;
 use hashbrown::HashMap;
 pub use resolver::{Resolver, Symbol};
 pub use span_cache::SpanCache;
 use tachy_format::Header;
+use tachy_format::note::KEEPS_SYMBOLS;
 use tachy_symbols::jit::runtime_advice;
 use tachy_symbols::{Binary, Loader, RecordedKernel, Request, Settings, Unavailable, build_id_of};
 use tachy_tasks::{Dso, DsoId, DsoKind, Thread};
@@ -64,12 +67,13 @@ pub struct Symbols {
     embedded: OnceLock<Mutex<HashMap<String, Embedded>>>,
     loaded: Mutex<HashMap<DsoId, Arc<Loaded>>>,
     build_ids: Mutex<BuildIds>,
+    ahead: Ahead,
 }
 
 impl Symbols {
     pub(crate) fn new(settings: Settings, header: Arc<Header>) -> Self {
-        let (loader, embedded, loaded, build_ids) = Default::default();
-        Self { settings, header, loader, embedded, loaded, build_ids }
+        let (loader, embedded, loaded, build_ids, ahead) = Default::default();
+        Self { settings, header, loader, embedded, loaded, build_ids, ahead }
     }
 
     pub(crate) fn settings(&self) -> &Settings {
@@ -77,13 +81,22 @@ impl Symbols {
     }
 
     fn load(&self, dso: &Arc<Dso>, thread: &Thread, header: &Header) -> Arc<Loaded> {
+        let mut is_first = false;
         let fresh = || {
+            is_first = true;
             let (source, binary, is_file_needed) = Default::default();
             let ids = &mut *lock(&self.build_ids);
             let (build_id, kernel) = (ids.of(dso, Some(header)).map(Box::from), recorded_kernel(thread, header, ids));
             Arc::new(Loaded { dso: dso.clone(), build_id, kernel, source, binary, is_file_needed })
         };
         let loaded = lock(&self.loaded).entry(dso.id).or_insert_with(fresh).clone();
+        // Nothing is downloaded on a guess, and tachy's own recordings need no files for their names.
+        let may_open_ahead =
+            !is_first && self.settings.debuginfod_urls.is_empty() && header.features.tags.get(KEEPS_SYMBOLS).is_none();
+        while may_open_ahead
+            && loaded.source.get().is_none()
+            && self.ahead.open_next(header, self.loader(&loaded.kernel))
+        {}
         // Outside the lock, so that workers can open different files at once.
         loaded.source.get_or_init(|| self.choose_source(&loaded, thread));
         loaded
@@ -118,6 +131,10 @@ impl Symbols {
         loaded.binary()
     }
 
+    fn loader(&self, kernel: &RecordedKernel) -> &Loader {
+        self.loader.get_or_init(|| Loader::new(self.settings.clone(), kernel.clone()))
+    }
+
     fn open(&self, Loaded { dso, build_id, kernel, .. }: &Loaded) -> Option<Result<Binary, Unavailable>> {
         let (path, build_id) = (Path::new(OsStr::from_bytes(&dso.path)), build_id.as_deref());
         let request = match dso.kind {
@@ -128,8 +145,8 @@ impl Symbols {
             DsoKind::File if !dso.path.starts_with(b"[") => Request::File { path, build_id },
             _ => return None,
         };
-        let loader = self.loader.get_or_init(|| Loader::new(self.settings.clone(), kernel.clone()));
-        Some(loader.load(request).and_then(|binary| match dso.listed.kept() {
+        let ahead = build_id.filter(|_| dso.kind == DsoKind::File).and_then(|id| self.ahead.take(&dso.path, id));
+        Some(ahead.unwrap_or_else(|| self.loader(kernel).load(request)).and_then(|binary| match dso.listed.kept() {
             Some(kept)
                 if dso.kind == DsoKind::File && build_id.is_none() && kept.fingerprint != binary.fingerprint() =>
             {

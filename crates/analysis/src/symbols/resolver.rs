@@ -8,7 +8,7 @@ use tachy_format::{CpuMode, Header};
 use tachy_symbols::disassembly::{Syntax, Text};
 use tachy_symbols::instructions::Flow;
 use tachy_symbols::{Binary, Settings, SourceFrame, SymbolId};
-use tachy_tasks::{DsoId, DsoKind, Place, Thread};
+use tachy_tasks::{DsoId, DsoKind, Mapping, Place, Thread};
 use tachy_unwind::Files;
 
 use super::{Loaded, Source, Symbols};
@@ -65,13 +65,16 @@ impl Resolver {
     /// The same for a place that the thread or its [`Finder`](tachy_tasks::Finder) gave.
     #[inline(always)]
     pub fn complete<'t>(&mut self, thread: &'t Thread, place: Place<'t>) -> Place<'t> {
-        if place.mode != CpuMode::Kernel || place.mapping.is_some() { place } else { self.in_kernel(thread, place) }
+        // A place that is passed to a call stays in memory, and copying it there stalls the processor.
+        let Place { mode, address, mapping } = place;
+        let is_stray = mode == CpuMode::Kernel && mapping.is_none();
+        Place { mode, address, mapping: if is_stray { self.in_kernel(thread, address) } else { mapping } }
     }
 
     #[cold]
-    fn in_kernel<'t>(&mut self, thread: &'t Thread, place: Place<'t>) -> Place<'t> {
-        let in_image = Place { mapping: thread.kernel_image(), ..place };
-        if self.symbol(thread, &in_image).is_some() { in_image } else { place }
+    fn in_kernel<'t>(&mut self, thread: &'t Thread, address: u64) -> Option<&'t Mapping> {
+        let in_image = Place { mode: CpuMode::Kernel, address, mapping: thread.kernel_image() };
+        self.symbol(thread, &in_image).and(in_image.mapping)
     }
 
     /// The function at a place.
