@@ -190,3 +190,15 @@ impl Table {
         names.min_by_key(|name| rank(spelling.apply(name))).unwrap_or_default()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_kinds_of_one_constructor_or_destructor_are_alike() {
+        let alike = |one: &str, other: &str| is_spelled_alike(one.as_bytes(), other.as_bytes());
+        assert!(alike("read", "read") && alike("_ZN1AC1Ev", "_ZN1AC2Ev") && alike("_ZN1AD2Ev", "_ZN1AD1Ev"));
+        assert!(!alike("read", "__read") && !alike("read", "read64") && !alike("_ZN1AC1Ev", "_ZN1AC2Ei"));
+    }
+}

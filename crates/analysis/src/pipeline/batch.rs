@@ -127,26 +127,28 @@ impl Batch {
     /// The records.
     #[inline]
     pub fn items(&self) -> impl Iterator<Item = Item<'_>> {
-        let mut slots = self.slots.iter().enumerate();
-        // Unless this is inlined, each item is copied in a way that stalls the processor.
-        std::iter::from_fn(
-            #[inline(always)]
-            move || {
-                let (index, slot) = slots.next()?;
-                if let Some(later) = self.slots.get(index + AHEAD / 2) {
-                    let bytes = &self.chunks[usize::from(later.chunk)].bytes()[later.offset as usize..];
-                    bytes.iter().step_by(64).take(3).for_each(prefetch);
-                }
-                let record = self.chunks[usize::from(slot.chunk)].record_at(slot.offset as usize)?;
-                Some(Item {
-                    record,
-                    event: slot.event as usize,
-                    thread: &self.threads[usize::from(slot.thread)],
-                    batch: self,
-                    slot,
-                })
-            },
-        )
+        Items { batch: self, slots: self.slots.iter() }
+    }
+}
+
+/// An adapter would not be inlined, and copying each item out of one stalls the processor.
+struct Items<'a> {
+    batch: &'a Batch,
+    slots: std::slice::Iter<'a, Slot>,
+}
+
+impl<'a> Iterator for Items<'a> {
+    type Item = Item<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Item<'a>> {
+        let (batch, slot) = (self.batch, self.slots.next()?);
+        if let Some(later) = self.slots.as_slice().get(AHEAD / 2) {
+            let bytes = &batch.chunks[usize::from(later.chunk)].bytes()[later.offset as usize..];
+            bytes.iter().step_by(64).take(3).for_each(prefetch);
+        }
+        let record = batch.chunks[usize::from(slot.chunk)].record_at(slot.offset as usize)?;
+        Some(Item { record, event: slot.event as usize, thread: &batch.threads[usize::from(slot.thread)], batch, slot })
     }
 }
 

@@ -22,7 +22,7 @@ use tachy_format::Header;
 use tachy_format::note::KEEPS_SYMBOLS;
 use tachy_symbols::jit::runtime_advice;
 use tachy_symbols::{Binary, Loader, RecordedKernel, Request, Settings, Unavailable, build_id_of};
-use tachy_tasks::{Dso, DsoId, DsoKind, Thread};
+use tachy_tasks::{Dso, DsoId, DsoKind, Mapping, Thread};
 use tachy_trust::Unnamed;
 
 use crate::pipeline::lock;
@@ -90,16 +90,31 @@ impl Symbols {
             Arc::new(Loaded { dso: dso.clone(), build_id, kernel, source, binary, is_file_needed })
         };
         let loaded = lock(&self.loaded).entry(dso.id).or_insert_with(fresh).clone();
-        // Nothing is downloaded on a guess, and tachy's own recordings need no files for their names.
-        let may_open_ahead =
-            !is_first && self.settings.debuginfod_urls.is_empty() && header.features.tags.get(KEEPS_SYMBOLS).is_none();
-        while may_open_ahead
-            && loaded.source.get().is_none()
-            && self.ahead.open_next(header, self.loader(&loaded.kernel))
-        {}
+        if !is_first {
+            self.use_the_wait(&loaded, thread, header);
+        }
         // Outside the lock, so that workers can open different files at once.
         loaded.source.get_or_init(|| self.choose_source(&loaded, thread));
         loaded
+    }
+
+    /// While another worker opens a file, opens those that are likely to be hit: the thread's program, then the listed ones.
+    fn use_the_wait(&self, awaited: &Loaded, thread: &Thread, header: &Header) {
+        let is_waiting = || awaited.source.get().is_none();
+        // Nothing is downloaded on a guess, and tachy's own recordings need no files for their names.
+        if !is_waiting()
+            || !self.settings.debuginfod_urls.is_empty()
+            || header.features.tags.get(KEEPS_SYMBOLS).is_some()
+        {
+            return;
+        }
+        let loader = self.loader(&awaited.kernel);
+        if let Some(Mapping { dso, .. }) = thread.mappings.iter().find(|it| !it.is_data && it.dso.kind == DsoKind::File)
+        {
+            let build_id = lock(&self.build_ids).of(dso, Some(header)).map(Box::<[u8]>::from);
+            self.ahead.open(&dso.path, build_id.as_deref(), loader);
+        }
+        while is_waiting() && self.ahead.open_next_listed(header, loader) {}
     }
 
     fn choose_source(&self, loaded: &Loaded, thread: &Thread) -> Source {
@@ -145,7 +160,7 @@ impl Symbols {
             DsoKind::File if !dso.path.starts_with(b"[") => Request::File { path, build_id },
             _ => return None,
         };
-        let ahead = build_id.filter(|_| dso.kind == DsoKind::File).and_then(|id| self.ahead.take(&dso.path, id));
+        let ahead = (dso.kind == DsoKind::File).then(|| self.ahead.take(&dso.path, build_id)).flatten();
         Some(ahead.unwrap_or_else(|| self.loader(kernel).load(request)).and_then(|binary| match dso.listed.kept() {
             Some(kept)
                 if dso.kind == DsoKind::File && build_id.is_none() && kept.fingerprint != binary.fingerprint() =>
