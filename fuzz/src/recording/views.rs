@@ -139,6 +139,8 @@ fn repaired(file: &Scratch) -> Option<Summary> {
     let writer = Writer::file(copy.reopen(), &repaired_header(session.header()), None).ok()?;
     let repaired = repair(session, writer).ok()?;
     let found = super::common::read_path(&copy.path()).unwrap();
-    assert_eq!((found.samples().count() as u64, found.is_incomplete()), (repaired.samples, false));
+    // A later version's notes are copied for it to read.
+    let is_damaged = found.damage.iter().any(|damage| damage.is_loss() && *damage != tachy_format::Damage::LaterNotes);
+    assert_eq!((found.samples().count() as u64, is_damaged), (repaired.samples, false));
     Some(repaired.summary)
 }
