@@ -31,6 +31,7 @@ fn main() -> ExitCode {
     if cfg!(target_feature = "crt-static") {
         static_libc::use_built_in_name_services();
     }
+    explain_lack_of_threads();
     let exit = commands::run(std::env::args_os().skip(1).collect()).unwrap_or_else(explain);
     for path in tachy_symbols::changed_files() {
         let path = path.display();
@@ -39,6 +40,21 @@ fn main() -> ExitCode {
         ));
     }
     pager::finish().map_or_else(explain, |()| exit).finish()
+}
+
+/// Starting a thread panics at a limit on tasks or memory, which is no fault of tachy's.
+fn explain_lack_of_threads() {
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if panic.payload_as_str().is_some_and(|text| text.starts_with("failed to spawn thread")) {
+            notice::failure(
+                "cannot start a thread; raise the limit on tasks or memory (`ulimit -u`, `ulimit -v`, the cgroup's \
+                 pids.max), or read with fewer --jobs",
+            );
+            std::process::exit(1);
+        }
+        usual(panic);
+    }));
 }
 
 fn explain(error: anyhow::Error) -> Exit {
@@ -51,9 +67,10 @@ fn explain(error: anyhow::Error) -> Exit {
     if is_closed_pipe && error.chain().count() == 1 {
         return Exit::SUCCESS;
     }
-    match error.chain().find_map(|cause| cause.downcast_ref::<tachy_events::Place>()) {
+    let mistyped = error.chain().find_map(|cause| cause.downcast_ref::<tachy_events::Place>());
+    match mistyped {
         Some(place) => notice::pointing_at(misplaced::metric(&error).unwrap_or_else(|| error.to_string()), place),
         None => notice::failure(format_args!("{error:#}")),
     }
-    if error.is::<UsageError>() { Exit::USAGE } else { Exit::FAILURE }
+    if error.is::<UsageError>() || mistyped.is_some() { Exit::USAGE } else { Exit::FAILURE }
 }

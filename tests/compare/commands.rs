@@ -85,7 +85,7 @@ fn a_failing_command_stops_everything_and_is_quoted() {
 #[test]
 fn no_other_failure_exits_1() {
     let place = Saved::new();
-    assert_fails(compare(&place, &["-e", "no-such-event", "true", "true"]), 2, "no-such-event");
+    assert_fails(compare(&place, &["-e", "no-such-event", "true", "true"]), 129, "no-such-event");
     let full = File::options().write(true).open("/dev/full").unwrap();
     assert_fails(Outcome::of(tachy().args(["compare", "-r1", "true", "true"]).stdout(full)), 2, "cannot write");
     for (args, words) in [

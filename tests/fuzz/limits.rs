@@ -171,3 +171,12 @@ fn the_longest_call_chains_are_shown() {
         assert!(text.contains("1000") && text.contains("2ff3"), "{args}");
     }
 }
+
+#[test]
+fn threads_that_cannot_be_started() {
+    let (saved, mut command) = (one_sample().file(), std::process::Command::new(env!("CARGO_BIN_EXE_tachy")));
+    // No machine has room for such a stack.
+    command.args(["report", "--stdio"]).current_dir(&saved.folder).env("RUST_MIN_STACK", (1_u64 << 60).to_string());
+    let outcome = Outcome::of(&mut command);
+    assert!(outcome.code == Some(1) && outcome.stderr.starts_with("tachy: cannot start a thread"), "{outcome:?}");
+}

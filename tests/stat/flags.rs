@@ -52,12 +52,12 @@ fn flags_that_do_not_go_together_are_refused() {
         ("--all-kernel -e '{faults}:uk'", "contradict --all-kernel"),
         ("-i -e user_time", "includes new threads and children"),
         ("-p $$ --per-thread -e system_time", "read for whole processes"),
-        ("-e insn_per_cycle", "tachy stat -M insn_per_cycle"),
         ("--cputype absent", "no kind of core"),
     ] {
         fails(&mut stat(&folder, &format!("{flags} touch ran")), 1, text);
     }
     assert!(!folder.path("ran").exists());
+    fails(&mut stat(&folder, "-e insn_per_cycle touch ran"), 129, "tachy stat -M insn_per_cycle");
 }
 
 #[test]

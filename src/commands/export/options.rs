@@ -55,11 +55,11 @@ pub(super) struct Options {
 
 #[rustfmt::skip]
 pub(super) const FLAGS: &[Flag<Options>] = &[
-    flag("format", Value("FORMAT", |o, text| set(&mut o.format, format(text))), "folded, svg, pprof, firefox, speedscope or parquet [by the output's name]"),
+    flag("format", Value("folded|svg|pprof|firefox|speedscope|parquet", |o, text| set(&mut o.format, format(text))), "What to write [by the output's name]"),
     flag("o output", PathValue("FILE", |o, path| o.output = Some(path)), "Where to write, compressed if it ends in .gz [-, standard output]"),
     flag("e event", Value("NAME", |o, text| set(&mut o.event, Ok(text.into()))), "The event to export [the first with samples; for parquet, all]"),
     flag("weight", Value("WHAT", |o, text| set(&mut o.weigh_by, weigh_by(text))), "What a sample weighs: its period, or one with `samples` [period]"),
-    flag("by", Value("WHAT", |o, text| set(&mut o.by, by(text))), "Keep apart each comm, process, thread or none [comm for folded and svg, else thread]"),
+    flag("by", Value("comm|process|thread|none", |o, text| set(&mut o.by, by(text))), "What is kept apart [comm for folded and svg, else thread]"),
     flag("G inverted", Switch(|o| o.inverted = true), "svg: join stacks from their innermost frames"),
     flag("title", Value("TEXT", |o, text| set(&mut o.title, Ok(text.into()))), "svg, firefox, speedscope: the profile's name [the recording's]"),
     flag("percent-limit", Value("PERCENT", |o, text| set(&mut o.percent_limit, percentage(text))), "svg: leave out smaller frames [0.01]"),

@@ -125,7 +125,8 @@ fn spelling(flag: &Description) -> String {
 
 fn explanation(flag: &Description) -> String {
     let difference = flag.difference.map(|text| format!(" Differs from perf: {text}."));
-    sentence(flag.help) + &difference.unwrap_or_default()
+    // One that starts in lower case starts with a value, which is typed so.
+    format!("{}.{}", flag.help.trim_end_matches('.'), difference.unwrap_or_default())
 }
 
 /// With a capital and a full stop. The two programs' names keep their case.

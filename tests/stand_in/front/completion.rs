@@ -48,6 +48,7 @@ fn a_line_is_read_as_its_command_would_read_it() {
         ("record --call-graph ", "words dwarf fp lbr"),
         ("record --call-graph=d", "words --call-graph=dwarf"),
         ("record --tag ", "words"),
+        ("export --format f", "words firefox folded"),
         ("record -ge page-fau", "words page-faults"),
         ("stat -e {task-clock,page-fau", "words {task-clock,page-faults"),
         ("stat -M page_faults_p", "words page_faults_per_second"),

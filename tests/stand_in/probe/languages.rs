@@ -12,6 +12,7 @@ fn finds(shop: &Shop, name: &str, symbols: &[&str]) {
 }
 
 #[test]
+#[ignore = "needs a C++ compiler"]
 fn cpp_functions_go_by_the_names_that_people_type() {
     let shop = Shop::built("cc -g -O2 -fno-exceptions names.cpp -o app");
     let (by_count, by_name) = ("shop::Cart::add(int)", "shop::Cart::add(char");
@@ -54,6 +55,7 @@ fn rust_functions_go_by_their_paths() {
 }
 
 #[test]
+#[ignore = "needs a C++ compiler"]
 fn a_reference_stands_for_what_it_refers_to() {
     let source = "struct box { int *p; }; int f(int &n, box &b, int (&row)[4], int *&p) { return n + *b.p + row[0] + *p; } int main() {}";
     let shop = Shop::built(&format!("echo '{source}' | cc -g -O2 -x c++ - -o app"));

@@ -104,7 +104,7 @@ fn what_cannot_be_done_is_refused() {
         ("-p 2147483647", 1, "2147483647"),
         ("-d 0", 129, "0.1 to 3600"),
         ("--tui -E 5", 129, "for text"),
-        ("-s symbl", 129, "did you mean `symbol`"),
+        (&format!("-p {} -s symbl", std::process::id()), 129, "did you mean `symbol`"),
         ("-K -U", 129, "nothing to sample"),
         ("-p 2147483647 --dump-symtab", 129, "not supported"),
     ] {

@@ -29,7 +29,7 @@ impl Host<'_> {
         let limit = rustix::process::getrlimit(Resource::Nofile).maximum.unwrap_or(u64::MAX);
         Obstacle::new(
             format!("each event needs a file descriptor for each thread and CPU, and the limit is {limit}"),
-            format!("{RAISE_DESCRIPTORS}, or record with --per-thread or -a"),
+            format!("{RAISE_DESCRIPTORS}, or record fewer events or threads, or with -a"),
         )
     }
 
