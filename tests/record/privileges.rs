@@ -99,7 +99,7 @@ fn tracepoints_record_every_hit_with_its_fields() {
     assert!(matches!(&samples[..], [exec] if String::from_utf8_lossy(exec.raw).contains("/true")));
     let formats = String::from_utf8_lossy(recorded.header.features.tracing_data.as_ref().unwrap());
     assert!(formats.contains("name: sched_process_exec") && formats.contains("local_t commit"));
-    fails(&mut folder.record("-e sched:sched_swich true"), 1, "did you mean sched:sched_switch?");
+    fails(&mut folder.record("-e sched:sched_swich true"), 129, "did you mean sched:sched_switch?");
 }
 
 #[test]

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -143,6 +144,11 @@ KEEP static void hit_with_deep_stack(void) {
 /* Rounds of new threads, processes and files, one for each byte of standard input and each ended by a line. After
    each it rests `number` times as long as it worked. */
 static void churn(void) {
+    /* A new thread on another CPU would wait for its turn there. */
+    cpu_set_t here;
+    CPU_ZERO(&here);
+    CPU_SET(sched_getcpu(), &here);
+    require(!sched_setaffinity(0, sizeof here, &here));
     alarm(0);
     say_ready();
     for (char order; read(0, &order, 1) == 1;) {

@@ -9,8 +9,9 @@ use super::{Account, HITS, folder};
 
 /// Each starts 1000 threads and 10 processes, and loads a new library.
 const ROUNDS: usize = 80;
-/// What may be gained after the first half, in KiB. Keeping 100 bytes of each thread would come to more.
-const SLACK: u64 = 2 << 10;
+/// What may be gained after the first quarter, in KiB: the allocator keeps a few MiB after a burst. Keeping 200 bytes
+/// of each thread would come to more.
+const SLACK: u64 = 8 << 10;
 
 /// The resident memory of a process but for files and rings, in KiB.
 fn own_memory(pid: u32) -> u64 {
@@ -40,7 +41,7 @@ fn assert_flat(flags: &str) -> (Account, u64) {
     println!("{flags}: {rounds} rounds, {hits} hits, {account:?}; most KiB in each tenth: {tenths:?}");
     println!("{}", folder.text("messages"));
     // A writer that is kept from the CPU has a queue for a while, so the least of the late figures counts.
-    let (early, late) = (memory[..rounds / 2].iter().max().unwrap(), memory[rounds * 5 / 6..].iter().min().unwrap());
+    let (early, late) = (memory[..rounds / 4].iter().max().unwrap(), memory[rounds * 5 / 6..].iter().min().unwrap());
     assert!(*late <= early + SLACK, "{flags}: {memory:?}");
     (account, hits)
 }

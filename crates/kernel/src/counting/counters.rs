@@ -272,7 +272,7 @@ impl<'a> Counters<'a> {
             }
             for (index, counter) in members.iter().enumerate() {
                 let value = match words.get(if is_group { 3 + index } else { 0 }) {
-                    None if !words.is_empty() => self.read_apart(&fds[index], &words)?,
+                    None if !words.is_empty() => self.read_apart(&fds[index], members.len(), &words)?,
                     value => value.copied(),
                 };
                 let reading = value.map_or(Reading { value: 0, enabled, running: 0 }, |value| Reading {
@@ -287,9 +287,9 @@ impl<'a> Counters<'a> {
     }
 
     /// The count of a member whose group broke up when its CPU went offline. Older kernels still answer for its leader.
-    fn read_apart(&self, member: &OwnedFd, of_leader: &[u64]) -> Result<Option<u64>, Error> {
-        let words = self.read_words(member, of_leader.len())?;
-        Ok(words.get(3).copied().filter(|_| words != of_leader))
+    fn read_apart(&self, member: &OwnedFd, members: usize, of_leader: &[u64]) -> Result<Option<u64>, Error> {
+        let words = self.read_words(member, 3 + members)?;
+        Ok(words.get(3).copied().filter(|_| words.get(..4) != of_leader.get(..4)))
     }
 
     fn read_words(&self, fd: &OwnedFd, words: usize) -> Result<Vec<u64>, Error> {
