@@ -78,9 +78,17 @@ pub fn reports(perf: &Path, tachy: &Path) -> Result<String> {
     Ok([compare("rows", row)?, compare("branches", branch)?].into_iter().flatten().collect::<Vec<_>>().join(", "))
 }
 
-/// As [`reports`].
+/// As far as perf gets: each of its rows is among tachy's, whose totals may be larger, since its stacks go further.
 pub fn unwound_reports(perf: &Path, tachy: &Path) -> Result<String> {
-    reports(perf, tachy)
+    let mut ours = HashMap::<String, f64>::new();
+    for (name, total) in lines(tachy)?.filter_map(|line| row(&line)) {
+        ours.entry(name).and_modify(|largest| *largest = largest.max(total)).or_insert(total);
+    }
+    let theirs: Vec<(String, f64)> = lines(perf)?.filter_map(|line| row(&line)).collect();
+    let same = theirs.iter().filter(|(name, total)| ours.get(name).is_some_and(|own| own + TOTALS_WITHIN >= *total));
+    // A perf that gave up on most stacks has not done the job.
+    ensure!(theirs.len() * 10 >= ours.len() * 9, "it has only {} of {} rows", theirs.len(), ours.len());
+    share(same.count(), theirs.len(), "rows")
 }
 
 /// Rows of accesses to memory, in any order, by their samples and the address of their data.
