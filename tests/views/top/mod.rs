@@ -104,11 +104,15 @@ fn what_cannot_be_done_is_refused() {
         ("-p 2147483647", 1, "2147483647"),
         ("-d 0", 129, "0.1 to 3600"),
         ("--tui -E 5", 129, "for text"),
-        (&format!("-p {} -s symbl", std::process::id()), 129, "did you mean `symbol`"),
         ("-K -U", 129, "nothing to sample"),
         ("-p 2147483647 --dump-symtab", 129, "not supported"),
     ] {
         let outcome = Outcome::of(tachy().arg("top").args(args.split(' ')));
         assert!(outcome.code == Some(code) && outcome.stderr.contains(message), "{args}: {outcome:?}");
     }
+    // Keys are checked once there is a sample.
+    let mut busy = std::process::Command::new("sh").args(["-c", "while :; do :; done"]).spawn().unwrap();
+    let outcome = Outcome::of(tachy().args(["top", "-s", "symbl", "-p", &busy.id().to_string()]));
+    busy.kill().and_then(|()| busy.wait()).unwrap();
+    assert!(outcome.code == Some(129) && outcome.stderr.contains("did you mean `symbol`"), "{outcome:?}");
 }
