@@ -17,8 +17,10 @@ use crate::{Host, Notice, Place, Scope, find_tracefs};
 /// Idle events that stop the swaps for as long as they are open.
 #[derive(Default)]
 pub(crate) struct Anchors {
-    /// The place of the first inherited uprobe among the events. Without one, swaps do no harm.
+    /// The place of the first inherited uprobe among the events.
     uprobe: Option<usize>,
+    /// And of the first that reports each thread's count, which a thread that ends with its parent's events never does.
+    by_thread: Option<usize>,
     open: Vec<OwnedFd>,
     /// Only the target's own children are kept apart.
     is_shallow: bool,
@@ -26,7 +28,8 @@ pub(crate) struct Anchors {
 
 impl Anchors {
     /// None yet, for these events.
-    pub fn new<'a>(mut events: impl Iterator<Item = (Option<&'a Event>, &'a Attr)>) -> Self {
+    pub fn new<'a>(mut events: impl Iterator<Item = (Option<&'a Event>, &'a Attr)> + Clone) -> Self {
+        let by_thread = events.clone().position(|(_, attr)| attr.flags.contains(Flag::INHERIT | Flag::INHERIT_STAT));
         let mut listed = None;
         let uprobe = events.position(|(event, attr)| {
             let point = event.and_then(|event| event.tracepoint.as_ref());
@@ -34,12 +37,12 @@ impl Anchors {
                 listed.get_or_insert_with(uprobes).as_ref().is_none_or(|listed| is_among(point, listed))
             })
         });
-        Self { uprobe, ..Self::default() }
+        Self { uprobe, by_thread, ..Self::default() }
     }
 
-    /// Anchors a thread and all that it starts. A failure comes with the place of the uprobe.
+    /// Anchors a thread and all that it starts. A failure comes with the place of the event that needs this.
     pub fn add(&mut self, host: &Host<'_>, tid: i32) -> Result<(), (usize, io::Error)> {
-        let Some(uprobe) = self.uprobe else { return Ok(()) };
+        let Some(needy) = self.uprobe.or(self.by_thread) else { return Ok(()) };
         let place = Place { scope: Scope::Thread(tid), cpu: None, leader: None };
         let own = Attr { flags: dummy().flags | Flag::DISABLED, sample_period: 0, ..dummy() };
         // Tasks whose samples would carry their own counts are never swapped.
@@ -50,13 +53,13 @@ impl Anchors {
             Err(error) if errno(&error) == libc::EINVAL => host.open(&own, place).inspect(|_| self.is_shallow = true),
             opened => opened,
         };
-        self.open.push(anchor.map_err(|error| (uprobe, error))?);
+        self.open.push(anchor.map_err(|error| (needy, error))?);
         Ok(())
     }
 
     /// What the user must know, if some hits may still be missed.
     pub fn notice(&self) -> Option<Notice> {
-        self.is_shallow.then_some(Notice::UprobesMayMiss)
+        (self.is_shallow && self.uprobe.is_some()).then_some(Notice::UprobesMayMiss)
     }
 }
 
