@@ -94,7 +94,7 @@ impl Held {
 
     pub fn is_over_limit(&self, queue: &Queue) -> bool {
         let limit =
-            MAX_HELD.min(MAX_HELD_AT_FIRST + self.furthest_position.saturating_mul(HELD_FOR_EACH_BYTE).min(MAX_HELD));
+            self.furthest_position.saturating_mul(HELD_FOR_EACH_BYTE).saturating_add(MAX_HELD_AT_FIRST).min(MAX_HELD);
         self.bytes + queue.waiting.len() * size_of::<Entry>() > limit
     }
 }

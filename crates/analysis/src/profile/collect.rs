@@ -187,8 +187,8 @@ impl<'a> Collector<'a> {
         let (thread, filter) = (&**item.thread, &self.query.filter);
         let mut is_wanted = filter.allows_thread(thread) && filter.allows_address(sample.ip);
         let (mut period, mut mode, mut address, mut parent) = (sample.period, sample.mode(), sample.ip, None);
-        let (touched, mut access): (Access, Option<&Access>);
-        access = None;
+        let touched;
+        let mut access = None;
         if let Some(locator) = &mut self.locator {
             touched = locator.access(sample, item.event, thread, &mut self.resolver);
             let kind = &locator.events[item.event];

@@ -12,7 +12,7 @@ use crate::list::{Filter, Style};
 const NO_GROUP: &str = "No group";
 
 /// How metrics are arranged.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Section {
     /// By name.
     Metrics,
