@@ -24,7 +24,7 @@ pub mod task_tree;
 mod time_range;
 
 pub use filter::Filter;
-pub use pipeline::{Batch, Delivery, EventTally, Item, Tally, Worker};
+pub use pipeline::{Batch, Delivery, EventTally, Item, SampleRoom, Tally, Worker};
 pub use progress::Progress;
 pub use repair::{Repaired, repair, repaired_header};
 pub use session::{Events, RunError, Session};

@@ -144,11 +144,10 @@ impl Session {
             true => (Arc::new(Events::new(self.recording.header().clone())), None),
             false => (self.events, Some(self.derivation)),
         };
-        let (recording, symfs) =
-            (DerivedRecording::new(self.recording, derivation), self.symbols.settings().symfs.clone());
+        let (recording, symbols) = (DerivedRecording::new(self.recording, derivation), self.symbols);
         let (tally, end) =
-            pipeline::run(recording, events.header().clone(), delivery, symfs, &self.progress, &mut workers)?;
-        let (caveats, symbols) = (end.tags.caveats().collect(), self.symbols);
+            pipeline::run(recording, events.header().clone(), delivery, symbols.clone(), &self.progress, &mut workers)?;
+        let caveats = end.tags.caveats().collect();
         Ok((workers, Summary { tally, damage: end.damage, caveats, tags: end.tags, events, symbols }))
     }
 }

@@ -141,6 +141,10 @@ impl Header {
     /// The index of the event that wrote a kernel record, or `None` if its id is no event's.
     #[inline]
     pub fn event_of(&self, record: RawRecord<'_>) -> Option<usize> {
+        if self.events.len() == 1 && !self.has_traced_events() { Some(0) } else { self.event_among_several(record) }
+    }
+
+    fn event_among_several(&self, record: RawRecord<'_>) -> Option<usize> {
         let first = &self.events.first()?.attr;
         if self.has_traced_events() && record.kind() == RecordKind::SAMPLE && record.misc() & misc::TRACED != 0 {
             return self.event_with_id(record.cursor().u64().ok()?);
@@ -183,11 +187,11 @@ impl Header {
     }
 
     /// The process and thread, and the time, of a sample of this event, without decoding the rest of it.
-    #[inline]
+    #[inline(always)]
     pub fn sample_prefix(&self, event: usize, sample: RawRecord<'_>) -> Result<((i32, i32), Option<u64>), Malformed> {
         let fields = self.events.get(event).ok_or(Malformed)?.attr.sample_type;
         let mut input = Cursor::new(sample.body(), sample.byte_order());
-        input.words((fields & (SampleType::IDENTIFIER | SampleType::IP)).bits().count_ones().into())?;
+        input.words(u64::from(fields.contains(SampleType::IDENTIFIER)) + u64::from(fields.contains(SampleType::IP)))?;
         let task = if fields.contains(SampleType::TID) { (input.i32()?, input.i32()?) } else { (-1, -1) };
         Ok((task, input.u64_if(fields.contains(SampleType::TIME))?))
     }

@@ -48,6 +48,13 @@ impl Bytes {
         let end = start.checked_add(size.try_into().ok()?)?;
         (end <= self.range.end).then(|| Self { storage: self.storage.clone(), range: start..end })
     }
+
+    /// Says that they will not be read again soon, so that a file's need not count as this process's memory.
+    pub fn release(&self) {
+        if let Storage::File(map) = &*self.storage {
+            map.release(self.range.clone());
+        }
+    }
 }
 
 impl Default for Bytes {

@@ -8,14 +8,14 @@ use std::collections::BTreeSet;
 use std::ffi::c_void;
 use std::fs::{File, Metadata};
 use std::io;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
-use memmap2::Mmap;
+use memmap2::{Mmap, UncheckedAdvice};
 
 /// The addresses of one mapping. Slots are used again, and never freed.
 #[derive(Debug, Default)]
@@ -106,6 +106,12 @@ impl Mapping {
         slot.length.store(map.len(), SeqCst);
         slot.start.store(map.as_ptr().addr(), SeqCst);
         Ok(Self { map, slot: index })
+    }
+
+    /// Lets go of the pages of these bytes. Reading them brings them back.
+    pub fn release(&self, bytes: Range<usize>) {
+        // SAFETY: the mapping is never written, so its pages come back as they were. It is only advice.
+        let _ = unsafe { self.map.unchecked_advise_range(UncheckedAdvice::DontNeed, bytes.start, bytes.len()) };
     }
 }
 

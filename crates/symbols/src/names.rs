@@ -37,7 +37,7 @@ impl Spelling {
             return None;
         }
         let (name, version) = name.split_at(name.find('@').unwrap_or(name.len()));
-        let mut output = Bounded(String::new());
+        let mut output = Bounded(String::with_capacity(2 * name.len()));
         if name.starts_with("_R") || has_rust_hash(name) {
             write!(output, "{:#}", rustc_demangle::try_demangle(name).ok()?).ok()?;
         } else {

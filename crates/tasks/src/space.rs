@@ -6,7 +6,9 @@ use std::sync::Arc;
 use crate::dso::Dso;
 
 /// A node is split when it has more than this. Small in tests, so that their trees are deep.
-const MAX_ITEMS: usize = if cfg!(test) { 4 } else { 24 };
+const MAX_ITEMS: usize = if cfg!(test) { 4 } else { WAYS * WAYS - 1 };
+/// A node is searched in two steps, each of which has this many outcomes.
+const WAYS: usize = 5;
 
 /// Addresses from `start` up to `end` are in `dso`, from `offset` on.
 #[derive(Clone, Debug)]
@@ -36,7 +38,14 @@ pub struct AddressSpace {
 
 /// Items are by address. Only the root can be without any, and is then a leaf.
 #[derive(Clone, Debug)]
-enum Node {
+struct Node {
+    /// Where each item ends, and then the highest address.
+    ends: [[u64; WAYS]; WAYS],
+    items: Items,
+}
+
+#[derive(Clone, Debug)]
+enum Items {
     Leaf(Vec<Mapping>),
     Branch(Vec<Child>),
 }
@@ -60,17 +69,17 @@ impl AddressSpace {
     pub(crate) fn find_stretch(&self, address: u64) -> (Option<&Mapping>, Range<u64>) {
         let (mut node, mut gap_start) = (&*self.root, 0);
         loop {
-            match node {
-                Node::Leaf(mappings) => {
-                    let (before, after) = mappings.split_at(mappings.partition_point(|it| it.end <= address));
+            match &node.items {
+                Items::Leaf(mappings) => {
+                    let (before, after) = mappings.split_at(node.ended_by(address));
                     let gap_start = before.last().map_or(gap_start, |last| last.end);
                     return match after.first() {
                         Some(next) if next.start <= address => (Some(next), next.start..next.end),
                         next => (None, gap_start..next.map_or(u64::MAX, |next| next.start)),
                     };
                 }
-                Node::Branch(children) => {
-                    let (before, after) = children.split_at(children.partition_point(|it| it.span.end <= address));
+                Items::Branch(children) => {
+                    let (before, after) = children.split_at(node.ended_by(address));
                     gap_start = before.last().map_or(gap_start, |last| last.span.end);
                     let Some(child) = after.first() else { return (None, gap_start..u64::MAX) };
                     node = &child.node;
@@ -127,7 +136,7 @@ impl AddressSpace {
     fn add(&mut self, mapping: Mapping) {
         let root = Arc::make_mut(&mut self.root);
         if let Some(upper) = root.add(mapping) {
-            *root = Node::Branch(vec![Child::of(std::mem::take(root)), Child::of(upper)]);
+            *root = Node::of(Items::Branch(vec![Child::of(std::mem::take(root)), Child::of(upper)]));
         }
     }
 
@@ -136,9 +145,9 @@ impl AddressSpace {
     fn ending_after(&self, address: u64) -> &[Mapping] {
         let mut node = &*self.root;
         loop {
-            match node {
-                Node::Leaf(mappings) => return &mappings[mappings.partition_point(|it| it.end <= address)..],
-                Node::Branch(children) => match children.get(children.partition_point(|it| it.span.end <= address)) {
+            match &node.items {
+                Items::Leaf(mappings) => return &mappings[node.ended_by(address)..],
+                Items::Branch(children) => match children.get(node.ended_by(address)) {
                     Some(child) => node = &child.node,
                     None => return &[],
                 },
@@ -149,11 +158,58 @@ impl AddressSpace {
 
 impl Default for Node {
     fn default() -> Self {
-        Self::Leaf(Vec::new())
+        Self::of(Items::Leaf(Vec::new()))
     }
 }
 
 impl Node {
+    fn of(items: Items) -> Self {
+        let mut node = Self { ends: [[0; WAYS]; WAYS], items };
+        node.note_ends();
+        node
+    }
+
+    fn note_ends(&mut self) {
+        let ends = self.ends.as_flattened_mut();
+        ends.fill(u64::MAX);
+        match &self.items {
+            Items::Leaf(all) => ends.iter_mut().zip(all).for_each(|(end, item)| *end = item.end),
+            Items::Branch(all) => ends.iter_mut().zip(all).for_each(|(end, item)| *end = item.span.end),
+        }
+    }
+
+    /// How many items end at or before an address. Every frame of every sample asks this, and unlike those of a binary
+    /// search, the loads of a step do not wait for each other.
+    #[inline(always)]
+    fn ended_by(&self, address: u64) -> usize {
+        let has_ended = |end: u64| usize::from(end <= address);
+        let rows: usize = self.ends[..WAYS - 1].iter().map(|row| has_ended(row[WAYS - 1])).sum();
+        let count = rows * WAYS + self.ends[rows][..WAYS - 1].iter().copied().map(has_ended).sum::<usize>();
+        match &self.items {
+            Items::Leaf(all) => count.min(all.len()),
+            Items::Branch(all) => count.min(all.len()),
+        }
+    }
+
+    fn span(&self) -> Range<u64> {
+        self.items.span()
+    }
+
+    /// Returns the upper half of this node, if it had to be split.
+    fn add(&mut self, mapping: Mapping) -> Option<Self> {
+        let upper = self.items.add(mapping);
+        self.note_ends();
+        upper.map(Self::of)
+    }
+
+    /// Removes the whole of each mapping that has any of these addresses.
+    fn remove_overlapping(&mut self, start: u64, end: u64) {
+        self.items.remove_overlapping(start, end);
+        self.note_ends();
+    }
+}
+
+impl Items {
     fn span(&self) -> Range<u64> {
         let span = match self {
             Self::Leaf(all) => all.first().zip(all.last()).map(|(first, last)| first.start..last.end),
@@ -162,7 +218,6 @@ impl Node {
         span.unwrap_or_default()
     }
 
-    /// Returns the upper half of this node, if it had to be split.
     fn add(&mut self, mapping: Mapping) -> Option<Self> {
         match self {
             Self::Leaf(mappings) => {
@@ -178,7 +233,6 @@ impl Node {
         }
     }
 
-    /// Removes the whole of each mapping that has any of these addresses.
     fn remove_overlapping(&mut self, start: u64, end: u64) {
         match self {
             Self::Leaf(mappings) => mappings.retain(|it| it.end <= start || end <= it.start),
@@ -262,10 +316,10 @@ mod tests {
 
     /// The nodes of `new` that it does not share with `old`.
     fn copied(new: &Arc<Node>, old: &[*const Node]) -> Vec<*const Node> {
-        let below = match &**new {
+        let below = match &new.items {
             _ if old.contains(&Arc::as_ptr(new)) => return Vec::new(),
-            Node::Leaf(_) => &[][..],
-            Node::Branch(children) => children,
+            Items::Leaf(_) => &[][..],
+            Items::Branch(children) => children,
         };
         below.iter().flat_map(|child| copied(&child.node, old)).chain([Arc::as_ptr(new)]).collect()
     }

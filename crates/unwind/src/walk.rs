@@ -1,10 +1,11 @@
 //! Following a stack from its innermost frame outwards.
 
-use hashbrown::HashMap;
+use hashbrown::{DefaultHashBuilder, HashMap};
+use indexmap::IndexSet;
 use tachy_format::{CpuMode, Cut, UNWOUND_DEPTH};
 use tachy_symbols::Binary;
 use tachy_symbols::unwind::{Rule, Rules, Stuck, rules_in_generated};
-use tachy_tasks::{DsoId, DsoKind, Place, Thread};
+use tachy_tasks::{DsoId, DsoKind, Finder, Place, Thread};
 
 use crate::{Arch, Memory, Registers};
 
@@ -72,7 +73,9 @@ type Key = (DsoId, u64, bool);
 /// Unwinds stacks, and remembers the rule for each address that it has met.
 pub struct Unwinder {
     arch: Arch,
-    rules: HashMap<Key, Rules>,
+    /// Indices into `rules`. Thousands of addresses have each, so these few stay in the processor's cache.
+    known: HashMap<Key, u32>,
+    rules: IndexSet<Rules, DefaultHashBuilder>,
     checks: Checks,
 }
 
@@ -86,12 +89,12 @@ struct Checks {
 impl Unwinder {
     /// One that knows nothing yet.
     pub fn new(arch: Arch) -> Self {
-        Self { arch, rules: HashMap::new(), checks: Checks::default() }
+        Self { arch, known: HashMap::new(), rules: IndexSet::default(), checks: Checks::default() }
     }
 
     /// Forgets the rules for these files, whose code may have changed.
     pub fn forget(&mut self, is_stale: impl Fn(DsoId) -> bool) {
-        self.rules.retain(|(dso, ..), _| !is_stale(*dso));
+        self.known.retain(|(dso, ..), _| !is_stale(*dso));
     }
 
     /// Its architecture.
@@ -116,7 +119,7 @@ impl Unwinder {
 
     /// Goes on from the last frame of a walk, with other memory.
     pub fn resume(&mut self, thread: &Thread, memory: Memory<'_>, files: &mut impl Files, walk: &mut Walk) {
-        if self.rules.len() + self.checks.follows_call.len() > MAX_KNOWN {
+        if self.known.len().max(self.rules.len()) + self.checks.follows_call.len() > MAX_KNOWN {
             *self = Self::new(self.arch);
         }
         walk.cut = self.follow(thread, memory, files, walk).err();
@@ -130,13 +133,15 @@ impl Unwinder {
         walk: &mut Walk,
     ) -> Result<(), Cut> {
         let (arch, Walk { frames, registers, .. }) = (self.arch, walk);
-        let mut place = code_at(thread, frames.last().ok_or(Cut::NoRule)?.address()).ok_or(Cut::NoRule)?;
+        let mut finder = thread.finder();
+        let mut place = code_at(&mut finder, frames.last().ok_or(Cut::NoRule)?.address()).ok_or(Cut::NoRule)?;
         while frames.len() < MAX_FRAMES {
             let Some(frame) = frames.last_mut() else { break };
             let key = key_of(&place, frame.is_return);
             let (fp_before, checks) = (registers.get(arch.fp()), &mut self.checks);
-            let (rule, slot) = match self.rules.entry(key).or_insert_with(|| rules_at(arch, thread, &place, key, files))
-            {
+            let learn = || self.rules.insert_full(rules_at(arch, thread, &place, key, files)).0 as u32;
+            let index = *self.known.entry(key).or_insert_with(learn);
+            let (rule, slot) = match &self.rules[index as usize] {
                 Rules::Outermost => return Ok(()),
                 Rules::Unknown => return Err(Cut::NoRule),
                 Rules::Certain(rule) if fp_before.is_none() && rule.needs_frame_pointer() => {
@@ -148,7 +153,7 @@ impl Unwinder {
                         .set(arch.fp(), height.filter(|_| frame.sp != 0).map(|by| frame.sp.wrapping_add_signed(by)));
                     checks.first_sound(arch, std::slice::from_ref(rule), thread, registers, memory, files)?
                 }
-                Rules::Certain(rule) => (&*rule, rule.step(registers, memory).map_err(cut_of)?),
+                Rules::Certain(rule) => (rule, rule.step(registers, memory).map_err(cut_of)?),
                 Rules::Guesses(rules) => checks.first_sound(arch, rules, thread, registers, memory, files)?,
             };
             if registers.pc == 0 {
@@ -168,7 +173,7 @@ impl Unwinder {
                 (_, 0) => registers.get(arch.fp()) > fp_before || registers.get(arch.fp()) == Some(0),
                 (inner, outer) => outer > inner || outer == inner && !frame.is_return,
             };
-            place = code_at(thread, caller.address()).filter(|_| has_moved_out).ok_or(Cut::NoRule)?;
+            place = code_at(&mut finder, caller.address()).filter(|_| has_moved_out).ok_or(Cut::NoRule)?;
             frames.push(caller);
         }
         Err(Cut::DepthLimit)
@@ -203,7 +208,7 @@ impl Checks {
     }
 
     fn can_return_to(&mut self, thread: &Thread, address: u64, files: &mut impl Files) -> bool {
-        let Some(place) = code_at(thread, address.wrapping_sub(1)) else { return false };
+        let Some(place) = code_at(&mut thread.finder(), address.wrapping_sub(1)) else { return false };
         let key = key_of(&place, true);
         // V8 makes its interpreter's return addresses by hand, inside its own file, so a thread that has generated
         // code is given the benefit of the doubt.
@@ -215,8 +220,8 @@ impl Checks {
 }
 
 #[inline]
-fn code_at(thread: &Thread, address: u64) -> Option<Place<'_>> {
-    Some(thread.locate(CpuMode::User, address)).filter(|place| place.mapping.is_some_and(|mapping| !mapping.is_data))
+fn code_at<'t>(finder: &mut Finder<'t>, address: u64) -> Option<Place<'t>> {
+    Some(finder.locate(CpuMode::User, address)).filter(|place| place.mapping.is_some_and(|mapping| !mapping.is_data))
 }
 
 #[inline]

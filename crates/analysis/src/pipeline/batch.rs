@@ -56,6 +56,14 @@ pub struct Item<'a> {
     slot: &'a Slot,
 }
 
+/// Where one batch's samples are decoded, one over another.
+#[derive(Default)]
+pub struct SampleRoom<'a> {
+    sample: Sample<'a>,
+    /// The event whose layout the last one had.
+    writer: Option<usize>,
+}
+
 #[inline]
 fn share<T>(shared: &mut Vec<Arc<T>>, value: &Arc<T>) -> u16 {
     let recent = shared.iter().rev().take(RECENT).position(|known| Arc::ptr_eq(known, value));
@@ -124,6 +132,12 @@ impl Batch {
         &self.header
     }
 
+    /// The threads of its records, by [`Item::thread_number`].
+    #[inline]
+    pub(crate) fn threads(&self) -> &[Arc<Thread>] {
+        &self.threads
+    }
+
     /// The records.
     #[inline]
     pub fn items(&self) -> impl Iterator<Item = Item<'_>> {
@@ -156,19 +170,23 @@ impl<'a> Item<'a> {
     /// Decodes the record, if it is a sample. One that is malformed is counted, so call this once.
     #[inline]
     pub fn sample(&self) -> Option<Sample<'a>> {
-        let mut sample = Sample::default();
-        self.read_sample(&mut sample).is_some().then_some(sample)
+        let mut room = SampleRoom::default();
+        self.read_sample(&mut room).is_some().then_some(room.sample)
     }
 
     /// The same in place, for the loops that most time is spent in.
     #[inline(always)]
-    pub fn read_sample<'s>(&self, sample: &'s mut Sample<'a>) -> Option<&'s Sample<'a>> {
+    pub fn read_sample<'s>(&self, room: &'s mut SampleRoom<'a>) -> Option<&'s Sample<'a>> {
         if self.record.kind() != RecordKind::SAMPLE {
             return None;
         }
         let header = &self.batch.header;
         // A group's sample has the layout of the event that wrote it, whichever member it now stands for.
         let writer = if self.slot.period.is_some() { header.event_of(self.record)? } else { self.event };
+        let sample = &mut room.sample;
+        if room.writer.replace(writer).is_some_and(|last| last != writer) {
+            *sample = Sample::default();
+        }
         if sample.read(self.record, &header.events().get(writer)?.attr).is_err() {
             self.batch.malformed.update(|count| count + 1);
             return None;
@@ -188,6 +206,11 @@ impl<'a> Item<'a> {
             Ok(Record::DeferredCallchain { frames, .. }) => Some(frames),
             _ => None,
         }
+    }
+
+    #[inline]
+    pub(crate) fn thread_number(&self) -> u16 {
+        self.slot.thread
     }
 
     pub(crate) fn containers(&self) -> &'a Containers {

@@ -1,7 +1,6 @@
 //! The second stage: delivering records in time order, to the task table and into batches.
 
 use std::num::NonZeroU64;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
 
@@ -19,6 +18,7 @@ use super::running::Running;
 use super::scan::{Entry, Role};
 use super::views::Views;
 use super::{Batch, Delivery, Tally};
+use crate::Symbols;
 
 /// Distinct unknown kinds that are counted apart. Noise has a new one in every record.
 const MAX_KINDS: usize = 1024;
@@ -39,6 +39,7 @@ struct Output {
     views: Views,
     running: Running,
     jit_lists: JitLists,
+    symbols: Arc<Symbols>,
     /// `None` if no sample can have to wait.
     deferred: Option<Deferred>,
     tally: Tally,
@@ -51,7 +52,7 @@ struct Output {
 }
 
 impl Dispatcher {
-    pub fn new(header: Arc<Header>, delivery: Delivery, symfs: Option<PathBuf>, sender: SyncSender<Batch>) -> Self {
+    pub fn new(header: Arc<Header>, delivery: Delivery, symbols: Arc<Symbols>, sender: SyncSender<Batch>) -> Self {
         let has_times =
             header.events().first().is_some_and(|event| event.attr.flags.contains(AttrFlags::SAMPLE_ID_ALL));
         let is_sorted = (has_times || header.form() == Form::Pipe) && !delivery.in_file_order;
@@ -61,7 +62,8 @@ impl Dispatcher {
             tasks: Tasks::of(&header),
             views: Views::default(),
             running: Running::default(),
-            jit_lists: JitLists::new(symfs),
+            jit_lists: JitLists::new(symbols.settings().symfs.clone()),
+            symbols,
             deferred: (defers && !delivery.leaves_deferred).then(Deferred::default),
             tally: Tally::default(),
             samples: 0,
@@ -123,12 +125,9 @@ impl Dispatcher {
     }
 
     fn deliver_ready(&mut self) {
-        for run in self.ready.chunk_by(|a, b| a.chunk == b.chunk) {
-            let chunk = self.held.get(run[0].chunk);
-            for entry in run {
-                self.output.deliver(entry, chunk);
-            }
-            self.held.done(run[0].chunk, run.len());
+        for entry in &self.ready {
+            self.output.deliver(entry, self.held.get(entry.chunk));
+            self.held.done(entry.chunk);
         }
         self.ready.clear();
     }
@@ -302,6 +301,7 @@ impl Output {
         if !self.batch.is_empty() {
             let next = Batch::new(self.batch.sequence + 1, self.batch.header.clone(), self.batch.containers.clone());
             let full = std::mem::replace(&mut self.batch, next);
+            self.symbols.expect(full.threads(), full.header());
             self.sender.take_if(|sender| sender.send(full).is_err());
         }
     }

@@ -12,21 +12,20 @@ mod tally;
 mod views;
 
 use std::io;
-use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, TryRecvError, sync_channel};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-pub use batch::{Batch, Item};
+pub use batch::{Batch, Item, SampleRoom};
 use dispatch::Dispatcher;
 use scan::{End, Message, Scanned};
 use tachy_format::Header;
 use tachy_format::hardware::DerivedRecording;
 pub use tally::{EventTally, Tally};
 
-use crate::Switches;
 use crate::progress::Progress;
 use crate::session::RunError;
+use crate::{Switches, Symbols};
 
 /// How far the reader may run ahead, in chunks, and the dispatcher, in batches for each worker.
 const QUEUED_CHUNKS: usize = 8;
@@ -101,13 +100,13 @@ pub(crate) fn run<W: Worker>(
     recording: DerivedRecording,
     header: Arc<Header>,
     delivery: Delivery,
-    symfs: Option<PathBuf>,
+    symbols: Arc<Symbols>,
     progress: &Progress,
     workers: &mut [W],
 ) -> Result<(Tally, End), RunError> {
     let (chunk_sender, chunks) = sync_channel(QUEUED_CHUNKS);
     let (batch_sender, batches) = sync_channel(QUEUED_BATCHES * workers.len());
-    let dispatcher = Dispatcher::new(header, delivery, symfs, batch_sender);
+    let dispatcher = Dispatcher::new(header, delivery, symbols, batch_sender);
     // Not scoped: when output fails, this thread may be waiting on a live pipe, and must not hold up the exit.
     thread::spawn(move || scan::read_all(recording, chunk_sender));
 

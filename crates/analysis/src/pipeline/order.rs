@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use slab::Slab;
 use tachy_format::Chunk;
 
 use super::scan::Entry;
@@ -59,8 +59,7 @@ impl Queue {
 #[derive(Default)]
 pub(super) struct Held {
     /// Each with its records that are left, and the memory that it stands for.
-    chunks: HashMap<u32, (Arc<Chunk>, usize, usize)>,
-    next_number: u32,
+    chunks: Slab<(Arc<Chunk>, usize, usize)>,
     bytes: usize,
     furthest_position: usize,
 }
@@ -69,26 +68,25 @@ impl Held {
     /// Holds a chunk until [`done`](Self::done) has been called for each of its records, and returns its number.
     pub fn add(&mut self, chunk: Chunk, records: usize, has_new_header: bool) -> u32 {
         self.furthest_position = self.furthest_position.max(chunk.position(0) as usize);
-        self.next_number = self.next_number.wrapping_add(1);
-        if records > 0 {
-            let bytes = chunk.capacity() + if has_new_header { chunk.header().footprint() } else { 0 };
-            self.bytes += bytes;
-            self.chunks.insert(self.next_number, (Arc::new(chunk), records, bytes));
+        if records == 0 {
+            return u32::MAX;
         }
-        self.next_number
+        let bytes = chunk.capacity() + if has_new_header { chunk.header().footprint() } else { 0 };
+        self.bytes += bytes;
+        self.chunks.insert((Arc::new(chunk), records, bytes)) as u32
     }
 
+    #[inline]
     pub fn get(&self, number: u32) -> &Arc<Chunk> {
-        &self.chunks[&number].0
+        &self.chunks[number as usize].0
     }
 
-    pub fn done(&mut self, number: u32, records: usize) {
-        if let Some((_, left, bytes)) = self.chunks.get_mut(&number) {
-            *left -= records;
-            if *left == 0 {
-                self.bytes -= *bytes;
-                self.chunks.remove(&number);
-            }
+    #[inline]
+    pub fn done(&mut self, number: u32) {
+        let (_, left, _) = &mut self.chunks[number as usize];
+        *left -= 1;
+        if *left == 0 {
+            self.bytes -= self.chunks.remove(number as usize).2;
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::mpsc::SyncSender;
 
 use tachy_format::hardware::DerivedRecording;
 use tachy_format::record::misc;
-use tachy_format::{Chunk, Damage, Header, RawRecord, RecordKind, Tags};
+use tachy_format::{Chunk, CpuMode, Damage, Header, RawRecord, RecordKind, Tags};
 
 /// What a record is to the later stages.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -80,48 +80,47 @@ fn scan(chunk: &Chunk, expected: usize) -> Vec<Entry> {
     let (header, mut offset) = (&**chunk.header(), 0);
     let mut entries = Vec::with_capacity(expected + expected / 8);
     for record in chunk.records() {
-        entries.push(describe(record, header, offset));
+        match record.kind() {
+            RecordKind::SAMPLE => entries.push(describe_sample(record, header, offset)),
+            _ => entries.push(describe_other(record, header, offset)),
+        }
         offset += record.bytes().len() as u32;
     }
     entries
 }
 
-#[inline]
-fn describe(record: RawRecord<'_>, header: &Header, offset: u32) -> Entry {
-    let entry = |role, event: usize, (pid, tid), time: Option<u64>| {
-        let time = time.filter(|&time| time != u64::MAX).unwrap_or(0);
-        Entry {
-            time,
-            chunk: 0,
-            offset,
-            event: event as u32,
-            pid,
-            tid,
-            role,
-            kibibytes: (record.bytes().len() >> 10) as u8,
-        }
-    };
-    let bare = |role| entry(role, 0, (-1, -1), None);
+impl Entry {
+    #[inline(always)]
+    fn new(record: RawRecord<'_>, offset: u32, role: Role) -> Self {
+        let kibibytes = (record.bytes().len() >> 10) as u8;
+        Self { time: 0, chunk: 0, offset, event: 0, pid: -1, tid: -1, role, kibibytes }
+    }
+
+    #[inline(always)]
+    fn of(self, event: usize, (pid, tid): (i32, i32), time: Option<u64>) -> Self {
+        Self { time: time.filter(|&time| time != u64::MAX).unwrap_or(0), event: event as u32, pid, tid, ..self }
+    }
+}
+
+#[inline(always)]
+fn describe_sample(record: RawRecord<'_>, header: &Header, offset: u32) -> Entry {
+    let entry = |role| Entry::new(record, offset, role);
+    let Some(event) = header.event_of(record) else { return entry(Role::Stray) };
+    let Ok((task, time)) = header.sample_prefix(event, record) else { return entry(Role::Malformed) };
+    let (in_user_mode, is_exact) = (CpuMode::of(record.misc()) == CpuMode::User, record.misc() & misc::EXACT_IP != 0);
+    entry(Role::Sample { in_user_mode, is_exact }).of(event, task, time)
+}
+
+#[inline(never)]
+fn describe_other(record: RawRecord<'_>, header: &Header, offset: u32) -> Entry {
+    let entry = |role| Entry::new(record, offset, role);
     match record.kind() {
-        RecordKind::SAMPLE => {
-            let Some(event) = header.event_of(record) else { return bare(Role::Stray) };
-            let in_user_mode = tachy_format::CpuMode::of(record.misc()) == tachy_format::CpuMode::User;
-            match header.sample_prefix(event, record) {
-                Ok((task, time)) => entry(
-                    Role::Sample { in_user_mode, is_exact: record.misc() & misc::EXACT_IP != 0 },
-                    event,
-                    task,
-                    time,
-                ),
-                Err(_) => bare(Role::Malformed),
-            }
-        }
         // Trace is written when its buffer fills, which may be many rounds after the records of the same moment.
-        RecordKind::FINISHED_ROUND if !header.has_traced_events() => bare(Role::FinishedRound),
+        RecordKind::FINISHED_ROUND if !header.has_traced_events() => entry(Role::FinishedRound),
         kind if kind.is_from_kernel() && kind.name().is_some() => match header.trailer_of(record) {
-            Ok((event, trailer)) => entry(Role::Other, event, trailer.task.unwrap_or((-1, -1)), trailer.time),
-            Err(_) => bare(Role::Malformed),
+            Ok((event, trailer)) => entry(Role::Other).of(event, trailer.task.unwrap_or((-1, -1)), trailer.time),
+            Err(_) => entry(Role::Malformed),
         },
-        _ => bare(Role::Other),
+        _ => entry(Role::Other),
     }
 }

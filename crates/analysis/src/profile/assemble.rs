@@ -9,12 +9,10 @@ use super::entries::{Entries, Entry, LEFT_OUT, Source};
 use super::forest::Root;
 use super::gathered::{Gathered, Shares};
 use super::sites::Sites;
-use super::{EventTotals, Grouping, Profile, Query, Row, Table, Weight, reshape};
+use super::threads::{WORTH_A_THREAD, both, side_by_side};
+use super::{EventTotals, Grouping, Profile, Query, Row, Table, Weight, growth, reshape};
 use crate::memory::{DataTable, line_size};
 use crate::{Events, Symbols};
-
-/// Below this many nodes and leaves, starting a thread costs more than it saves.
-const WORTH_A_THREAD: usize = 20_000;
 
 pub(super) fn profile(
     query: Query,
@@ -25,12 +23,12 @@ pub(super) fn profile(
 ) -> Profile {
     let line_size = line_size(events.header());
     let (sites, contexts, data) = (reshape::renamed(&query, &shares.sites), shares.contexts.clone(), Arc::new(data));
-    let mut gathered = None;
-    let columns = std::thread::scope(|scope| {
-        scope.spawn(|| gathered = Some(Gathered::new(&query, shares, events, symbols, data.clone())));
-        Columns::new(&query, &sites, &contexts, &data, line_size)
-    });
-    tabulate(query, Arc::new(gathered.expect("the scope has waited for it")), sites, columns)
+    let (gathered, columns) = both(
+        sites.all.len() + contexts.len(),
+        || Gathered::new(&query, shares, events, symbols, data.clone()),
+        || Columns::new(&query, &sites, &contexts, &data, line_size),
+    );
+    tabulate(query, Arc::new(gathered), sites, columns)
 }
 
 pub(super) fn refined(query: Query, gathered: Arc<Gathered>) -> Profile {
@@ -95,28 +93,29 @@ fn tables(query: &Query, header: &Header, all: &[Weight], matched: &[Weight]) ->
     (tables, table_of)
 }
 
-/// A root, after its table, class of context and event.
-type Placed = (u32, u32, u32, Root);
+/// A root, with where its rows go.
+struct Sorted {
+    table: u32,
+    context_class: u32,
+    event: u32,
+    root: Root,
+}
 
 fn fill(tables: &mut [Table], table_of: &[Option<usize>], source: &Source<'_>, threads: usize) -> Vec<Entries> {
     let place = |(root, leaves): Root| {
         let context = source.forest.node(root).site as usize;
         let event = source.contexts[context].event;
-        Some((table_of[event as usize]? as u32, source.context_classes[context], event, (root, leaves)))
+        let (table, context_class) = (table_of[event as usize]? as u32, source.context_classes[context]);
+        Some(Sorted { table, context_class, event, root: (root, leaves) })
     };
-    let mut roots: Vec<Placed> = source.roots().filter_map(place).collect();
+    let mut roots: Vec<Sorted> = source.roots().filter_map(place).collect();
     // The roots are in order, and stay so. Each worker's are often by class already.
-    roots.sort_by_key(|place| (place.0, place.1, place.2));
+    roots.sort_by_key(|it| (it.table, it.context_class, it.event));
     let parts = divide(&roots, source, threads);
-    let entries: Vec<Entries> = match parts[..] {
-        [only] => vec![entries_of(only, source)],
-        _ => std::thread::scope(|scope| {
-            let running: Vec<_> = parts.iter().map(|&part| scope.spawn(move || entries_of(part, source))).collect();
-            running.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
-        }),
-    };
+    let members = parts.iter().map(|(_, members)| members).sum();
+    let entries = side_by_side(parts, members, |part| entries_of(part, source));
     if let [only] = tables {
-        only.rows.reserve_exact(entries.iter().map(|entries| entries.all.len()).sum());
+        only.rows = growth::with_room(entries.iter().map(|entries| entries.all.len()).sum());
     }
     for (entries, part) in entries.iter().zip(0..) {
         let (mut first, row_of) = (0, |it: &Entry| (table_of[it.event as usize], it.context_class, it.site_class));
@@ -129,13 +128,13 @@ fn fill(tables: &mut [Table], table_of: &[Option<usize>], source: &Source<'_>, t
     entries
 }
 
-fn are_alike(a: &Placed, b: &Placed) -> bool {
-    (a.0, a.1) == (b.0, b.1)
+fn are_alike(a: &Sorted, b: &Sorted) -> bool {
+    (a.table, a.context_class) == (b.table, b.context_class)
 }
 
 /// Runs of roots that are about as much work each, with the number of their nodes and leaves.
-fn divide<'a>(roots: &'a [Placed], source: &Source<'_>, threads: usize) -> Vec<(&'a [Placed], usize)> {
-    let size = |root: &Placed| source.frames_below(root.3.0).len() + root.3.1.len();
+fn divide<'a>(roots: &'a [Sorted], source: &Source<'_>, threads: usize) -> Vec<(&'a [Sorted], usize)> {
+    let size = |Sorted { root: (node, leaves), .. }: &Sorted| source.frames_below(*node).len() + leaves.len();
     let groups: Vec<(usize, usize)> =
         roots.chunk_by(are_alike).map(|alike| (alike.len(), alike.iter().map(size).sum())).collect();
     let all: usize = groups.iter().map(|(_, size)| size).sum();
@@ -152,12 +151,12 @@ fn divide<'a>(roots: &'a [Placed], source: &Source<'_>, threads: usize) -> Vec<(
     parts
 }
 
-fn entries_of((roots, members): (&[Placed], usize), source: &Source<'_>) -> Entries {
+fn entries_of((roots, members): (&[Sorted], usize), source: &Source<'_>) -> Entries {
     let (mut entries, mut together) = (Entries::with_capacity(members), Vec::new());
     for alike in roots.chunk_by(are_alike) {
         together.clear();
-        together.extend(alike.iter().map(|root| root.3.clone()));
-        entries.add(source, &together, alike[0].1);
+        together.extend(alike.iter().map(|it| it.root.clone()));
+        entries.add(source, &together, alike[0].context_class);
     }
     entries
 }

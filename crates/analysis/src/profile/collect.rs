@@ -17,11 +17,11 @@ use super::files::Layout;
 use super::labels::Labeller;
 use super::sites::{Names, Role, SiteCache, Sites, Wanted};
 use super::stack_tree::Kept;
-use super::stacks::Stacks;
+use super::stacks::{Finished, Stacks};
 use super::{DataKey, Detail, Key, Query, Weight};
 use crate::memory::{Access, DataTable, Locator, Mechanism, Needs, line_size};
 use crate::prefetch::AHEAD;
-use crate::{Batch, Events, Frame, Item, Resolver, StackReader, Symbols, Worker};
+use crate::{Batch, Events, Frame, Item, Resolver, SampleRoom, StackReader, Symbols, Worker};
 
 /// How many threads' previous stacks are remembered.
 const REMEMBERED_THREADS: usize = 256;
@@ -30,7 +30,7 @@ const REMEMBERED_THREADS: usize = 256;
 pub(super) struct Collected {
     pub contexts: Vec<Context>,
     pub sites: Sites,
-    pub stacks: Stacks,
+    pub stacks: Finished,
     /// Each event's samples, before the filters on threads and code.
     pub totals: Vec<Weight>,
     pub whole: tachy_trust::Stacks,
@@ -81,6 +81,7 @@ pub(super) struct Collector<'a> {
     previous: Vec<Previous>,
     frames: Vec<Frame>,
     listed: Vec<Listed>,
+    wanted: Vec<Wanted>,
     found: Vec<u32>,
     /// `None` unless the query is about memory.
     locator: Option<Locator<'a>>,
@@ -105,19 +106,20 @@ impl Worker for Collector<'_> {
         self.layout.follow(batch);
         let events = batch.header().events();
         self.totals.resize(events.len(), Weight::default());
-        let (mut wanted, mut sample) = (Vec::with_capacity(2 * self.found.len()), Sample::default());
+        let mut room = SampleRoom::default();
         for item in batch.items() {
-            let Some(sample) = item.read_sample(&mut sample).filter(|it| self.query.filter.covers(it.time, it.cpu))
+            let Some(sample) = item.read_sample(&mut room).filter(|it| self.query.filter.covers(it.time, it.cpu))
             else {
                 continue;
             };
             if self.query.branches {
                 self.add_branches(sample, &item, &events[item.event]);
             } else {
-                self.list(sample, &item, &events[item.event], &mut wanted);
+                self.list(sample, &item, &events[item.event]);
             }
         }
-        self.cache.find_all(&mut self.resolver, &wanted, &mut self.found);
+        self.cache.find_all(&mut self.resolver, (&self.wanted, batch.threads()), &mut self.found);
+        self.wanted.clear();
         self.enter_listed();
     }
 }
@@ -130,7 +132,7 @@ impl<'a> Collector<'a> {
         names: &'a Names,
         data: &'a Mutex<DataTable>,
     ) -> Self {
-        let (roots, contexts, stacks, totals, frames, listed, found) = Default::default();
+        let (roots, contexts, stacks, totals, frames, listed, wanted, found) = Default::default();
         let (resolver, cache) = (Resolver::new(symbols.clone()), SiteCache::new(query, names));
         let previous = std::iter::repeat_with(Previous::default).take(REMEMBERED_THREADS).collect();
         let reader = StackReader::new(events.header());
@@ -165,11 +167,13 @@ impl<'a> Collector<'a> {
             previous,
             frames,
             listed,
+            wanted,
             found,
         }
     }
 
-    pub fn finish(self) -> Collected {
+    pub fn finish(mut self) -> Collected {
+        self.accesses.finish();
         Collected {
             contexts: self.contexts,
             sites: self.cache.sites,
@@ -183,7 +187,7 @@ impl<'a> Collector<'a> {
     }
 
     #[inline(always)]
-    fn list<'t>(&mut self, sample: &Sample<'_>, item: &Item<'t>, event: &Event, wanted: &mut Vec<Wanted<'t>>) {
+    fn list(&mut self, sample: &Sample<'_>, item: &Item<'_>, event: &Event) {
         let (thread, filter) = (&**item.thread, &self.query.filter);
         let mut is_wanted = filter.allows_thread(thread) && filter.allows_address(sample.ip);
         let (mut period, mut mode, mut address, mut parent) = (sample.period, sample.mode(), sample.ip, None);
@@ -214,21 +218,28 @@ impl<'a> Collector<'a> {
         if !is_wanted && !self.query.hide_unresolved {
             return self.totals[item.event] += Weight { period, samples: 1 };
         }
-        let mut finder = thread.finder();
+        let (mut finder, number) = (thread.finder(), item.thread_number());
         let place = self.resolver.complete(thread, finder.locate(mode, address));
-        wanted.push(self.cache.want(thread, place, Role::Instruction));
+        self.wanted.push(self.cache.want(number, place, Role::Instruction));
         let place = is_wanted.then(|| self.enter_root(sample, item, event, access, parent));
         let time = sample.time.unwrap_or(0);
-        let mut listed =
-            Listed { event: item.event, period, time, place, own: wanted.len() - 1, shared_frames: 0, new_frames: 0 };
+        let mut listed = Listed {
+            event: item.event,
+            period,
+            time,
+            place,
+            own: self.wanted.len() - 1,
+            shared_frames: 0,
+            new_frames: 0,
+        };
         if let Some((_, slot)) = place.filter(|_| self.needs_stacks) {
             let before = &mut self.previous[slot].frames;
             listed.shared_frames =
                 before.iter().rev().zip(self.frames.iter().rev()).take_while(|(a, b)| a == b).count();
             listed.new_frames = self.frames.len() - listed.shared_frames;
-            wanted.extend(self.frames[..listed.new_frames].iter().rev().map(|frame| {
+            self.wanted.extend(self.frames[..listed.new_frames].iter().rev().map(|frame| {
                 let role = if frame.is_return { Role::Return } else { Role::Frame };
-                self.cache.want(thread, self.resolver.complete(thread, finder.locate(frame.mode, frame.address)), role)
+                self.cache.want(number, self.resolver.complete(thread, finder.locate(frame.mode, frame.address)), role)
             }));
             std::mem::swap(before, &mut self.frames);
         }
@@ -340,8 +351,8 @@ impl<'a> Collector<'a> {
         let (context, flag_mask) = (self.context(sample, item, event, None), branch_flag_mask(self.query));
         for branch in sample.branches.iter() {
             let mut site = |address| {
-                let wanted = self.cache.want(item.thread, item.thread.locate_any(address), Role::Instruction);
-                let found = self.cache.find(&mut self.resolver, &wanted);
+                let wanted = self.cache.want(item.thread_number(), item.thread.locate_any(address), Role::Instruction);
+                let found = self.cache.find(&mut self.resolver, &wanted, item.thread);
                 self.cache.sites(&found).first().copied()
             };
             let (Some(from), Some(to)) = (site(branch.from), site(branch.to)) else { continue };

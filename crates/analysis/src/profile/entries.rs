@@ -94,7 +94,7 @@ impl Source<'_> {
     /// The nodes or leaves below these roots that pass the filter, by entry and then in preorder.
     /// The roots are by event and then in preorder.
     fn members(&self, roots: &[Root], below: impl Fn(&Root) -> Range<u32>, site: impl Fn(u32) -> u32) -> Vec<Member> {
-        let mut members = Vec::with_capacity(roots.iter().map(|root| below(root).len()).sum());
+        let mut members = growth::with_room(roots.iter().map(|root| below(root).len()).sum());
         for root in roots {
             let event = self.event_of(root.0);
             members.extend(
@@ -165,7 +165,7 @@ impl Entries {
                         (total, counted_until) = (total + node.total, node.end);
                     }
                     depth = depth.min(node.depth);
-                    self.nodes.push(member.index);
+                    growth::push(&mut self.nodes, member.index);
                     nodes = &nodes[1..];
                 } else if let Some(leaf) = leaf {
                     leaves.get(AHEAD).into_iter().for_each(|later| prefetch(forest.leaf(later.index)));
@@ -180,7 +180,10 @@ impl Entries {
             own.leaves = first_leaf..self.leaves.len() as u32;
             let own = if own.leaves.is_empty() { 0 } else { growth::push(&mut self.own, own) + 1 };
             let nodes_end = self.nodes.len() as u32;
-            self.all.push(Entry { event: key.1, context_class, site_class: key.0, depth, total, nodes_end, own });
+            growth::push(
+                &mut self.all,
+                Entry { event: key.1, context_class, site_class: key.0, depth, total, nodes_end, own },
+            );
         }
     }
 
@@ -192,15 +195,10 @@ impl Entries {
             let mut own = Own { leaves: place..place + 1, ..Own::default() };
             own.add(leaf.weight, source.sites.get(leaf.site).mode);
             let (own, nodes_end) = (growth::push(&mut self.own, own) + 1, self.nodes.len() as u32);
-            self.all.push(Entry {
-                event,
-                context_class,
-                site_class,
-                depth: u32::MAX,
-                total: leaf.weight,
-                nodes_end,
-                own,
-            });
+            growth::push(
+                &mut self.all,
+                Entry { event, context_class, site_class, depth: u32::MAX, total: leaf.weight, nodes_end, own },
+            );
         }
     }
 

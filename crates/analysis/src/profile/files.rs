@@ -33,7 +33,7 @@ pub(super) struct Layout {
 
 impl Layout {
     pub fn follow(&mut self, batch: &Batch) {
-        let thread = batch.items().last().map(|item| item.thread);
+        let thread = batch.threads().last();
         let reference = thread.and_then(|thread| thread.kernel_reference()).map(|(_, address)| *address);
         let kernel_anchor = reference.or_else(|| Some(thread?.kernel_image()?.start));
         self.add(Self { header: Some(batch.header().clone()), kernel_anchor });

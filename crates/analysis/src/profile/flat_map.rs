@@ -7,6 +7,7 @@ use std::hash::{BuildHasher, Hash};
 
 use hashbrown::DefaultHashBuilder;
 
+use super::growth;
 use crate::prefetch::prefetch;
 
 const FIRST_CAPACITY: usize = 1 << 6;
@@ -75,7 +76,7 @@ impl<K: Copy + Default + Eq + Hash, V: Copy + Default> FlatMap<K, V> {
 
     #[cold]
     fn grow(&mut self) {
-        let larger = vec![Default::default(); 2 * self.slots.len()];
+        let larger = growth::filled(Default::default(), 2 * self.slots.len());
         for entry in std::mem::replace(&mut self.slots, larger).into_iter().filter(|slot| slot.0 != K::default()) {
             let slot = self.slot(entry.0);
             self.slots[slot] = entry;

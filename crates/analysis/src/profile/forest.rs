@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::stacks::{NO_NODE, Stacks};
+use super::stacks::{Finished, NO_NODE};
 use super::{Weight, growth};
 
 #[derive(Clone, Copy, Default)]
@@ -39,56 +39,44 @@ pub(super) struct Forest {
     pub leaves: Vec<Leaf>,
 }
 
-impl Forest {
-    /// Adds a worker's tree, whose contexts and sites are numbered from these on. Returns where each node went.
-    pub fn append(&mut self, stacks: Stacks, first_context: u32, first_site: u32) -> Vec<u32> {
-        let (nodes, elsewhere) = stacks.into_parts();
-        let mut sizes = vec![1u32; nodes.len()];
-        for (index, node) in nodes.iter().enumerate().rev().filter(|(_, node)| node.parent != NO_NODE) {
-            sizes[node.parent as usize] += sizes[index];
-        }
-        let (base, mut places) = (self.nodes.len(), sizes);
-        let (mut next_root, mut only_sites) = (base as u32, Vec::new());
-        self.nodes.resize(base + nodes.len(), Node::default());
-        for (index, node) in nodes.into_iter().enumerate() {
-            let parent = places.get(node.parent as usize).copied().unwrap_or(NO_NODE);
-            // While a node's children are being placed, its `end` is where the next of them goes.
-            let (next, depth, site) = match self.nodes.get_mut(parent as usize) {
-                Some(parent) => (&mut parent.end, parent.depth + 1, first_site + node.site),
-                None => (&mut next_root, 0, first_context + node.site),
-            };
-            let place = *next;
-            *next += std::mem::replace(&mut places[index], place);
-            self.nodes[place as usize] = Node { parent, end: place + 1, site, depth, total: node.own };
-            if parent == NO_NODE && !node.own.is_empty() {
-                only_sites.push(first_site + node.only_site());
-            }
-        }
-
-        let mut elsewhere: Vec<Leaf> = elsewhere
-            .map(|Leaf { node, site, weight }| Leaf { node: places[node as usize], site: first_site + site, weight })
-            .collect();
-        elsewhere.sort_unstable_by_key(|leaf| leaf.node);
-        let (mut elsewhere, mut only_sites) = (elsewhere.into_iter().peekable(), only_sites.into_iter());
-        for (node, index) in self.nodes[base..].iter_mut().zip(base as u32..) {
-            if !node.total.is_empty() {
-                let site = if node.parent == NO_NODE { only_sites.next().unwrap_or_default() } else { node.site };
-                growth::push(&mut self.leaves, Leaf { node: index, site, weight: node.total });
-            }
-            while let Some(leaf) = elsewhere.next_if(|leaf| leaf.node == index) {
-                node.total += leaf.weight;
-                growth::push(&mut self.leaves, leaf);
-            }
-        }
-        for index in (base..self.nodes.len()).rev() {
-            let Node { parent, total, .. } = self.nodes[index];
-            if let Some(parent) = self.nodes.get_mut(parent as usize) {
-                parent.total += total;
-            }
-        }
-        places
+/// Writes a worker's tree into its part of a forest's nodes, which starts at `base`. Its contexts and sites are numbered
+/// from `first_context` and `first_site` on. Returns its leaves by node, and where each node went.
+pub(super) fn lay_out(
+    Finished { nodes, mut leaves }: Finished,
+    (first_context, first_site): (u32, u32),
+    base: u32,
+    part: &mut [Node],
+) -> (Vec<Leaf>, Vec<u32>) {
+    let mut sizes = growth::filled(1u32, nodes.len());
+    for (index, node) in nodes.iter().enumerate().rev().filter(|(_, node)| node.parent != NO_NODE) {
+        sizes[node.parent as usize] += sizes[index];
+    }
+    let (mut places, mut next_root, inside) = (sizes, base, |index: u32| (index - base) as usize);
+    for (index, node) in nodes.into_iter().enumerate() {
+        let parent = places.get(node.parent as usize).copied().unwrap_or(NO_NODE);
+        // While a node's children are being placed, its `end` is where the next of them goes.
+        let (next, depth, site) = match part.get_mut(inside(parent)) {
+            Some(parent) => (&mut parent.end, parent.depth + 1, first_site + node.site),
+            None => (&mut next_root, 0, first_context + node.site),
+        };
+        let place = *next;
+        *next += std::mem::replace(&mut places[index], place);
+        part[inside(place)] = Node { parent, end: place + 1, site, depth, total: Weight::default() };
     }
 
+    leaves.iter_mut().for_each(|leaf| (leaf.node, leaf.site) = (places[leaf.node as usize], first_site + leaf.site));
+    radsort::sort_by_key(&mut leaves, |leaf| leaf.node);
+    leaves.iter().for_each(|leaf| part[inside(leaf.node)].total += leaf.weight);
+    for index in (0..part.len()).rev() {
+        let Node { parent, total, .. } = part[index];
+        if let Some(parent) = part.get_mut(inside(parent)) {
+            parent.total += total;
+        }
+    }
+    (leaves, places)
+}
+
+impl Forest {
     /// Makes every sample below a root weigh the same.
     pub fn weigh_by_count(&mut self, (root, leaves): &Root) {
         let nodes = self.subtree(*root);

@@ -6,18 +6,18 @@ use super::access_list::AccessList;
 use super::collect::Collected;
 use super::context::Context;
 use super::files::Layout;
-use super::forest::{Forest, Root};
-use super::sites::Sites;
+use super::forest::{Forest, Leaf, Node, Root, lay_out};
+use super::sites::{Site, Sites};
 use super::stack_tree::Kept;
-use super::stacks::Stacks;
-use super::{Counted, Key, Query, Weight, roots, unnamed};
+use super::stacks::Finished;
+use super::{Counted, Key, Query, Weight, growth, roots, unnamed};
 use crate::memory::DataTable;
 use crate::{Events, Shortfall, Symbols};
 
 /// One worker's stacks and what refers to their nodes.
 #[derive(Default)]
 pub(super) struct Share {
-    pub stacks: Stacks,
+    pub stacks: Finished,
     pub accesses: Vec<AccessList>,
     pub moments: Vec<Kept>,
     /// What its contexts and sites are numbered from.
@@ -34,21 +34,26 @@ pub(super) struct Placed {
     pub moments: Vec<Kept>,
 }
 
+impl Share {
+    /// Lays it out in its part of a forest's nodes, which starts at `base`.
+    fn place(self, base: usize, part: &mut [Node]) -> (Vec<Leaf>, Vec<AccessList>, Vec<Kept>) {
+        let Self { stacks, mut accesses, mut moments, first_context, first_site } = self;
+        let (leaves, places) = lay_out(stacks, (first_context, first_site), base as u32, part);
+        for Counted { node, site, context, .. } in accesses.iter_mut().flat_map(|list| &mut list.all) {
+            (*node, *site, *context) = (places[*node as usize], first_site + *site, first_context + *context);
+        }
+        moments.iter_mut().for_each(|it| (it.node, it.site) = (places[it.node as usize], first_site + it.site));
+        (leaves, accesses, moments)
+    }
+}
+
 impl Placed {
     pub fn new(shares: Vec<Share>) -> Self {
-        let mut placed = Self::default();
-        placed.forest.nodes.reserve_exact(shares.iter().map(|share| share.stacks.nodes.len()).sum());
-        for Share { stacks, mut accesses, moments, first_context, first_site } in shares {
-            let places = placed.forest.append(stacks, first_context, first_site);
-            for Counted { node, site, context, .. } in accesses.iter_mut().flat_map(|list| &mut list.all) {
-                (*node, *site, *context) = (places[*node as usize], first_site + *site, first_context + *context);
-            }
-            accesses.iter_mut().for_each(AccessList::finish);
-            placed.accesses.extend(accesses);
-            let moved = |kept: Kept| Kept { node: places[kept.node as usize], site: first_site + kept.site, ..kept };
-            placed.moments.extend(moments.into_iter().map(moved));
-        }
-        placed
+        let jobs = shares.into_iter().map(|share| (share.stacks.nodes.len(), share)).collect();
+        let (nodes, parts) = growth::in_parts(jobs, Share::place);
+        let (leaves, accesses, moments): (Vec<_>, Vec<_>, Vec<_>) = parts.into_iter().collect();
+        let forest = Forest { nodes, leaves: growth::joined(leaves) };
+        Self { forest, accesses: accesses.into_iter().flatten().collect(), moments: growth::joined(moments) }
     }
 
     /// How many workers gathered it, and so how many threads may work on it.
@@ -71,26 +76,27 @@ impl Shares {
     pub fn join(collected: Vec<Collected>) -> Self {
         let (mut contexts, mut sites, mut totals, mut whole, mut each) =
             <(Vec<Context>, Sites, Vec<Weight>, tachy_trust::Stacks, Vec<Share>)>::default();
-        let mut layout = Layout::default();
+        let (mut layout, mut all_sites) = (Layout::default(), Vec::<Vec<Site>>::new());
         for share in collected {
             layout.add(share.layout);
             whole.add(&share.whole);
-            let (first_context, first_site) = (contexts.len() as u32, sites.all.len() as u32);
+            let (first_context, first_site) = (contexts.len() as u32, all_sites.iter().map(|it| it.len() as u32).sum());
             if each.is_empty() {
-                (contexts, sites.all) = (share.contexts, share.sites.all);
+                contexts = share.contexts;
             } else {
                 contexts.extend(share.contexts.into_iter().map(|context| Context {
                     branch: context.branch.map(|(site, flags)| (first_site + site, flags)),
                     ..context
                 }));
-                sites.all.extend(share.sites.all);
             }
+            all_sites.push(share.sites.all);
             sites.dsos.extend(share.sites.dsos);
             totals.resize(totals.len().max(share.totals.len()), Weight::default());
             totals.iter_mut().zip(share.totals).for_each(|(total, share)| *total += share);
             let Collected { stacks, accesses, moments, .. } = share;
             each.push(Share { stacks, accesses: vec![accesses], moments, first_context, first_site });
         }
+        sites.all = growth::joined(all_sites);
         Self { contexts: Arc::new(contexts), sites: Arc::new(sites), totals, whole, layout, each }
     }
 }

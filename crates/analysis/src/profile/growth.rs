@@ -1,19 +1,113 @@
-//! Growing lists that may become very long.
+//! Lists that may become very long. Much of what they cost is the kernel's time to supply their pages.
+
+use std::mem::MaybeUninit;
+
+use super::threads::side_by_side;
+use crate::prefetch::fault_in;
 
 /// Beyond this, spare room could be more address space than a process may have.
 const LARGEST_LEAP: usize = 1 << 30;
+/// How many items' pages are asked for at a time.
+const STEP: usize = 1 << 13;
 
-/// Appends an item, and returns its index. A full list gets much more room: untouched pages cost nothing, but copying does.
+/// Appends an item, and returns its index.
 #[inline]
 pub(super) fn push<T>(list: &mut Vec<T>, item: T) -> u32 {
-    if list.len() == list.capacity() {
-        leap(list);
+    if list.len().is_multiple_of(STEP) && !list.is_empty() {
+        make_room(list);
     }
     list.push(item);
     list.len() as u32 - 1
 }
 
+/// A full list gets much more room: untouched pages cost nothing, but copying does.
 #[cold]
-fn leap<T>(list: &mut Vec<T>) {
-    list.reserve((7 * list.len()).min(LARGEST_LEAP / size_of::<T>()));
+fn make_room<T>(list: &mut Vec<T>) {
+    if list.len() == list.capacity() {
+        let most = (LARGEST_LEAP / size_of::<T>()).max(list.len());
+        let mut larger = Vec::with_capacity(list.len() + most.min(7 * list.len()));
+        fault_in(&mut larger.spare_capacity_mut()[..list.len()]);
+        larger.append(list);
+        *list = larger;
+    }
+    let spare = list.spare_capacity_mut();
+    let step = spare.len().min(STEP);
+    fault_in(&mut spare[..step]);
+}
+
+/// An empty list that is going to have this many items.
+pub(super) fn with_room<T>(items: usize) -> Vec<T> {
+    let mut list = Vec::with_capacity(items);
+    fault_in(list.spare_capacity_mut());
+    list
+}
+
+/// As `vec![value; items]`.
+pub(super) fn filled<T: Clone>(value: T, items: usize) -> Vec<T> {
+    let mut list = with_room(items);
+    list.resize(items, value);
+    list
+}
+
+/// As `collect`.
+pub(super) fn list_of<T>(items: impl ExactSizeIterator<Item = T>) -> Vec<T> {
+    let mut list = with_room(items.len());
+    list.extend(items);
+    list
+}
+
+/// As `concat`. The first list often has room for the others.
+pub(super) fn joined<T>(lists: Vec<Vec<T>>) -> Vec<T> {
+    let (items, mut lists) = (lists.iter().map(Vec::len).sum::<usize>(), lists.into_iter());
+    let mut all = lists.next().unwrap_or_default();
+    let more = items - all.len();
+    all.reserve_exact(more);
+    fault_in(&mut all.spare_capacity_mut()[..more]);
+    lists.for_each(|list| all.extend(list));
+    all
+}
+
+/// A list that is written in parts, side by side. Each job comes with its part's length, and `write` gets it with the
+/// index at which the part starts and the part, full of defaults. Also returns what each call of `write` did.
+pub(super) fn in_parts<T: Copy + Default + Send, J: Send, R: Send>(
+    jobs: Vec<(usize, J)>,
+    write: impl Fn(J, usize, &mut [T]) -> R + Sync,
+) -> (Vec<T>, Vec<R>) {
+    let items = jobs.iter().map(|(length, _)| length).sum();
+    let mut list = Vec::with_capacity(items);
+    let (mut rest, mut next) = (list.spare_capacity_mut(), 0);
+    let place = |(length, job)| {
+        next += length;
+        (job, next - length, rest.split_off_mut(..length).expect("there is room for every part"))
+    };
+    let results = side_by_side(jobs.into_iter().map(place).collect(), items, |(job, start, room)| {
+        fault_in(room);
+        room.fill(MaybeUninit::new(T::default()));
+        // SAFETY: all of it has just been written.
+        write(job, start, unsafe { room.assume_init_mut() })
+    });
+    // SAFETY: the parts are the first `items` of the room, and each has been written.
+    unsafe { list.set_len(items) };
+    (list, results)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_keeps_its_items_through_every_leap() {
+        let mut list = Vec::new();
+        assert!((0..20 * STEP as u32).all(|item| push(&mut list, u64::from(item)) == item));
+        assert!(list.into_iter().eq(0..20 * STEP as u64));
+    }
+
+    #[test]
+    fn parts_lie_end_to_end_and_start_as_defaults() {
+        for long in [2, 100_000] {
+            let mark = |mark: u8, start, part: &mut [u8]| (part.first_mut().map(|first| *first += mark), start).1;
+            let (list, starts) = in_parts(vec![(long, 1), (0, 2), (3, 3)], mark);
+            assert_eq!((starts, list), (vec![0, long, long], [vec![1], vec![0; long - 1], vec![3, 0, 0]].concat()));
+        }
+    }
 }

@@ -36,6 +36,7 @@ mod sites;
 mod stack_tree;
 mod stacks;
 mod table;
+mod threads;
 mod tree;
 mod unnamed;
 mod weight;
@@ -90,7 +91,8 @@ fn read(session: Session, query: &Query, data: &Mutex<DataTable>) -> Result<(Sha
     let (events, symbols, names) = (session.events().clone(), session.symbols().clone(), Default::default());
     let delivery = Delivery { switches: query.filter.switches, ..Delivery::default() };
     let (collectors, summary) = session.run(delivery, || Collector::new(query, &events, &symbols, &names, data))?;
-    Ok((Shares::join(collectors.into_iter().map(Collector::finish).collect()), summary))
+    let samples = summary.tally.count(RecordKind::SAMPLE) as usize;
+    Ok((Shares::join(threads::side_by_side(collectors, samples, Collector::finish)), summary))
 }
 
 impl Profile {

@@ -4,6 +4,8 @@ use std::hash::Hash;
 
 use hashbrown::HashMap;
 
+use super::growth::{filled, list_of};
+
 /// Distinct values in order, and the rank of each item's value among them.
 pub(super) struct Ranked<T> {
     pub values: Vec<T>,
@@ -30,7 +32,7 @@ impl<T: Ord> Ranked<T> {
 
     /// For values that seldom repeat, each with the index of its item, of which there are `items`.
     pub fn by_sorting(items: usize, mut all: Vec<(T, u32)>) -> Self {
-        let mut ranked = Self { values: Vec::with_capacity(all.len()), ranks: vec![0; items] };
+        let mut ranked = Self { values: Vec::with_capacity(all.len()), ranks: filled(0, items) };
         all.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         for (value, index) in all {
             if ranked.values.last() != Some(&value) {
@@ -51,12 +53,12 @@ pub(super) fn classes<'a>(items: usize, columns: impl Iterator<Item = &'a [u32]>
 
 /// For when items of one rank are all of one class, as a function is in one file. Only the ranks need sorting then.
 fn by_finer(classes: &[u32], ranks: &[u32]) -> Option<Vec<u32>> {
-    let mut class_of = vec![0; count_of(ranks)];
+    let mut class_of = filled(0, count_of(ranks));
     ranks.iter().zip(classes).for_each(|(&rank, &class)| class_of[rank as usize] = class);
     ranks.iter().zip(classes).all(|(&rank, &class)| class_of[rank as usize] == class).then(|| {
         let mut starts = starts_of(&class_of);
         class_of.iter_mut().for_each(|class| *class = take_next(&mut starts, *class));
-        ranks.iter().map(|&rank| class_of[rank as usize]).collect()
+        list_of(ranks.iter().map(|&rank| class_of[rank as usize]))
     })
 }
 
@@ -64,7 +66,7 @@ fn by_finer(classes: &[u32], ranks: &[u32]) -> Option<Vec<u32>> {
 fn by_pairs(classes: &[u32], ranks: &[u32]) -> Vec<u32> {
     let by_rank = counting_sort(ranks, ranks.iter().copied().zip(0..), 0u32);
     let order = counting_sort(classes, by_rank.into_iter().map(|item| (classes[item as usize], item)), 0);
-    let (mut refined, pair) = (vec![0; classes.len()], |item: &u32| (classes[*item as usize], ranks[*item as usize]));
+    let (mut refined, pair) = (filled(0, classes.len()), |item: &u32| (classes[*item as usize], ranks[*item as usize]));
     for (same, next) in order.chunk_by(|a, b| pair(a) == pair(b)).zip(0..) {
         same.iter().for_each(|&item| refined[item as usize] = next);
     }
@@ -73,7 +75,7 @@ fn by_pairs(classes: &[u32], ranks: &[u32]) -> Vec<u32> {
 
 /// Items by their keys, and otherwise as they came. `keys` has the same keys, in any order.
 pub(super) fn counting_sort<T: Clone>(keys: &[u32], items: impl Iterator<Item = (u32, T)>, filler: T) -> Vec<T> {
-    let (mut starts, mut sorted) = (starts_of(keys), vec![filler; keys.len()]);
+    let (mut starts, mut sorted) = (starts_of(keys), filled(filler, keys.len()));
     items.for_each(|(key, item)| sorted[take_next(&mut starts, key) as usize] = item);
     sorted
 }

@@ -16,6 +16,9 @@ use crate::{Filter, Resolver, SpanCache, Symbol};
 
 /// Set in a looked-up number that is not a site, but the index of a list of sites.
 const IS_LIST: u32 = 1 << 31;
+const NOT_FOUND: u32 = u32::MAX;
+/// Where in the tag of an [`Address`] its file is. Below are its mode and role.
+const FILE_SHIFT: u32 = 5;
 
 /// A place in code. Each worker has its own, so several can be equal, and nothing may be ordered by their numbers.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -135,11 +138,20 @@ impl Hash for Address {
 
 /// An address whose sites are wanted.
 #[derive(Clone, Copy)]
-pub(super) struct Wanted<'t> {
-    address: Address,
-    thread: &'t Thread,
-    place: Place<'t>,
+pub(super) struct Wanted {
+    key: Address,
+    /// Its number in the batch.
+    thread: u16,
+    mode: CpuMode,
     role: Role,
+    address: u64,
+}
+
+impl Wanted {
+    #[inline]
+    fn is_mapped(&self) -> bool {
+        self.key.tag >> FILE_SHIFT != 0
+    }
 }
 
 /// One worker's way from addresses to sites.
@@ -161,6 +173,8 @@ pub(super) struct SiteCache<'a> {
     by_source: HashMap<(Option<u64>, Known), u32>,
     /// The sites of addresses that do not have exactly one. The first is empty.
     lists: Vec<Vec<u32>>,
+    /// Room for [`pick`].
+    picked: Vec<u32>,
     pub sites: Sites,
 }
 
@@ -184,45 +198,78 @@ impl<'a> SiteCache<'a> {
             by_function,
             by_source,
             lists,
+            picked: Vec::new(),
             sites,
         }
     }
 
     #[inline(always)]
-    pub fn want<'t>(&self, thread: &'t Thread, place: Place<'t>, role: Role) -> Wanted<'t> {
+    pub fn want(&self, thread: u16, place: Place<'_>, role: Role) -> Wanted {
         let role = if self.needs_lines || self.query.inline { role } else { Role::Instruction };
-        let tag = place.dso().map_or(0, |dso| dso.id.0 + 1) << 5 | (place.mode as u32) << 2 | role as u32;
+        let tag = place.dso().map_or(0, |dso| dso.id.0 + 1) << FILE_SHIFT | (place.mode as u32) << 2 | role as u32;
         let needs_offset = self.needs_symbols && (place.mapping.is_some() || self.by_file.is_none());
-        Wanted { address: Address { offset: if needs_offset { place.offset() } else { 0 }, tag }, thread, place, role }
+        let key = Address { offset: if needs_offset { place.offset() } else { 0 }, tag };
+        Wanted { key, thread, mode: place.mode, role, address: place.address }
     }
 
     /// Replaces `found` with a number for each address, which [`sites`](Self::sites) turns into its sites.
-    pub fn find_all(&mut self, resolver: &mut Resolver, wanted: &[Wanted<'_>], found: &mut Vec<u32>) {
+    pub fn find_all(
+        &mut self,
+        resolver: &mut Resolver,
+        (wanted, threads): (&[Wanted], &[Arc<Thread>]),
+        found: &mut Vec<u32>,
+    ) {
         found.clear();
-        found.extend(wanted.iter().enumerate().map(|(index, now)| {
-            match wanted.get(index + AHEAD) {
-                Some(later) if self.has_span(later) => self.by_span.prefetch(later.address.tag, later.address.offset),
-                Some(later) => self.by_address.prefetch(later.address),
-                None => {}
-            }
-            self.find(resolver, now)
-        }));
+        found.resize(wanted.len(), NOT_FOUND);
+        // Each table has a loop of its own, so that it is known beforehand where to look.
+        let mut picked = std::mem::take(&mut self.picked);
+        let key_of = |index: &u32| wanted[*index as usize].key;
+        pick(&mut picked, wanted.iter().map(|wanted| self.has_span(wanted)));
+        for (turn, index) in picked.iter().enumerate() {
+            picked.get(turn + AHEAD).map(key_of).inspect(|later| self.by_span.prefetch(later.tag, later.offset));
+            let Address { offset, tag } = key_of(index);
+            found[*index as usize] = self.by_span.get(tag, offset).unwrap_or(NOT_FOUND);
+        }
+        pick(&mut picked, found.iter().map(|found| *found == NOT_FOUND));
+        for (turn, index) in picked.iter().enumerate() {
+            picked.get(turn + AHEAD).map(key_of).inspect(|later| self.by_address.prefetch(*later));
+            let wanted = &wanted[*index as usize];
+            let known = self.by_address.get(wanted.key);
+            found[*index as usize] =
+                known.unwrap_or_else(|| self.learn(resolver, wanted, &threads[usize::from(wanted.thread)]));
+        }
+        self.picked = picked;
     }
 
-    #[inline(always)]
-    pub fn find(&mut self, resolver: &mut Resolver, wanted: &Wanted<'_>) -> u32 {
-        let Address { offset, tag } = wanted.address;
-        let in_span = self.has_span(wanted).then(|| self.by_span.get(tag, offset)).flatten();
-        in_span.or_else(|| self.by_address.get(wanted.address)).unwrap_or_else(|| self.learn(resolver, wanted))
+    /// The same for one address.
+    #[inline]
+    pub fn find(&mut self, resolver: &mut Resolver, wanted: &Wanted, thread: &Thread) -> u32 {
+        let known = self.in_span(wanted).or_else(|| self.by_address.get(wanted.key));
+        known.unwrap_or_else(|| self.learn(resolver, wanted, thread))
     }
 
-    fn learn(&mut self, resolver: &mut Resolver, wanted: &Wanted<'_>) -> u32 {
-        let (Wanted { address, thread, ref place, .. }, found) = (*wanted, self.look_up(resolver, wanted));
+    #[inline]
+    fn in_span(&self, wanted: &Wanted) -> Option<u32> {
+        self.has_span(wanted).then(|| self.by_span.get(wanted.key.tag, wanted.key.offset))?
+    }
+
+    #[inline(never)]
+    fn learn(&mut self, resolver: &mut Resolver, wanted: &Wanted, thread: &Thread) -> u32 {
+        // Another address of the same batch may have brought its function.
+        if let Some(found) = self.in_span(wanted) {
+            return found;
+        }
+        let Wanted { key, mode, role, address, .. } = *wanted;
+        let place = &match wanted.is_mapped() {
+            true => resolver.locate(thread, mode, address),
+            false => Place { mode, address, mapping: None },
+        };
+        let found = self.look_up(resolver, thread, place, role);
         let is_whole_function = self.has_span(wanted)
             && self.sites(&found).first().is_some_and(|&site| self.sites.get(site).offset.is_none());
-        match is_whole_function.then(|| resolver.span(thread, place, SpanCache::bounds(address.offset))).flatten() {
-            Some(span) if span.contains(&{ address.offset }) => self.by_span.put(address.tag, span, found),
-            _ => _ = self.by_address.get_or_insert_with(address, || found),
+        match is_whole_function.then(|| resolver.span(thread, place, SpanCache::bounds(key.offset))).flatten() {
+            Some(span) if span.contains(&{ key.offset }) => self.by_span.put(key.tag, span, found),
+            _ => _ = self.by_address.get_or_insert_with(key, || found),
         }
         found
     }
@@ -234,11 +281,11 @@ impl<'a> SiteCache<'a> {
     }
 
     #[inline]
-    fn has_span(&self, wanted: &Wanted<'_>) -> bool {
-        self.by_functions & wanted.place.mapping.is_some()
+    fn has_span(&self, wanted: &Wanted) -> bool {
+        self.by_functions & wanted.is_mapped()
     }
 
-    fn look_up(&mut self, resolver: &mut Resolver, &Wanted { thread, ref place, role, .. }: &Wanted<'_>) -> u32 {
+    fn look_up(&mut self, resolver: &mut Resolver, thread: &Thread, place: &Place<'_>, role: Role) -> u32 {
         let symbol = (self.needs_symbols && place.mapping.is_some()).then(|| resolver.symbol(thread, place)).flatten();
         if symbol.is_none() && self.query.hide_unresolved {
             return IS_LIST;
@@ -337,6 +384,17 @@ impl<'a> SiteCache<'a> {
             lock(self.names).entry(symbol).or_insert(name).clone()
         })
     }
+}
+
+/// Replaces `picked` with the indices of what is true, without a branch that could not be predicted.
+#[inline]
+fn pick(picked: &mut Vec<u32>, all: impl ExactSizeIterator<Item = bool>) {
+    picked.resize(all.len(), 0);
+    let count = all.zip(0..).fold(0, |count, (is_picked, index)| {
+        picked[count] = index;
+        count + usize::from(is_picked)
+    });
+    picked.truncate(count);
 }
 
 /// Whether a frame's source is one of the headers or crates that come with a C, C++ or Rust compiler.

@@ -12,17 +12,9 @@ pub(super) struct StackNode {
     pub parent: u32,
     /// The frame's site, or a root's context.
     pub site: u32,
-    /// The index and site of its first child. A root without children keeps the site of its first sample here.
-    first_child: (u32, u32),
-    /// The samples whose stack ends here and whose own site is this frame's, or the one that a root keeps.
-    pub own: Weight,
-}
-
-impl StackNode {
-    /// The site of a root's `own`. A table of data addresses has such a root for nearly every sample.
-    pub fn only_site(&self) -> u32 {
-        self.first_child.1
-    }
+    first_child: u32,
+    /// An index into [`Stacks::leaves`]. Both are [`NO_NODE`] while there is none.
+    first_leaf: u32,
 }
 
 /// Most nodes are the only child of their parent or the only use of their site, and need no hashing to be found.
@@ -30,7 +22,9 @@ impl StackNode {
 pub(super) struct Stacks {
     /// Parents come before their children.
     pub nodes: Vec<StackNode>,
-    /// Samples whose own site is not their innermost frame's, by the [`pair`] of that frame's node and their site.
+    /// Each node's first. Few nodes but roots have samples in more than one site.
+    leaves: Vec<Leaf>,
+    /// The other samples, by the [`pair`] of node and site.
     elsewhere: FlatMap<u64, Weight>,
     /// For each site, the parent and index of its first node that is not a first child.
     first_use: Vec<(u32, u32)>,
@@ -52,17 +46,12 @@ impl Stacks {
     #[inline]
     pub fn child(&mut self, parent: u32, site: u32) -> u32 {
         match self.nodes[parent as usize].first_child {
-            (NO_NODE, kept) => {
-                if let StackNode { parent: NO_NODE, own, .. } = &mut self.nodes[parent as usize]
-                    && !own.is_empty()
-                {
-                    *self.elsewhere.get_or_insert_with(pair(parent, kept), Weight::default) += std::mem::take(own);
-                }
+            NO_NODE => {
                 let child = add(&mut self.nodes, parent, site);
-                self.nodes[parent as usize].first_child = (child, site);
+                self.nodes[parent as usize].first_child = child;
                 child
             }
-            (child, its_site) if its_site == site => child,
+            child if self.nodes[child as usize].site == site => child,
             _ => self.later_child(parent, site),
         }
     }
@@ -96,29 +85,34 @@ impl Stacks {
 
     #[inline]
     pub fn count(&mut self, node: u32, site: u32, weight: Weight) {
-        match &mut self.nodes[node as usize] {
-            frame if frame.site == site && frame.parent != NO_NODE => frame.own += weight,
-            StackNode { parent: NO_NODE, first_child: (NO_NODE, kept), own, .. } if *kept == site || own.is_empty() => {
-                *kept = site;
-                *own += weight;
-            }
+        let first = &mut self.nodes[node as usize].first_leaf;
+        match self.leaves.get_mut(*first as usize) {
+            None => *first = growth::push(&mut self.leaves, Leaf { node, site, weight }),
+            Some(leaf) if leaf.site == site => leaf.weight += weight,
             _ => *self.elsewhere.get_or_insert_with(pair(node, site), Weight::default) += weight,
         }
     }
 
     /// Frees what only building needs.
-    pub fn finish(self) -> Self {
-        Self { nodes: self.nodes, elsewhere: self.elsewhere, ..Self::default() }
+    pub fn finish(self) -> Finished {
+        let Self { nodes, mut leaves, elsewhere, .. } = self;
+        for (pair, weight) in elsewhere.into_entries() {
+            growth::push(&mut leaves, Leaf { node: !(pair >> 32) as u32, site: pair as u32, weight });
+        }
+        Finished { nodes, leaves }
     }
+}
 
-    /// The nodes, and the samples whose own site is not their innermost frame's.
-    pub fn into_parts(self) -> (Vec<StackNode>, impl Iterator<Item = Leaf>) {
-        let leaf = |(pair, weight): (u64, Weight)| Leaf { node: !(pair >> 32) as u32, site: pair as u32, weight };
-        (self.nodes, self.elsewhere.into_entries().map(leaf))
-    }
+/// A prefix tree to which nothing more is added.
+#[derive(Default)]
+pub(super) struct Finished {
+    /// Parents come before their children.
+    pub nodes: Vec<StackNode>,
+    /// In no order.
+    pub leaves: Vec<Leaf>,
 }
 
 #[inline]
 fn add(nodes: &mut Vec<StackNode>, parent: u32, site: u32) -> u32 {
-    growth::push(nodes, StackNode { parent, site, first_child: (NO_NODE, 0), own: Weight::default() })
+    growth::push(nodes, StackNode { parent, site, first_child: NO_NODE, first_leaf: NO_NODE })
 }

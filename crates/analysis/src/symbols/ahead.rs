@@ -2,21 +2,23 @@
 //!
 //! The kernel takes 50 ms to list its symbols, and every worker needs them within its first samples.
 
+use std::collections::BinaryHeap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
-use tachy_format::{CpuMode, Header};
 use tachy_symbols::{Binary, Loader, Request, Unavailable};
+use tachy_tasks::{Dso, DsoId, DsoKind, Thread};
 
 use crate::pipeline::lock;
 
-/// A longer list of build ids is hardly one of the files that were hit.
-const MAX_FILES: usize = 256;
+/// How many mappings are looked at, from the start of a recording. By then the long waits are over.
+const MAX_MAPPINGS: usize = 10_000;
+/// A file with less code is opened too soon for anyone to wait for it.
+const LEAST_CODE: u64 = 1 << 20;
 
 /// A file's path, and its build id or nothing.
 type File = (Box<[u8]>, Box<[u8]>);
@@ -25,18 +27,37 @@ type Slot = Arc<Mutex<Option<Result<Binary, Unavailable>>>>;
 
 #[derive(Default)]
 pub(super) struct Ahead {
-    /// The index of the next entry in the header's list.
-    next: AtomicUsize,
+    expected: Mutex<Expected>,
     slots: Mutex<HashMap<File, Slot>>,
 }
 
+/// The large files that sampled threads have mapped.
+#[derive(Default)]
+struct Expected {
+    mappings_seen: usize,
+    files: HashMap<DsoId, Arc<Dso>>,
+    /// Those that are still to be opened, by the size of their code.
+    waiting: BinaryHeap<(u64, DsoId)>,
+}
+
 impl Ahead {
-    /// Opens the next file that the header lists, which in perf's recordings are those that were hit. False after the last.
-    pub fn open_next_listed(&self, header: &Header, loader: &Loader) -> bool {
-        let listed = &header.features.build_ids;
-        let next = listed.get(self.next.fetch_add(1, Ordering::Relaxed)).filter(|_| listed.len() <= MAX_FILES);
-        next.filter(|entry| entry.mode == CpuMode::User).inspect(|it| self.open(&it.path, Some(&it.id), loader));
-        next.is_some()
+    /// Notes the files of threads that have samples.
+    pub fn expect(&self, threads: &[Arc<Thread>]) {
+        let Expected { mappings_seen, files, waiting } = &mut *lock(&self.expected);
+        for mapping in threads.iter().flat_map(|thread| thread.mappings.iter()).take(MAX_MAPPINGS - *mappings_seen) {
+            *mappings_seen += 1;
+            let (dso, size) = (&mapping.dso, mapping.end - mapping.start);
+            let is_large_code = !mapping.is_data && size >= LEAST_CODE && dso.kind == DsoKind::File;
+            if is_large_code && files.insert(dso.id, dso.clone()).is_none() {
+                waiting.push((size, dso.id));
+            }
+        }
+    }
+
+    /// The largest of those that has not been given out.
+    pub fn next_expected(&self) -> Option<Arc<Dso>> {
+        let Expected { files, waiting, .. } = &mut *lock(&self.expected);
+        waiting.pop().map(|(_, id)| files[&id].clone())
     }
 
     /// Opens a file, unless that has been done.

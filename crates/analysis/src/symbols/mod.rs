@@ -22,7 +22,7 @@ use tachy_format::Header;
 use tachy_format::note::KEEPS_SYMBOLS;
 use tachy_symbols::jit::runtime_advice;
 use tachy_symbols::{Binary, Loader, RecordedKernel, Request, Settings, Unavailable, build_id_of};
-use tachy_tasks::{Dso, DsoId, DsoKind, Mapping, Thread};
+use tachy_tasks::{Dso, DsoId, DsoKind, Thread};
 use tachy_trust::Unnamed;
 
 use crate::pipeline::lock;
@@ -91,30 +91,29 @@ impl Symbols {
         };
         let loaded = lock(&self.loaded).entry(dso.id).or_insert_with(fresh).clone();
         if !is_first {
-            self.use_the_wait(&loaded, thread, header);
+            self.use_the_wait(&loaded, header);
         }
         // Outside the lock, so that workers can open different files at once.
         loaded.source.get_or_init(|| self.choose_source(&loaded, thread));
         loaded
     }
 
-    /// While another worker opens a file, opens those that are likely to be hit: the thread's program, then the listed ones.
-    fn use_the_wait(&self, awaited: &Loaded, thread: &Thread, header: &Header) {
-        let is_waiting = || awaited.source.get().is_none();
+    /// Notes threads whose samples are on their way to the workers.
+    pub(crate) fn expect(&self, threads: &[Arc<Thread>], header: &Header) {
         // Nothing is downloaded on a guess, and tachy's own recordings need no files for their names.
-        if !is_waiting()
-            || !self.settings.debuginfod_urls.is_empty()
-            || header.features.tags.get(KEEPS_SYMBOLS).is_some()
-        {
-            return;
+        if self.settings.debuginfod_urls.is_empty() && header.features.tags.get(KEEPS_SYMBOLS).is_none() {
+            self.ahead.expect(threads);
         }
-        let loader = self.loader(&awaited.kernel);
-        if let Some(Mapping { dso, .. }) = thread.mappings.iter().find(|it| !it.is_data && it.dso.kind == DsoKind::File)
+    }
+
+    /// While another worker opens a file, opens those that are likely to be hit.
+    fn use_the_wait(&self, awaited: &Loaded, header: &Header) {
+        while awaited.source.get().is_none()
+            && let Some(dso) = self.ahead.next_expected()
         {
-            let build_id = lock(&self.build_ids).of(dso, Some(header)).map(Box::<[u8]>::from);
-            self.ahead.open(&dso.path, build_id.as_deref(), loader);
+            let build_id = lock(&self.build_ids).of(&dso, Some(header)).map(Box::<[u8]>::from);
+            self.ahead.open(&dso.path, build_id.as_deref(), self.loader(&awaited.kernel));
         }
-        while is_waiting() && self.ahead.open_next_listed(header, loader) {}
     }
 
     fn choose_source(&self, loaded: &Loaded, thread: &Thread) -> Source {

@@ -32,6 +32,8 @@ impl Pool {
 pub(super) struct Block {
     pub bytes: Vec<u8>,
     pub length: usize,
+    /// It is known to have only the kernel's records and ends of rounds: nothing compressed, and nothing for the header.
+    pub is_plain: bool,
     pub positions: Positions,
     /// The bytes that follow a last record of kind TRACING_DATA.
     pub tracing_data: Option<Vec<u8>>,
@@ -98,7 +100,8 @@ impl Chunk {
         if let Some(mut bytes) = records {
             bytes.shrink_to_fit();
             let (positions, pool) = (Positions::Marked(vec![(0, self.position(0))]), self.block.pool.clone());
-            self.block = Block { length: bytes.len(), bytes, positions, tracing_data: None, trace: None, pool };
+            self.block =
+                Block { length: bytes.len(), bytes, is_plain: false, positions, tracing_data: None, trace: None, pool };
         }
     }
 

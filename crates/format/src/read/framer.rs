@@ -54,24 +54,37 @@ pub(super) enum Stop {
     BadSize,
 }
 
-/// The length of the run of whole records that `bytes` starts with.
-pub(super) fn whole_records(bytes: &[u8], order: ByteOrder) -> (usize, Stop) {
-    let mut length = 0;
-    loop {
+/// Whole records that lie end to end.
+pub(super) struct Run {
+    pub length: usize,
+    pub stop: Stop,
+    /// As in [`Block`].
+    pub is_plain: bool,
+}
+
+/// The run that `bytes` starts with.
+pub(super) fn whole_records(bytes: &[u8], order: ByteOrder) -> Run {
+    let (mut length, mut is_plain) = (0, true);
+    let stop = loop {
         let rest = &bytes[length..];
-        let Some((kind, _, size)) = peek_header(rest, order) else { return (length, Stop::Needs(HEADER_SIZE)) };
+        let Some((kind, _, size)) = peek_header(rest, order) else { break Stop::Needs(HEADER_SIZE) };
         if !(HEADER_SIZE..=MAX_RECORD_SIZE).contains(&size) {
-            return (length, Stop::BadSize);
+            break Stop::BadSize;
         }
-        let Some(body) = rest.get(HEADER_SIZE..size) else { return (length, Stop::Needs(size)) };
+        let Some(body) = rest.get(HEADER_SIZE..size) else { break Stop::Needs(size) };
         length += size;
+        if kind.is_from_kernel() || kind == RecordKind::FINISHED_ROUND {
+            continue;
+        }
+        is_plain = false;
         let payload = match kind {
             RecordKind::AUXTRACE => Cursor::new(body, order).u64(),
             RecordKind::TRACING_DATA if !holds_tracing_data(body) => Cursor::new(body, order).u32().map(u64::from),
             _ => continue,
         };
-        return (length, Stop::Payload(kind, payload.unwrap_or(0)));
-    }
+        break Stop::Payload(kind, payload.unwrap_or(0));
+    };
+    Run { length, stop, is_plain }
 }
 
 /// Whether a TRACING_DATA record has the formats inside it, as simpleperf's first did, rather than after it.
@@ -114,9 +127,9 @@ impl Framer {
             bytes.resize(filled, 0);
         }
         bytes[..filled].copy_from_slice(&self.pending);
-        let (length, stop) = loop {
+        let Run { length, stop, is_plain } = loop {
             match self.sound_records(&bytes[..filled]) {
-                (0, Stop::Needs(size)) => {
+                Run { length: 0, stop: Stop::Needs(size), .. } => {
                     if filled == bytes.len() {
                         // Doubling, not `size`: memory follows the bytes that are really there.
                         bytes.resize(size.min(2 * filled), 0);
@@ -130,14 +143,14 @@ impl Framer {
                         count => filled += count,
                     }
                 }
-                (0, _) if self.salvages => {
+                Run { length: 0, .. } if self.salvages => {
                     self.pending = bytes[..filled].to_vec();
                     self.skip_damage()?;
                     filled = self.pending.len();
                     bytes.resize(bytes.len().max(filled), 0);
                     bytes[..filled].copy_from_slice(&self.pending);
                 }
-                (0, _) => return Ok(self.give_up(filled as u64)),
+                Run { length: 0, .. } => return Ok(self.give_up(filled as u64)),
                 found => break found,
             }
         };
@@ -151,7 +164,7 @@ impl Framer {
         let positions = Positions::From(self.position);
         self.position += length as u64;
         let tracing_data = if let Stop::Payload(kind, size) = stop { self.payload(kind, size)? } else { None };
-        Ok(Some(Block { bytes, length, positions, tracing_data, trace: None, pool: self.pool.clone() }))
+        Ok(Some(Block { bytes, length, is_plain, positions, tracing_data, trace: None, pool: self.pool.clone() }))
     }
 
     /// A block with the next piece of the trace that follows an AUXTRACE record.
@@ -161,22 +174,22 @@ impl Framer {
         self.trace_left -= size;
         self.pass_on(size, &mut piece)?;
         let (bytes, pool) = (Vec::new(), self.pool.clone());
-        Ok(Some(Block { bytes, length: 0, positions, tracing_data: None, trace: Some(piece), pool }))
+        Ok(Some(Block { bytes, length: 0, is_plain: true, positions, tracing_data: None, trace: Some(piece), pool }))
     }
 
     /// As [`whole_records`]. When salvaging, a record of no known kind is damage too, as its size may be anything.
-    fn sound_records(&self, bytes: &[u8]) -> (usize, Stop) {
-        let (length, stop) = whole_records(bytes, self.order);
+    fn sound_records(&self, bytes: &[u8]) -> Run {
+        let run = whole_records(bytes, self.order);
         if !self.salvages {
-            return (length, stop);
+            return run;
         }
-        let known = RawRecord::all(&bytes[..length], self.order).take_while(|record| record.kind().name().is_some());
+        let known = RawRecord::all(&bytes[..run.length], self.order).take_while(|it| it.kind().name().is_some());
         let sound = known.map(|record| record.bytes().len()).sum();
         let is_noise = peek_header(&bytes[sound..], self.order).is_some_and(|(kind, ..)| kind.name().is_none());
-        if is_noise && !matches!(stop, Stop::Payload(..) if sound == length) {
-            (sound, Stop::BadSize)
+        if is_noise && !matches!(run.stop, Stop::Payload(..) if sound == run.length) {
+            Run { length: sound, stop: Stop::BadSize, ..run }
         } else {
-            (length, stop)
+            run
         }
     }
 

@@ -8,7 +8,7 @@ use zstd::stream::raw::{Decoder, InBuffer, Operation, OutBuffer};
 
 use super::Damage;
 use super::chunk::{BUFFER_SIZE, Block, Positions};
-use super::framer::{Framer, Stop, whole_records};
+use super::framer::{Framer, Run, Stop, whole_records};
 use crate::bytes::ByteOrder;
 use crate::record::{HEADER_SIZE, RawRecord, RecordKind};
 
@@ -61,11 +61,7 @@ impl Inflater {
         let input = match self.input.take() {
             Some(input) => input,
             None => match self.framer.next()? {
-                Some(block)
-                    if RawRecord::all(block.records(), self.order).any(|record| compressed_bytes(record).is_some()) =>
-                {
-                    (block, 0, None)
-                }
+                Some(block) if self.is_compressed(&block) => (block, 0, None),
                 Some(plain) => return Ok(Some(plain)),
                 None => {
                     if self.filled > 0 && self.framer.damage.is_none() {
@@ -76,6 +72,10 @@ impl Inflater {
             },
         };
         self.expand(input).map(Some)
+    }
+
+    fn is_compressed(&self, block: &Block) -> bool {
+        !block.is_plain && RawRecord::all(block.records(), self.order).any(|record| compressed_bytes(record).is_some())
     }
 
     fn expand(&mut self, (mut block, mut offset, mut consumed): (Block, usize, Option<usize>)) -> io::Result<Block> {
@@ -111,7 +111,15 @@ impl Inflater {
         } else {
             tracing_data = block.tracing_data.take();
         }
-        Ok(Block { bytes, length, positions: Positions::Marked(positions), tracing_data, trace: None, pool })
+        Ok(Block {
+            bytes,
+            length,
+            is_plain: false,
+            positions: Positions::Marked(positions),
+            tracing_data,
+            trace: None,
+            pool,
+        })
     }
 
     /// Expands some of `zstd`. Returns how far it got, or `None` once all of it is out.
@@ -143,7 +151,7 @@ impl Inflater {
     }
 
     fn take_whole_records(&mut self, bytes: &mut Vec<u8>) {
-        let (length, stop) = whole_records(&self.expanded[..self.filled], self.order);
+        let Run { length, stop, .. } = whole_records(&self.expanded[..self.filled], self.order);
         bytes.extend_from_slice(&self.expanded[..length]);
         if length > 0 {
             self.expanded.copy_within(length..self.filled, 0);

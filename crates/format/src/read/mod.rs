@@ -246,7 +246,7 @@ impl Recording {
     }
 
     fn update_header(&mut self, block: &mut Block) {
-        for record in self.records(block) {
+        for record in self.records(block).take_while(|_| !block.is_plain) {
             if let Some(damage) = self.header_records.take(record, &mut self.header) {
                 self.note(damage);
             }

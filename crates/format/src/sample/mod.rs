@@ -133,7 +133,8 @@ impl<'a> Sample<'a> {
         sample.read(record, attr).map(|()| sample)
     }
 
-    /// The same in place, for loops: moving a sample costs more than decoding it.
+    /// The same in place, for loops: moving or clearing a sample costs more than decoding it. The fields that the
+    /// event lacks may be left as they are, so this must be a default, or a sample of the same event.
     #[inline(always)]
     pub fn read(&mut self, record: RawRecord<'a>, attr: &Attr) -> Result<(), Malformed> {
         const USUAL: Field = Field::IDENTIFIER
@@ -151,13 +152,11 @@ impl<'a> Sample<'a> {
         let has = |field| attr.sample_type.intersects(field);
         let mut input = Cursor::new(record.body(), record.byte_order());
 
-        *self = Self { misc: record.misc(), pid: -1, tid: -1, ..Self::default() };
+        self.misc = record.misc();
         // The fields are in the order of the record, which is not the order of their bits.
         self.id = input.u64_if(has(Field::IDENTIFIER))?.unwrap_or(0);
         self.ip = input.u64_if(has(Field::IP))?.unwrap_or(0);
-        if has(Field::TID) {
-            (self.pid, self.tid) = (input.i32()?, input.i32()?);
-        }
+        (self.pid, self.tid) = if has(Field::TID) { (input.i32()?, input.i32()?) } else { (-1, -1) };
         self.time = input.u64_if(has(Field::TIME))?;
         self.addr = input.u64_if(has(Field::ADDR))?.unwrap_or(0);
         self.id = input.u64_if(has(Field::ID))?.unwrap_or(self.id);

@@ -9,7 +9,7 @@ use tachy_format::{CpuMode, RawRecord, RecordKind};
 use super::carry::{Gap, Gaps};
 use super::fields::Fields;
 use super::layout::EventLayout;
-use super::text::Text;
+use super::text::{Repeated, Text};
 use super::{Options, Times};
 use crate::printable;
 
@@ -29,35 +29,30 @@ pub(super) struct Origin<'a> {
 pub(super) struct WallClock(pub ClockReference, pub TimeZone);
 
 pub(super) struct Prefix<'a> {
-    pub options: &'a Options,
-    pub wall_clock: Option<WallClock>,
+    options: &'a Options,
+    wall_clock: Option<WallClock>,
+    /// Some threads' names and ids, by where the name is in memory.
+    tasks: [Repeated<(usize, i32, i32, usize)>; 32],
+    seconds: Repeated<u64>,
 }
 
-impl Prefix<'_> {
+impl<'a> Prefix<'a> {
+    pub fn new(options: &'a Options, wall_clock: Option<WallClock>) -> Self {
+        Self { options, wall_clock, tasks: Default::default(), seconds: Repeated::default() }
+    }
+
+    /// Call before each batch. Only while one lasts is another name never in the same place.
+    pub fn begin(&mut self) {
+        self.tasks = Default::default();
+    }
+
     #[inline]
-    pub fn put(&self, origin: &Origin<'_>, event: &EventLayout, gaps: &mut Gaps, out: &mut Vec<u8>) {
-        let has = |field| event.fields.contains(field);
-        if has(Fields::COMM) {
-            let name = printable(origin.name);
-            match self.options.compact {
-                true => out.right(8, &name[..name.floor_char_boundary(8)]),
-                false => out.right(if event.has_stack { 0 } else { 16 }, &*name),
-            }
-            .put(" ");
-        }
-        match (has(Fields::PID), has(Fields::TID)) {
-            (true, true) => {
-                let end = out.decimal(7, origin.pid).put("/").len() + 7;
-                let padding = end.saturating_sub(out.decimal(0, origin.tid).len());
-                out.spaces(padding + 1)
-            }
-            (true, false) => out.decimal(7, origin.pid).put(" "),
-            (false, true) if origin.tid >= 0 => out.unsigned(7, origin.tid as u64).put(" "),
-            (false, true) => out.decimal(7, origin.tid).put(" "),
-            (false, false) => &mut *out,
-        };
+    pub fn put(&mut self, origin: &Origin<'_>, event: &EventLayout, gaps: &mut Gaps, out: &mut Vec<u8>) {
+        let (has, options) = (|field| event.fields.contains(field), self.options);
+        let key = (origin.name.as_ptr().addr(), origin.pid, origin.tid, std::ptr::from_ref(event).addr());
+        self.tasks[origin.tid as usize % self.tasks.len()].put(key, out, |out| put_task(origin, event, options, out));
         if has(Fields::CPU) {
-            match (origin.cpu.map_or(-1, |cpu| cpu as i32), self.options.compact) {
+            match (origin.cpu.map_or(-1, |cpu| cpu as i32), options.compact) {
                 (cpu, true) => out.decimal(3, cpu).put(" "),
                 (cpu @ 0.., false) => out.put("[").zero_padded(3, cpu as u64).put("] "),
                 (cpu, false) => out.format(format_args!("[{cpu:03}] ")),
@@ -67,14 +62,42 @@ impl Prefix<'_> {
             put_misc(out, origin.record);
         }
         if let Some(clock) = self.wall_clock.as_ref().filter(|_| has(Fields::TOD)) {
-            clock.put(out, origin.time, self.options);
+            clock.put(out, origin.time, options);
         }
-        match self.options.times {
+        match options.times {
             _ if !has(Fields::TIME) => {}
-            Times::Absolute => put_time(out, origin.time, false, self.options),
+            Times::Absolute => {
+                let seconds = origin.time / NANOSECONDS;
+                self.seconds.put(seconds, out, |out| _ = out.unsigned(5, seconds));
+                put_fraction(out, origin.time % NANOSECONDS, options).put(": ");
+            }
             _ => gaps.leave(out, Gap::Time(origin.time)),
         }
     }
+}
+
+#[inline(never)]
+fn put_task(origin: &Origin<'_>, event: &EventLayout, options: &Options, out: &mut Vec<u8>) {
+    let has = |field| event.fields.contains(field);
+    if has(Fields::COMM) {
+        let name = printable(origin.name);
+        match options.compact {
+            true => out.right(8, &name[..name.floor_char_boundary(8)]),
+            false => out.right(if event.has_stack { 0 } else { 16 }, &*name),
+        }
+        .put(" ");
+    }
+    match (has(Fields::PID), has(Fields::TID)) {
+        (true, true) => {
+            let end = out.decimal(7, origin.pid).put("/").len() + 7;
+            let padding = end.saturating_sub(out.decimal(0, origin.tid).len());
+            out.spaces(padding + 1)
+        }
+        (true, false) => out.decimal(7, origin.pid).put(" "),
+        (false, true) if origin.tid >= 0 => out.unsigned(7, origin.tid as u64).put(" "),
+        (false, true) => out.decimal(7, origin.tid).put(" "),
+        (false, false) => &mut *out,
+    };
 }
 
 #[inline]

@@ -16,7 +16,7 @@ use super::in_order::Printer;
 use super::layout::Layout;
 use super::names::Names;
 use super::prefix::{Origin, Prefix, WallClock};
-use super::text::Text;
+use super::text::{Repeated, Text};
 use super::{Options, records};
 
 pub(super) struct ScriptPrinter<'a> {
@@ -31,6 +31,7 @@ pub(super) struct ScriptPrinter<'a> {
 pub(super) struct Parts<'a> {
     pub options: &'a Options,
     pub prefix: Prefix<'a>,
+    pub period: Repeated<u64>,
     pub names: Names<'a>,
     pub frames: Frames<'a>,
     pub code: Code,
@@ -51,7 +52,8 @@ impl<'a> ScriptPrinter<'a> {
         let clock = header.features.clock.filter(|_| layout.prints(Fields::TOD));
         let parts = Parts {
             options,
-            prefix: Prefix { options, wall_clock: clock.map(|clock| WallClock(clock, TimeZone::system())) },
+            prefix: Prefix::new(options, clock.map(|clock| WallClock(clock, TimeZone::system()))),
+            period: Repeated::default(),
             names: Names::new(resolver, header, options),
             frames: Frames::new(options, layout.architecture.clone(), header),
             code: Code::default(),
@@ -66,6 +68,7 @@ impl Printer for ScriptPrinter<'_> {
     fn begin(&mut self, batch: &Batch) {
         let (known, header) = (self.later_layout.as_ref().unwrap_or(self.first_layout).events.header(), batch.header());
         self.parts.names.resolver.follow(header);
+        self.parts.prefix.begin();
         let is_same = Arc::ptr_eq(known, header)
             || (known.events() == header.events() && known.features.tracing_data == header.features.tracing_data);
         if !is_same {

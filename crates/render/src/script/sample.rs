@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use tachy_analysis::Item;
+use tachy_analysis::{Item, SampleRoom};
 use tachy_format::{Event, Registers, Sample};
 use tachy_tasks::Thread;
 
@@ -38,9 +38,8 @@ impl Entry<'_> {
 impl Parts<'_> {
     #[inline]
     pub(super) fn put_sample(&mut self, item: &Item<'_>, layout: &Layout, out: &mut Vec<u8>) {
-        let mut sample = Sample::default();
-        let (Some(sample), style, thread) =
-            (item.read_sample(&mut sample), &layout.by_event[item.event], &**item.thread)
+        let mut room = SampleRoom::default();
+        let (Some(sample), style, thread) = (item.read_sample(&mut room), &layout.by_event[item.event], &**item.thread)
         else {
             return;
         };
@@ -67,7 +66,7 @@ impl Parts<'_> {
         let origin = Origin { record: item.record, name: &thread.name, pid, tid, cpu, time: time.unwrap_or(0) };
         self.prefix.put(&origin, style, &mut self.gaps, out);
         if entry.has(Fields::PERIOD) {
-            out.unsigned(10, sample.period).put(" ");
+            self.period.put(sample.period, out, |out| _ = out.unsigned(10, sample.period).put(" "));
         }
         if entry.has(Fields::EVENT) {
             out.put(&style.label);

@@ -64,6 +64,34 @@ fn put_start<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N], length: usize) 
     out.truncate(end);
 }
 
+/// A short piece of text that is often the same as last time, and what it was made of then.
+#[derive(Clone, Copy)]
+pub(super) struct Repeated<K> {
+    key: Option<K>,
+    text: [u8; 48],
+    length: usize,
+}
+
+impl<K> Default for Repeated<K> {
+    fn default() -> Self {
+        Self { key: None, text: [0; _], length: 0 }
+    }
+}
+
+impl<K: PartialEq> Repeated<K> {
+    /// Appends what `write` does, which must depend on nothing but `key`.
+    #[inline(always)]
+    pub fn put(&mut self, key: K, out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
+        if self.key.as_ref() == Some(&key) {
+            return put_start(out, &self.text, self.length);
+        }
+        let start = out.len();
+        write(out);
+        self.length = out.len() - start;
+        self.key = self.text.get_mut(..self.length).map(|text| text.copy_from_slice(&out[start..])).and(Some(key));
+    }
+}
+
 #[inline]
 fn fill(out: &mut Vec<u8>, byte: u8, count: usize) {
     if count <= 16 { put_start(out, &[byte; 16], count) } else { out.resize(out.len() + count, byte) }
@@ -197,6 +225,20 @@ mod tests {
             out.hex(number).hex_column(number).hex_word(number).decimal(19, number).zero_padded(6, number);
             assert_eq!(out, format!("{number:x}{number:16x}{number:016x}{number:19}{number:06}").as_bytes());
         }
+    }
+
+    #[test]
+    fn repeated_text_is_made_again_if_its_key_changes_or_it_is_long() {
+        let (mut repeated, mut out, mut made) = (Repeated::default(), Vec::new(), Vec::new());
+        let lengths = [3, 3, 48, 48, 49, 49, 3];
+        for length in lengths {
+            repeated.put(length, &mut out, |out| {
+                made.push(length);
+                out.extend(vec![length; length.into()]);
+            });
+        }
+        assert_eq!(out, lengths.map(|length| vec![length; length.into()]).concat());
+        assert_eq!(made, [3, 48, 49, 49, 3]);
     }
 
     #[test]

@@ -37,6 +37,8 @@ impl Dwarf {
         let (mut sections, has_complained) = with_supplement(file, search, Detail::Lines)?;
         sections.populate_abbreviations_cache(gimli::AbbreviationsCacheStrategy::Duplicates);
         let context = Context::from_dwarf(sections).map_err(|error| damaged(&file.path, error))?;
+        // That has read the start of every unit, and few of them will be asked about.
+        file.bytes.release();
         let split_units = SplitUnits::new(&file.path, Detail::Lines);
         Ok(Self { path: file.path.clone(), context, split_units, has_complained })
     }

@@ -43,8 +43,8 @@ impl Elf {
         } else {
             return Ok(data);
         };
-        compression
-            .decompress(data.get(header_size..).unwrap_or_default())
-            .map_err(|error| self.damaged(section, error))
+        let expanded = compression.decompress(data.get(header_size..).unwrap_or_default());
+        data.release();
+        expanded.map_err(|error| self.damaged(section, error))
     }
 }

@@ -129,6 +129,7 @@ pub(crate) fn add_to(table: &mut TableBuilder, file: &Elf, kind: elf::SectionTyp
         let symbols = SymbolSection::new(file, section)?;
         table.reserve(symbols.symbols.len() / symbols.entry_size());
         table.add(symbols.strings.clone(), symbols.iter().filter_map(|symbol| symbols.entry(&symbol)));
+        symbols.symbols.release();
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ pub(crate) use tables::Tables;
 pub use tables::rules_in_generated;
 
 /// An architecture whose stacks can be unwound. Registers have their DWARF numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Arch {
     /// x86-64.
     X86_64,
@@ -75,7 +75,7 @@ impl Arch {
 }
 
 /// The ways to a caller from one address.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Rules {
     /// The tables say, or the code is known.
     Certain(Rule),

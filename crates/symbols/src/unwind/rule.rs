@@ -70,7 +70,7 @@ pub enum Stuck {
 }
 
 /// How a value of the caller's is found. Offsets are from the canonical frame address (CFA).
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Recovery {
     Lost,
     SavedAt(i64),
@@ -82,7 +82,7 @@ pub(super) enum Recovery {
 }
 
 /// How to get from a frame's registers to its caller's.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Rule {
     pub(super) arch: Arch,
     /// Only `From` and `IsExpression` make sense here.
