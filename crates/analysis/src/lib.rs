@@ -7,6 +7,7 @@ pub mod annotate;
 pub mod blocks;
 pub mod diff;
 mod filter;
+mod growth;
 pub mod memory;
 mod pipeline;
 pub mod prefetch;
@@ -21,6 +22,7 @@ mod stack;
 mod switches;
 mod symbols;
 pub mod task_tree;
+mod threads;
 mod time_range;
 
 pub use filter::Filter;

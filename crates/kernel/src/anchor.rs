@@ -57,9 +57,10 @@ impl Anchors {
         Ok(())
     }
 
-    /// What the user must know, if some hits may still be missed.
-    pub fn notice(&self) -> Option<Notice> {
-        (self.is_shallow && self.uprobe.is_some()).then_some(Notice::UprobesMayMiss)
+    /// What the user must know, if some hits or counts may still be missed.
+    pub fn notices(&self) -> impl Iterator<Item = Notice> + use<> {
+        let all = [self.uprobe.map(|_| Notice::UprobesMayMiss), self.by_thread.map(|_| Notice::ThreadCountsMayMiss)];
+        self.is_shallow.then_some(all).into_iter().flatten().flatten()
     }
 }
 
@@ -79,6 +80,17 @@ fn is_among(Tracepoint { system, name }: &Tracepoint, listed: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_kernel_that_keeps_only_children_apart_is_told_of_where_that_matters() {
+        let notices = |is_shallow, uprobe, by_thread| {
+            let anchors = Anchors { is_shallow, uprobe, by_thread, open: Vec::new() };
+            anchors.notices().map(|notice| notice.to_string()).collect::<Vec<_>>()
+        };
+        assert_eq!(notices(true, Some(0), None), [Notice::UprobesMayMiss.to_string()]);
+        assert_eq!(notices(true, None, Some(0)), [Notice::ThreadCountsMayMiss.to_string()]);
+        assert!(notices(false, Some(0), Some(0)).is_empty());
+    }
 
     #[test]
     fn only_listed_tracepoints_are_uprobes() {

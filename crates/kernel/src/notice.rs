@@ -40,6 +40,8 @@ pub enum Notice {
     CopiesGiveWayToRegisters(u32),
     /// The kernel may take a uprobe from one process when a related one ends.
     UprobesMayMiss,
+    /// The kernel may not report the count of a thread that ends with a related one's events.
+    ThreadCountsMayMiss,
     /// These CPUs came online, and had no events.
     CpusCameOnline(String),
     /// CPUs went offline, which ended their events.
@@ -173,6 +175,10 @@ impl fmt::Display for Notice {
             Self::UprobesMayMiss => write!(
                 out,
                 "this kernel may miss uprobes' hits in processes that the target's children start; use -a, or Linux 6.12"
+            ),
+            Self::ThreadCountsMayMiss => write!(
+                out,
+                "this kernel may lose the counts of threads that the target's children start; use Linux 6.12 or later"
             ),
             Self::CpusCameOnline(cpus) => write!(
                 out,

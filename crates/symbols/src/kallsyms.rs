@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use crate::Unavailable;
 use crate::bytes::{Bytes, open_error, string_at};
@@ -11,6 +12,7 @@ use crate::table::{Binding, Entry, Table, TableBuilder};
 /// Kernels with thousands of modules have about 30 MiB. Offsets must fit in 32 bits.
 const MAX_SIZE: u64 = 128 << 20;
 const USUAL_SIZE: usize = 16 << 20;
+const USUAL_LINE: usize = 36;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const PAGE: u64 = 4096;
 /// Stands in for the reference symbol when the recording has none.
@@ -161,7 +163,9 @@ fn parse(text: &mut [u8], reference: &str) -> (Vec<Run>, Option<u64>) {
         }
         text[name.end] = 0;
         if runs.last().is_none_or(|run| text[run.owner.clone()] != text[owner.clone()]) {
-            runs.push(Run { owner, entries: Vec::new(), lowest_code: None });
+            // Most lines are the kernel's own, and come first.
+            let entries = Vec::with_capacity(if runs.is_empty() { text.len() / USUAL_LINE } else { 0 });
+            runs.push(Run { owner, entries, lowest_code: None });
         }
         let Some(run) = runs.last_mut() else { continue };
         // The last symbol at an address wins, so the binding plays no part.
@@ -184,10 +188,20 @@ fn parse_line(text: &[u8], mut at: usize) -> Option<Line> {
     if digits.len() > 16 || kind.len() != 1 || name.is_empty() {
         return None;
     }
-    let address =
-        digits.iter().try_fold(0, |sum, &digit| Some(sum << 4 | u64::from(char::from(digit).to_digit(16)?)))?;
+    let address = hexadecimal(digits)?;
     let owner = if let [b'[', .., b']'] = text[owner.clone()] { owner.start + 1..owner.end - 1 } else { 0..0 };
     Some(Line { address, kind: text[kind.start], name, owner })
+}
+
+/// Whether a digit is a letter cannot be predicted, so each is looked up without a branch.
+fn hexadecimal(digits: &[u8]) -> Option<u64> {
+    static VALUES: LazyLock<[u8; 256]> = LazyLock::new(|| {
+        std::array::from_fn(|byte| char::from(byte as u8).to_digit(16).map_or(u8::MAX, |it| it as u8))
+    });
+    let table = &*VALUES;
+    let values = digits.iter().map(|&digit| table[usize::from(digit)]);
+    let (number, all) = values.fold((0, 0), |(number, all), value| (number << 4 | u64::from(value), all | value));
+    (all < 16).then_some(number)
 }
 
 #[cfg(test)]

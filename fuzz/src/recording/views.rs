@@ -95,21 +95,7 @@ fn nowhere() -> File {
 fn table(file: &Scratch, names: &str, query: Query) -> Option<Summary> {
     let fields = Vec::from_iter(names.split(' ').map(|name| Field::named(name).unwrap()));
     let query = Query { keys: fields.iter().filter_map(Field::key).collect(), ..query };
-    let layout = Layout {
-        fields,
-        separator: None,
-        percent_limit: 0.0,
-        relative: false,
-        nanoseconds: false,
-        quiet: false,
-        time_slices: None,
-        trees: query.trees.map(|_| TreeLayout::default()),
-        threads: NonZeroUsize::MIN,
-        widths: Vec::new(),
-        colour: false,
-        hierarchy: None,
-        borrows_trees: false,
-    };
+    let layout = Layout { fields, trees: query.trees.map(|_| TreeLayout::default()), ..Layout::default() };
     let (profile, summary) = Profile::build(session(file)?, query).unwrap();
     _ = (profile.shortfalls(&summary), profile.trust(&summary).lines());
     report::write_text(&mut sink(), &profile, &summary.tally, &layout).unwrap();

@@ -26,7 +26,7 @@ impl Source {
             Ok(tachy_recorder::record(&Host::running()?, &settings, output, None, notify).map(drop)?)
         });
         let source = Self { notices, recorder };
-        match Recording::from_file(File::from(OwnedFd::from(reader))) {
+        match Recording::from_recorder(File::from(OwnedFd::from(reader))) {
             Ok(recording) => Ok((source, recording)),
             Err(error) => Err(source.finish().err().unwrap_or_else(|| anyhow!("the recorder's output {error}"))),
         }

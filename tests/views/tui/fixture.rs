@@ -59,21 +59,8 @@ pub fn snapshot_of(saved: &Saved, levels: Option<Vec<usize>>) -> Snapshot {
     let query = Query { children: levels.is_none(), trees: Some(FrameKey::Function), ..Query::default() };
     let (gathered, _) = Profile::build(session, gathering(&query)).unwrap();
     let fields = ["overhead_children", "overhead", "comm", "dso", "symbol"].map(|name| Field::named(name).unwrap());
-    let layout = Layout {
-        fields: fields.into(),
-        separator: None,
-        percent_limit: 0.0,
-        relative: false,
-        nanoseconds: false,
-        quiet: false,
-        time_slices: None,
-        trees: Some(TreeLayout::default()),
-        threads: NonZeroUsize::MIN,
-        widths: Vec::new(),
-        colour: false,
-        hierarchy: levels.map(|levels| Hierarchy { levels, order: vec![SortBy::Measure(MeasureKind::Own)] }),
-        borrows_trees: false,
-    };
+    let hierarchy = levels.map(|levels| Hierarchy { levels, order: vec![SortBy::Measure(MeasureKind::Own)] });
+    let layout = Layout { fields: fields.into(), trees: Some(TreeLayout::default()), hierarchy, ..Layout::default() };
     Snapshot::new(gathered.refine(query), [MeasureKind::Total, MeasureKind::Own].map(SortBy::Measure).into(), layout)
 }
 

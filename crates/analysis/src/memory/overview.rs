@@ -9,6 +9,7 @@ use super::levels::{LevelCost, level_costs};
 use super::pages::{Node, Page, costliest_pages, nodes};
 use super::{Access, DataTable, Field, Level, Mechanism, MemoryEvent, Region, RegionKind, Sums};
 use crate::profile::{Cell, Counted, Key, Profile, Weight};
+use crate::threads::both;
 
 /// What the periods of an [`Overview`]'s weights are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -176,13 +177,13 @@ impl<'a> Overview<'a> {
             let is_wanted = counted.event() == event && counted.access.is_among(kinds) && profile.keeps(counted);
             is_wanted.then(|| cost.of_part(&counted.access, weight))
         };
-        // Finding types reads debug information, which takes as long as going through the pages.
-        let (typed, (pages, page_count)): (HashSet<u32>, _) = std::thread::scope(|scope| {
-            let pages = scope.spawn(|| costliest_pages(profile, cost_of, page_limit, least_percent));
-            let typed = named.groups.iter().filter_map(|(group, _)| named.field(group).map(|_| group.field)).collect();
-            (typed, pages.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        });
         let sampled: Weight = own.map(|counted| counted.weight).sum();
+        // Finding types reads debug information, which takes as long as going through the pages.
+        let ((pages, page_count), typed): (_, HashSet<u32>) = both(
+            sampled.samples as usize,
+            || costliest_pages(profile, cost_of, page_limit, least_percent),
+            || named.groups.iter().filter_map(|(group, _)| named.field(group).map(|_| group.field)).collect(),
+        );
         // That none of the time was at an access is an answer too.
         let is_answer = |all: &Subset<'_>| !if cost == Cost::Time { sampled } else { all.weight }.is_empty();
         let all = Some(named.subset(|_| true)).filter(is_answer)?;

@@ -26,7 +26,6 @@ const MAX_KINDS: usize = 1024;
 pub(super) struct Dispatcher {
     queue: Queue,
     held: Held,
-    ready: Vec<Entry>,
     /// Without times on the other records, sorting samples would only move them away from their mappings.
     is_sorted: bool,
     output: Output,
@@ -72,7 +71,7 @@ impl Dispatcher {
             batch: Batch::new(0, header, Arc::default()),
             sender: Some(sender),
         };
-        Self { queue: Queue::default(), held: Held::default(), ready: Vec::new(), is_sorted, output }
+        Self { queue: Queue::default(), held: Held::default(), is_sorted, output }
     }
 
     /// Whether every worker has stopped.
@@ -97,20 +96,18 @@ impl Dispatcher {
                 self.queue.push(entry);
                 continue;
             }
-            self.ready.push(entry);
+            self.output.deliver_all(&[entry], &mut self.held);
             if entry.role == Role::FinishedRound {
-                self.queue.end_round(&mut self.ready);
+                self.output.deliver_all(self.queue.end_round().as_slice(), &mut self.held);
             }
         }
         if self.held.is_over_limit(&self.queue) {
-            self.queue.release_older_half(&mut self.ready);
+            self.output.deliver_all(self.queue.release_older_half().as_slice(), &mut self.held);
         }
-        self.deliver_ready();
     }
 
     pub fn finish(mut self) -> Tally {
-        self.queue.release(u64::MAX, &mut self.ready);
-        self.deliver_ready();
+        self.output.deliver_all(self.queue.release(u64::MAX).as_slice(), &mut self.held);
         while let Some(sample) = self.output.deferred.as_mut().and_then(Deferred::give_up) {
             self.output.push_waiting(sample, None);
         }
@@ -123,17 +120,16 @@ impl Dispatcher {
         tally.events.resize(batch.header.events().len(), Default::default());
         tally
     }
-
-    fn deliver_ready(&mut self) {
-        for entry in &self.ready {
-            self.output.deliver(entry, self.held.get(entry.chunk));
-            self.held.done(entry.chunk);
-        }
-        self.ready.clear();
-    }
 }
 
 impl Output {
+    fn deliver_all(&mut self, entries: &[Entry], held: &mut Held) {
+        for entry in entries {
+            self.deliver(entry, held.get(entry.chunk));
+            held.done(entry.chunk);
+        }
+    }
+
     #[inline]
     fn deliver(&mut self, entry: &Entry, chunk: &Arc<Chunk>) {
         self.tally.late += u64::from(entry.time != 0 && entry.time < self.latest);

@@ -11,6 +11,7 @@ mod scan;
 mod tally;
 mod views;
 
+use std::collections::VecDeque;
 use std::io;
 use std::sync::mpsc::{Receiver, TryRecvError, sync_channel};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -39,6 +40,11 @@ pub trait Worker: Send {
     /// With [`Delivery::emit_in_order`], called after each `process`, once every earlier batch has been emitted.
     fn emit(&mut self, _batch: &Batch) -> io::Result<()> {
         Ok(())
+    }
+
+    /// Whether it can process one more batch, rather than wait, before it has emitted those so far.
+    fn can_work_ahead(&self) -> bool {
+        false
     }
 }
 
@@ -69,6 +75,11 @@ struct Turns {
 }
 
 impl Turns {
+    /// False also while another worker emits.
+    fn has_come(&self, turn: u64) -> bool {
+        self.next.try_lock().is_ok_and(|next| next.is_none_or(|next| next == turn))
+    }
+
     fn take(&self, turn: u64, emit: impl FnOnce() -> io::Result<()>) -> io::Result<bool> {
         let waiting = self.changed.wait_while(lock(&self.next), |next| next.is_some_and(|next| next != turn));
         let mut next = waiting.unwrap_or_else(PoisonError::into_inner);
@@ -159,16 +170,25 @@ fn dispatch_all(
 /// Returns the number of malformed samples.
 fn work(worker: &mut impl Worker, batches: &Mutex<Receiver<Batch>>, turns: Option<&Turns>) -> io::Result<u64> {
     let abandon = turns.map(Abandon);
-    let mut malformed = 0;
-    loop {
-        let Ok(batch) = lock(batches).recv() else { break };
+    let (mut malformed, mut processed, mut ahead) = (0, VecDeque::new(), None);
+    while let Some(batch) = ahead.take().or_else(|| lock(batches).recv().ok()) {
         worker.process(&batch);
-        if let Some(turns) = turns
-            && !turns.take(batch.sequence, || worker.emit(&batch))?
-        {
-            break;
+        processed.push_back(batch);
+        while let Some(oldest) = processed.front() {
+            if let Some(turns) = turns {
+                // Only a batch that is there already: the next of a live recording may be a long time coming.
+                let may_work_ahead = worker.can_work_ahead() && !turns.has_come(oldest.sequence);
+                ahead = may_work_ahead.then(|| batches.try_lock().ok()?.try_recv().ok()).flatten();
+                if ahead.is_some() {
+                    break;
+                }
+                if !turns.take(oldest.sequence, || worker.emit(oldest))? {
+                    return Ok(malformed);
+                }
+            }
+            malformed += oldest.malformed();
+            processed.pop_front();
         }
-        malformed += batch.malformed();
     }
     std::mem::forget(abandon);
     Ok(malformed)

@@ -4,11 +4,13 @@
 //! can come that is older than the newest record of the round before.
 
 use std::sync::Arc;
+use std::vec::Drain;
 
 use slab::Slab;
 use tachy_format::Chunk;
 
 use super::scan::Entry;
+use crate::growth;
 
 /// The most memory that waits for its turn. Past it, the older half goes on without waiting for a round to end.
 const MAX_HELD: usize = 512 << 20;
@@ -29,24 +31,22 @@ impl Queue {
     #[inline]
     pub fn push(&mut self, entry: Entry) {
         self.newest = if self.waiting.is_empty() { entry.time } else { self.newest.max(entry.time) };
-        self.waiting.push(entry);
+        growth::push(&mut self.waiting, entry);
     }
 
-    pub fn end_round(&mut self, ready: &mut Vec<Entry>) {
-        if !self.waiting.is_empty() {
-            self.release(self.settled, ready);
-            self.settled = self.newest;
-        }
+    pub fn end_round(&mut self) -> Drain<'_, Entry> {
+        let settled = if self.waiting.is_empty() { 0 } else { std::mem::replace(&mut self.settled, self.newest) };
+        self.release(settled)
     }
 
-    pub fn release_older_half(&mut self, ready: &mut Vec<Entry>) {
+    pub fn release_older_half(&mut self) -> Drain<'_, Entry> {
         self.sort();
-        ready.extend(self.waiting.drain(..self.waiting.len().div_ceil(2)));
+        self.waiting.drain(..self.waiting.len().div_ceil(2))
     }
 
-    pub fn release(&mut self, up_to: u64, ready: &mut Vec<Entry>) {
+    pub fn release(&mut self, up_to: u64) -> Drain<'_, Entry> {
         self.sort();
-        ready.extend(self.waiting.drain(..self.waiting.partition_point(|entry| entry.time <= up_to)));
+        self.waiting.drain(..self.waiting.partition_point(|entry| entry.time <= up_to))
     }
 
     /// Stable, and it merges the runs that are already there.

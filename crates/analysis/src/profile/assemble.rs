@@ -9,9 +9,10 @@ use super::entries::{Entries, Entry, LEFT_OUT, Source};
 use super::forest::Root;
 use super::gathered::{Gathered, Shares};
 use super::sites::Sites;
-use super::threads::{WORTH_A_THREAD, both, side_by_side};
-use super::{EventTotals, Grouping, Profile, Query, Row, Table, Weight, growth, reshape};
+use super::{EventTotals, Grouping, Profile, Query, Row, Table, Weight, reshape};
+use crate::growth;
 use crate::memory::{DataTable, line_size};
+use crate::threads::{WORTH_A_THREAD, both, side_by_side};
 use crate::{Events, Symbols};
 
 pub(super) fn profile(

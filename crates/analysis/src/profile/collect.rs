@@ -15,7 +15,7 @@ use super::callers::{CallerSearch, add_history};
 use super::context::{Context, branch_flag_mask, cpu_and_time, trace_text};
 use super::files::Layout;
 use super::labels::Labeller;
-use super::sites::{Names, Role, SiteCache, Sites, Wanted};
+use super::sites::{Role, SiteCache, Sites, Wanted};
 use super::stack_tree::Kept;
 use super::stacks::{Finished, Stacks};
 use super::{DataKey, Detail, Key, Query, Weight};
@@ -125,15 +125,9 @@ impl Worker for Collector<'_> {
 }
 
 impl<'a> Collector<'a> {
-    pub fn new(
-        query: &'a Query,
-        events: &'a Events,
-        symbols: &Arc<Symbols>,
-        names: &'a Names,
-        data: &'a Mutex<DataTable>,
-    ) -> Self {
+    pub fn new(query: &'a Query, events: &'a Events, symbols: &Arc<Symbols>, data: &'a Mutex<DataTable>) -> Self {
         let (roots, contexts, stacks, totals, frames, listed, wanted, found) = Default::default();
-        let (resolver, cache) = (Resolver::new(symbols.clone()), SiteCache::new(query, names));
+        let (resolver, cache) = (Resolver::new(symbols.clone()), SiteCache::new(query));
         let previous = std::iter::repeat_with(Previous::default).take(REMEMBERED_THREADS).collect();
         let reader = StackReader::new(events.header());
         let weights = (0..3).map(DataKey::Weight).filter(|_| query.averages);

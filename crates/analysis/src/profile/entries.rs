@@ -7,7 +7,8 @@ use tachy_format::CpuMode;
 use super::context::Context;
 use super::forest::{Forest, Root};
 use super::sites::Sites;
-use super::{Measure, Weight, growth};
+use super::{Measure, Weight};
+use crate::growth;
 use crate::prefetch::{AHEAD, prefetch};
 
 /// The class of a site or context that the filter leaves out.

@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, Hash};
 
 use hashbrown::DefaultHashBuilder;
 
-use super::growth;
+use crate::growth;
 use crate::prefetch::prefetch;
 
 const FIRST_CAPACITY: usize = 1 << 6;

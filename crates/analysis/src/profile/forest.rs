@@ -4,8 +4,9 @@
 
 use std::ops::Range;
 
+use super::Weight;
 use super::stacks::{Finished, NO_NODE};
-use super::{Weight, growth};
+use crate::growth;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Node {

@@ -10,8 +10,10 @@ use super::forest::{Forest, Leaf, Node, Root, lay_out};
 use super::sites::{Site, Sites};
 use super::stack_tree::Kept;
 use super::stacks::Finished;
-use super::{Counted, Key, Query, Weight, growth, roots, unnamed};
+use super::{Counted, Key, Query, Weight, roots, unnamed};
+use crate::growth;
 use crate::memory::DataTable;
+use crate::threads::both;
 use crate::{Events, Shortfall, Symbols};
 
 /// One worker's stacks and what refers to their nodes.
@@ -118,10 +120,15 @@ impl Quality {
             return;
         }
         let kinds = unnamed::Kinds::new(&shares.sites);
-        unnamed::add(self.names.get_or_insert_default(), &shares.sites, kinds.counts(forest), symbols);
         // Whether a chain of frame pointers is whole is told by the names in it.
-        if symbols.is_some() && query.needs_stacks() && !query.branch_history {
-            let (broken, broken_in) = roots::rootless(forest, (&shares.sites, &kinds), &shares.contexts, events);
+        let knows_roots = symbols.is_some() && query.needs_stacks() && !query.branch_history;
+        let (rootless, counts) = both(
+            forest.nodes.len(),
+            || knows_roots.then(|| roots::rootless(forest, (&shares.sites, &kinds), &shares.contexts, events)),
+            || kinds.counts(forest),
+        );
+        unnamed::add(self.names.get_or_insert_default(), &shares.sites, counts, symbols);
+        if let Some((broken, broken_in)) = rootless {
             let whole = self.whole.get_or_insert_default();
             whole.add(&shares.whole);
             whole.broken += broken;

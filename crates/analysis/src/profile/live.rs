@@ -55,8 +55,8 @@ impl Profile {
     /// The query may not be about memory, nor keep moments.
     pub fn follow<T>(session: Session, query: &Query, watch: impl FnOnce(&mut Live<'_>) -> T) -> Result<T, RunError> {
         let (events, symbols) = (&session.events().clone(), &session.symbols().clone());
-        let (names, data, tally) = &Default::default();
-        let new_collector = &|| Collector::new(query, events, symbols, names, data);
+        let (data, tally) = &Default::default();
+        let new_collector = &|| Collector::new(query, events, symbols, data);
         let collectors = &Vec::from_iter((0..session.threads().get()).map(|_| Mutex::new(new_collector())));
         let (alive, running) = channel();
         std::thread::scope(|scope| {

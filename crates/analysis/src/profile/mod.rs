@@ -19,7 +19,6 @@ mod files;
 mod flat_map;
 mod forest;
 mod gathered;
-mod growth;
 pub(crate) mod instructions;
 mod labels;
 mod late_lines;
@@ -36,7 +35,6 @@ mod sites;
 mod stack_tree;
 mod stacks;
 mod table;
-mod threads;
 mod tree;
 mod unnamed;
 mod weight;
@@ -70,6 +68,7 @@ pub use weight::Weight;
 
 use crate::memory::DataTable;
 use crate::pipeline::lock;
+use crate::threads::side_by_side;
 use crate::{Delivery, Events, RunError, Session, Shortfall, Summary};
 
 /// The answer to a [`Query`].
@@ -88,11 +87,11 @@ pub struct Profile {
 
 /// One pass over a recording.
 fn read(session: Session, query: &Query, data: &Mutex<DataTable>) -> Result<(Shares, Summary), RunError> {
-    let (events, symbols, names) = (session.events().clone(), session.symbols().clone(), Default::default());
+    let (events, symbols) = (session.events().clone(), session.symbols().clone());
     let delivery = Delivery { switches: query.filter.switches, ..Delivery::default() };
-    let (collectors, summary) = session.run(delivery, || Collector::new(query, &events, &symbols, &names, data))?;
+    let (collectors, summary) = session.run(delivery, || Collector::new(query, &events, &symbols, data))?;
     let samples = summary.tally.count(RecordKind::SAMPLE) as usize;
-    Ok((Shares::join(threads::side_by_side(collectors, samples, Collector::finish)), summary))
+    Ok((Shares::join(side_by_side(collectors, samples, Collector::finish)), summary))
 }
 
 impl Profile {

@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use hashbrown::HashMap;
 
-use super::growth::{filled, list_of};
+use crate::growth::{filled, list_of};
 
 /// Distinct values in order, and the rank of each item's value among them.
 pub(super) struct Ranked<T> {

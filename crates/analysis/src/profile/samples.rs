@@ -8,7 +8,7 @@ use tachy_trust::Trust;
 
 use super::context::trace_text;
 use super::reshape::{Marker, Renamer, own_site};
-use super::sites::{Names, Role, SiteCache, Sites};
+use super::sites::{Role, SiteCache, Sites};
 use super::{Key, Query, unnamed};
 use crate::memory::{Access, DataTable, Field, Locator, Needs, Region};
 use crate::pipeline::lock;
@@ -57,7 +57,6 @@ pub struct SampleTables {
     query: Query,
     events: Arc<Events>,
     symbols: Arc<Symbols>,
-    names: Names,
     data: Mutex<DataTable>,
     named: Mutex<tachy_trust::Names>,
 }
@@ -65,8 +64,8 @@ pub struct SampleTables {
 impl SampleTables {
     /// For the samples of a session.
     pub fn new(query: Query, session: &Session) -> Self {
-        let (names, data, named) = Default::default();
-        Self { query, events: session.events().clone(), symbols: session.symbols().clone(), names, data, named }
+        let (data, named) = Default::default();
+        Self { query, events: session.events().clone(), symbols: session.symbols().clone(), data, named }
     }
 
     /// How far the samples can be trusted, once every reader has been dropped.
@@ -92,7 +91,7 @@ struct Shown<'a, F> {
 impl<'a, F> Shown<'a, F> {
     fn new(tables: &'a SampleTables) -> Self {
         let (renamer, marker, renamed, marks, passes, counts, frames, build_ids) = Default::default();
-        let cache = SiteCache::new(&tables.query, &tables.names);
+        let cache = SiteCache::new(&tables.query);
         Self { cache, renamer, marker, renamed, marks, passes, counts, frames, build_ids }
     }
 

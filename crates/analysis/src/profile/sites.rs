@@ -1,16 +1,16 @@
 //! Places in code, told apart only as finely as the query needs.
 
 use std::hash::{Hash, Hasher};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 use tachy_format::CpuMode;
 use tachy_symbols::SourceFrame;
 use tachy_tasks::{Dso, DsoId, Place, Thread};
 
+use super::Query;
 use super::flat_map::FlatMap;
-use super::{Query, growth};
-use crate::pipeline::lock;
+use crate::growth;
 use crate::prefetch::AHEAD;
 use crate::{Filter, Resolver, SpanCache, Symbol};
 
@@ -100,9 +100,6 @@ impl Sites {
     }
 }
 
-/// The names that any worker has demangled.
-pub(super) type Names = Mutex<HashMap<Symbol, Arc<str>>>;
-
 /// What an address is to a sample.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
@@ -157,7 +154,6 @@ impl Wanted {
 /// One worker's way from addresses to sites.
 pub(super) struct SiteCache<'a> {
     query: &'a Query,
-    names: &'a Names,
     needs_symbols: bool,
     needs_offsets: bool,
     needs_lines: bool,
@@ -179,14 +175,13 @@ pub(super) struct SiteCache<'a> {
 }
 
 impl<'a> SiteCache<'a> {
-    pub fn new(query: &'a Query, names: &'a Names) -> Self {
+    pub fn new(query: &'a Query) -> Self {
         let (needs_lines, needs_offsets, needs_symbols) =
             (query.needs_lines(), query.needs_offsets(), query.needs_symbols());
         let (by_span, by_address, by_function, by_source, sites) = Default::default();
         let lists = vec![Vec::new()];
         Self {
             query,
-            names,
             needs_symbols,
             needs_offsets,
             needs_lines,
@@ -303,7 +298,7 @@ impl<'a> SiteCache<'a> {
         self.by_function.get(&symbol).copied().unwrap_or_else(|| {
             let known = Known {
                 symbol: Some(symbol),
-                function: Some(self.name(resolver, symbol)),
+                function: Some(resolver.shared_name(symbol)),
                 is_inlined: false,
                 line: None,
             };
@@ -336,7 +331,7 @@ impl<'a> SiteCache<'a> {
             own.filter(|own| !expands && own + 1 < source.len()).and_then(|own| source[own].function.as_deref());
         let real = Known {
             symbol,
-            function: own_inlined.map(Arc::from).or_else(|| symbol.map(|symbol| self.name(resolver, symbol))),
+            function: own_inlined.map(Arc::from).or_else(|| symbol.map(|symbol| resolver.shared_name(symbol))),
             is_inlined: own_inlined.is_some(),
             line: line(real),
         };
@@ -374,15 +369,6 @@ impl<'a> SiteCache<'a> {
     fn add(&mut self, place: &Place<'_>, offset: Option<u64>, known: Option<Known>) -> u32 {
         let dso = place.dso().map(|dso| self.sites.dsos.entry(dso.id).or_insert_with(|| dso.clone()).id);
         growth::push(&mut self.sites.all, Site { dso, mode: place.mode, offset, known: known.map(Box::new) })
-    }
-
-    fn name(&self, resolver: &Resolver, symbol: Symbol) -> Arc<str> {
-        let known = lock(self.names).get(&symbol).cloned();
-        known.unwrap_or_else(|| {
-            // Demangling is slow, so it is done outside the lock.
-            let name: Arc<str> = resolver.name(&symbol).into();
-            lock(self.names).entry(symbol).or_insert(name).clone()
-        })
     }
 }
 

@@ -1,8 +1,9 @@
 //! A prefix tree of stacks, as it is built.
 
+use super::Weight;
 use super::flat_map::FlatMap;
 use super::forest::Leaf;
-use super::{Weight, growth};
+use crate::growth;
 use crate::prefetch::prefetch;
 
 /// No node; the parent of a root.

@@ -68,12 +68,14 @@ pub struct Symbols {
     loaded: Mutex<HashMap<DsoId, Arc<Loaded>>>,
     build_ids: Mutex<BuildIds>,
     ahead: Ahead,
+    /// The names that any worker has demangled, and their bytes.
+    names: Mutex<(HashMap<Symbol, Arc<str>>, usize)>,
 }
 
 impl Symbols {
     pub(crate) fn new(settings: Settings, header: Arc<Header>) -> Self {
-        let (loader, embedded, loaded, build_ids, ahead) = Default::default();
-        Self { settings, header, loader, embedded, loaded, build_ids, ahead }
+        let (loader, embedded, loaded, build_ids, ahead, names) = Default::default();
+        Self { settings, header, loader, embedded, loaded, build_ids, ahead, names }
     }
 
     pub(crate) fn settings(&self) -> &Settings {

@@ -12,9 +12,12 @@ use tachy_tasks::{DsoId, DsoKind, Mapping, Place, Thread};
 use tachy_unwind::Files;
 
 use super::{Loaded, Source, Symbols};
+use crate::pipeline::lock;
 
 /// The most bytes that an instruction has.
 const LONGEST_INSTRUCTION: u64 = 15;
+/// When the shared names take more than this, they are all forgotten.
+const MAX_SHARED_BYTES: usize = 64 << 20;
 
 /// A function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -114,8 +117,7 @@ impl Resolver {
     /// A function's name, demangled if that was asked for.
     pub fn name(&self, symbol: &Symbol) -> String {
         let known = self.known.get(symbol.dso.0 as usize).and_then(Option::clone);
-        let Some(loaded) = known.or_else(|| crate::pipeline::lock(&self.symbols.loaded).get(&symbol.dso).cloned())
-        else {
+        let Some(loaded) = known.or_else(|| lock(&self.symbols.loaded).get(&symbol.dso).cloned()) else {
             return String::new();
         };
         let (settings, is_kernel) =
@@ -133,6 +135,21 @@ impl Resolver {
             (Some(Source::Embedded(table)), Key::Embedded(index)) => spell(&table.symbols[index as usize].name),
             _ => loaded.dso.name.clone(),
         }
+    }
+
+    /// The same, made once for all workers.
+    pub fn shared_name(&self, symbol: Symbol) -> Arc<str> {
+        let known = lock(&self.symbols.names).0.get(&symbol).cloned();
+        known.unwrap_or_else(|| {
+            // Demangling is slow, so it is done outside the lock.
+            let name: Arc<str> = self.name(&symbol).into();
+            let (names, bytes) = &mut *lock(&self.symbols.names);
+            *bytes += name.len() + size_of::<(Symbol, Arc<str>)>();
+            if *bytes > MAX_SHARED_BYTES {
+                (*names, *bytes) = Default::default();
+            }
+            names.entry(symbol).or_insert(name).clone()
+        })
     }
 
     /// The instruction at a place, and where the processor goes after it.

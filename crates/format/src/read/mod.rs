@@ -45,6 +45,16 @@ pub struct DataSection {
     pub size: u64,
 }
 
+/// How a recording is opened.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Opening {
+    Usual,
+    /// It is read past damage.
+    Salvage,
+    /// Its header is complete once the recorder says that it has begun.
+    Live,
+}
+
 /// A recording that is open for one pass over its records.
 pub struct Recording {
     path: Option<PathBuf>,
@@ -63,15 +73,15 @@ pub struct Recording {
 impl Recording {
     /// Opens a recording in any form. A named pipe is read as it comes.
     pub fn open(path: &Path) -> Result<Self, OpenError> {
-        Ok(Self { path: Some(path.into()), ..Self::start_at(path, false)? })
+        Ok(Self { path: Some(path.into()), ..Self::start_at(path, Opening::Usual)? })
     }
 
     /// Opens a recording to be read past damage, wherever records can be found again.
     pub fn salvage(path: &Path) -> Result<Self, OpenError> {
-        Ok(Self { path: Some(path.into()), is_salvaged: true, ..Self::start_at(path, true)? })
+        Ok(Self { path: Some(path.into()), ..Self::start_at(path, Opening::Salvage)? })
     }
 
-    fn start_at(path: &Path, salvages: bool) -> Result<Self, OpenError> {
+    fn start_at(path: &Path, opening: Opening) -> Result<Self, OpenError> {
         let (file, directory) = if !fs::metadata(path)?.is_dir() {
             let is_main_file = path.file_name().is_some_and(|name| name == "data");
             (open_named(path)?, path.parent().filter(|_| is_main_file))
@@ -81,15 +91,20 @@ impl Recording {
             return Err(OpenError::Directory);
         };
         let owner = Some(file.metadata()?).filter(|it| it.is_file()).map(|it| it.uid());
-        Ok(Self { owner, ..Self::start(file, directory, salvages)? })
+        Ok(Self { owner, ..Self::start(file, directory, opening)? })
     }
 
     /// Reads a file that is already open, such as standard input.
     pub fn from_file(file: File) -> Result<Self, OpenError> {
-        Self::start(file, None, false)
+        Self::start(file, None, Opening::Usual)
     }
 
-    fn start(mut file: File, directory: Option<&Path>, salvages: bool) -> Result<Self, OpenError> {
+    /// The same for a pipe from tachy's own recorder. It does not wait for a first sample, which may never come.
+    pub fn from_recorder(pipe: File) -> Result<Self, OpenError> {
+        Self::start(pipe, None, Opening::Live)
+    }
+
+    fn start(mut file: File, directory: Option<&Path>, opening: Opening) -> Result<Self, OpenError> {
         let mut signature = Vec::new();
         (&file).take(SIGNATURE_SIZE).read_to_end(&mut signature)?;
         let order = identify::byte_order(&signature)?;
@@ -98,7 +113,7 @@ impl Recording {
         let pool = Pool::default();
         let stream = |input: Box<dyn Read + Send>, start, extent| {
             let mut framer = Framer::new(input, start, extent, order, pool.clone());
-            framer.salvages = salvages;
+            framer.salvages = opening == Opening::Salvage;
             (Inflater::new(framer, order), 0)
         };
 
@@ -113,6 +128,7 @@ impl Recording {
                 None,
                 vec![stream(Box::new(input), header_size, Extent::Open)],
                 Vec::new(),
+                opening,
             );
         }
         if !file.metadata()?.is_file() {
@@ -131,7 +147,7 @@ impl Recording {
                 streams.push(stream(Box::new(part), 0, Extent::Open));
             }
         }
-        Self::read_to_first_sample(header, Some(data), streams, damage)
+        Self::read_to_first_sample(header, Some(data), streams, damage, opening)
     }
 
     fn read_to_first_sample(
@@ -139,6 +155,7 @@ impl Recording {
         data: Option<DataSection>,
         streams: Vec<(Inflater, u64)>,
         damage: Vec<Damage>,
+        opening: Opening,
     ) -> Result<Self, OpenError> {
         let mut recording = Self {
             path: None,
@@ -149,19 +166,21 @@ impl Recording {
             streams,
             read_ahead: VecDeque::new(),
             damage,
-            is_salvaged: false,
+            is_salvaged: opening == Opening::Salvage,
             keeps_trace: false,
         };
+        let ends_header =
+            |kind| kind == RecordKind::SAMPLE || opening == Opening::Live && kind == RecordKind::FINISHED_INIT;
         let mut held = 0;
         while held < MAX_READ_AHEAD
             && let Some(block) = recording.read_block()?
         {
             held += block.bytes.len() + block.trace.as_ref().map_or(0, Vec::len) + size_of::<Block>();
-            let has_sample = block.trace.is_some() && recording.header.has_spe_trace()
-                || recording.records(&block).any(|record| record.kind() == RecordKind::SAMPLE);
+            let is_past_header = block.trace.is_some() && recording.header.has_spe_trace()
+                || recording.records(&block).any(|record| ends_header(record.kind()));
             recording.read_ahead.push_back(block);
             // Old simpleperf describes each symbol just before the first sample in it, all through the file.
-            if has_sample && recording.header.features.symbol_records.is_empty() {
+            if is_past_header && recording.header.features.symbol_records.is_empty() {
                 break;
             }
         }

@@ -58,7 +58,7 @@ impl<'a> Counters<'a> {
         if !descriptors::has_spare() {
             return Err(host.without_descriptors_to_count().to("count"));
         }
-        counters.anchors.notice().into_iter().for_each(notify);
+        counters.anchors.notices().for_each(notify);
         Ok(counters)
     }
 

@@ -69,7 +69,7 @@ impl<'p> Session<'p> {
             match attachment.attach(command) {
                 Ok(notices) => {
                     let Attachment { session, .. } = attachment;
-                    let all = notices.into_iter().chain(session.layout.notices(plan)).chain(session.anchors.notice());
+                    let all = notices.into_iter().chain(session.layout.notices(plan)).chain(session.anchors.notices());
                     all.for_each(notify);
                     return Ok(session);
                 }

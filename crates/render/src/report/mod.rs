@@ -58,6 +58,27 @@ pub struct Layout {
     pub borrows_trees: bool,
 }
 
+impl Default for Layout {
+    /// Plain text on one thread, with no columns yet.
+    fn default() -> Self {
+        Self {
+            fields: Vec::new(),
+            separator: None,
+            percent_limit: 0.0,
+            relative: false,
+            nanoseconds: false,
+            quiet: false,
+            time_slices: None,
+            trees: None,
+            threads: NonZeroUsize::MIN,
+            widths: Vec::new(),
+            colour: false,
+            hierarchy: None,
+            borrows_trees: false,
+        }
+    }
+}
+
 /// How rows are nested.
 #[derive(Clone, Debug)]
 pub struct Hierarchy {

@@ -78,8 +78,12 @@ impl Gaps {
         self.gaps.push((text.len(), gap));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.gaps.is_empty()
+    }
+
     pub fn fill(&mut self, text: &mut Vec<u8>, carry: &mut Carry, options: &Options) -> io::Result<()> {
-        if self.gaps.is_empty() {
+        if self.is_empty() {
             return Ok(());
         }
         self.spare.clear();

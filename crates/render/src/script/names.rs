@@ -74,7 +74,7 @@ impl<'a> Names<'a> {
         }
         let at = self.resolver.symbol(thread, place).map_or(NO_SYMBOL, |symbol| {
             *self.symbols.entry(symbol).or_insert_with(|| {
-                let (at, name) = (self.text.len() as u32, self.resolver.name(&symbol));
+                let (at, name) = (self.text.len() as u32, self.resolver.shared_name(symbol));
                 let name = printable(&name);
                 self.text.put(symbol.start.to_ne_bytes()).put((name.len() as u32).to_ne_bytes()).put(&*name);
                 at

@@ -92,6 +92,10 @@ impl Printer for ScriptPrinter<'_> {
         let mut carry = self.carry.lock().unwrap_or_else(PoisonError::into_inner);
         self.parts.gaps.fill(text, &mut carry, self.parts.options)
     }
+
+    fn is_complete(&self) -> bool {
+        self.parts.gaps.is_empty()
+    }
 }
 
 impl Parts<'_> {

@@ -3,10 +3,10 @@
 use std::thread::ScopedJoinHandle;
 
 /// Below this many items of work, starting a thread costs more than it saves.
-pub(super) const WORTH_A_THREAD: usize = 20_000;
+pub(crate) const WORTH_A_THREAD: usize = 20_000;
 
 /// The result of each job, in order. Each has a thread of its own if they come to enough `items` of work.
-pub(super) fn side_by_side<J: Send, R: Send>(mut jobs: Vec<J>, items: usize, work: impl Fn(J) -> R + Sync) -> Vec<R> {
+pub(crate) fn side_by_side<J: Send, R: Send>(mut jobs: Vec<J>, items: usize, work: impl Fn(J) -> R + Sync) -> Vec<R> {
     if items < WORTH_A_THREAD {
         return jobs.into_iter().map(work).collect();
     }
@@ -19,7 +19,7 @@ pub(super) fn side_by_side<J: Send, R: Send>(mut jobs: Vec<J>, items: usize, wor
 }
 
 /// The same for two different jobs.
-pub(super) fn both<A: Send, B>(items: usize, one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B) -> (A, B) {
+pub(crate) fn both<A: Send, B>(items: usize, one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B) -> (A, B) {
     if items < WORTH_A_THREAD {
         return (one(), other());
     }

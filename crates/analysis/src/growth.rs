@@ -2,8 +2,8 @@
 
 use std::mem::MaybeUninit;
 
-use super::threads::side_by_side;
 use crate::prefetch::fault_in;
+use crate::threads::side_by_side;
 
 /// Beyond this, spare room could be more address space than a process may have.
 const LARGEST_LEAP: usize = 1 << 30;
@@ -12,7 +12,7 @@ const STEP: usize = 1 << 13;
 
 /// Appends an item, and returns its index.
 #[inline]
-pub(super) fn push<T>(list: &mut Vec<T>, item: T) -> u32 {
+pub(crate) fn push<T>(list: &mut Vec<T>, item: T) -> u32 {
     if list.len().is_multiple_of(STEP) && !list.is_empty() {
         make_room(list);
     }
@@ -36,28 +36,28 @@ fn make_room<T>(list: &mut Vec<T>) {
 }
 
 /// An empty list that is going to have this many items.
-pub(super) fn with_room<T>(items: usize) -> Vec<T> {
+pub(crate) fn with_room<T>(items: usize) -> Vec<T> {
     let mut list = Vec::with_capacity(items);
     fault_in(list.spare_capacity_mut());
     list
 }
 
 /// As `vec![value; items]`.
-pub(super) fn filled<T: Clone>(value: T, items: usize) -> Vec<T> {
+pub(crate) fn filled<T: Clone>(value: T, items: usize) -> Vec<T> {
     let mut list = with_room(items);
     list.resize(items, value);
     list
 }
 
 /// As `collect`.
-pub(super) fn list_of<T>(items: impl ExactSizeIterator<Item = T>) -> Vec<T> {
+pub(crate) fn list_of<T>(items: impl ExactSizeIterator<Item = T>) -> Vec<T> {
     let mut list = with_room(items.len());
     list.extend(items);
     list
 }
 
 /// As `concat`. The first list often has room for the others.
-pub(super) fn joined<T>(lists: Vec<Vec<T>>) -> Vec<T> {
+pub(crate) fn joined<T>(lists: Vec<Vec<T>>) -> Vec<T> {
     let (items, mut lists) = (lists.iter().map(Vec::len).sum::<usize>(), lists.into_iter());
     let mut all = lists.next().unwrap_or_default();
     let more = items - all.len();
@@ -69,7 +69,7 @@ pub(super) fn joined<T>(lists: Vec<Vec<T>>) -> Vec<T> {
 
 /// A list that is written in parts, side by side. Each job comes with its part's length, and `write` gets it with the
 /// index at which the part starts and the part, full of defaults. Also returns what each call of `write` did.
-pub(super) fn in_parts<T: Copy + Default + Send, J: Send, R: Send>(
+pub(crate) fn in_parts<T: Copy + Default + Send, J: Send, R: Send>(
     jobs: Vec<(usize, J)>,
     write: impl Fn(J, usize, &mut [T]) -> R + Sync,
 ) -> (Vec<T>, Vec<R>) {
@@ -81,8 +81,10 @@ pub(super) fn in_parts<T: Copy + Default + Send, J: Send, R: Send>(
         (job, next - length, rest.split_off_mut(..length).expect("there is room for every part"))
     };
     let results = side_by_side(jobs.into_iter().map(place).collect(), items, |(job, start, room)| {
-        fault_in(room);
-        room.fill(MaybeUninit::new(T::default()));
+        for piece in room.chunks_mut(STEP) {
+            fault_in(piece);
+            piece.fill(MaybeUninit::new(T::default()));
+        }
         // SAFETY: all of it has just been written.
         write(job, start, unsafe { room.assume_init_mut() })
     });
