@@ -15,7 +15,8 @@ use super::callers::{CallerSearch, add_history};
 use super::context::{Context, branch_flag_mask, cpu_and_time, trace_text};
 use super::files::Layout;
 use super::labels::Labeller;
-use super::sites::{Role, SiteCache, Sites, Wanted};
+use super::site_cache::{Role, SiteCache, Wanted};
+use super::sites::Sites;
 use super::stack_tree::Kept;
 use super::stacks::{Finished, Stacks};
 use super::{DataKey, Detail, Key, Query, Weight};
@@ -170,7 +171,7 @@ impl<'a> Collector<'a> {
         self.accesses.finish();
         Collected {
             contexts: self.contexts,
-            sites: self.cache.sites,
+            sites: self.cache.finish(&mut self.resolver),
             stacks: self.stacks.finish(),
             totals: self.totals,
             whole: self.reader.counts,

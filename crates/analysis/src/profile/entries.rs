@@ -92,17 +92,21 @@ impl Source<'_> {
         if self.children { root + 1..self.forest.node(root).end } else { 0..0 }
     }
 
-    /// The nodes or leaves below these roots that pass the filter, by entry and then in preorder.
+    /// The nodes or leaves below these roots whose sites are of these classes, by entry and then in preorder.
     /// The roots are by event and then in preorder.
-    fn members(&self, roots: &[Root], below: impl Fn(&Root) -> Range<u32>, site: impl Fn(u32) -> u32) -> Vec<Member> {
-        let mut members = growth::with_room(roots.iter().map(|root| below(root).len()).sum());
+    fn members(
+        &self,
+        (roots, classes): (&[Root], &Range<u32>),
+        below: impl Fn(&Root) -> Range<u32>,
+        site: impl Fn(u32) -> u32,
+    ) -> Vec<Member> {
+        let mut members = Vec::new();
         for root in roots {
             let event = self.event_of(root.0);
-            members.extend(
-                below(root).map(|index| Member { entry: (self.site_classes[site(index) as usize], event), index }),
-            );
+            let all =
+                below(root).map(|index| Member { entry: (self.site_classes[site(index) as usize], event), index });
+            all.filter(|it| classes.contains(&it.entry.0)).for_each(|member| _ = growth::push(&mut members, member));
         }
-        members.retain(|member| member.entry.0 != LEFT_OUT);
         if members.len() < WORTH_A_RADIX_SORT {
             members.sort_by_key(|member| member.entry.0);
         } else {
@@ -139,18 +143,19 @@ impl Entries {
         Self { all: Vec::with_capacity(members), nodes: Vec::with_capacity(members), ..Self::default() }
     }
 
-    /// Adds the entries of the roots that have one table and one class of context.
-    pub fn add(&mut self, source: &Source<'_>, roots: &[Root], context_class: u32) {
+    /// Adds the entries of the roots that have one table and one class of context, for some classes of site.
+    pub fn add(&mut self, source: &Source<'_>, roots: &[Root], context_class: u32, classes: &Range<u32>) {
         let forest = source.forest;
         // A table of data addresses has a row like this for nearly every sample.
         if let [(root, leaves)] = roots
             && leaves.len() == 1
             && !source.children
         {
-            return self.add_only_leaf(source, source.event_of(*root), leaves.start, context_class);
+            return self.add_only_leaf(source, source.event_of(*root), leaves.start, context_class, classes);
         }
-        let nodes = source.members(roots, |root| source.frames_below(root.0), |index| forest.node(index).site);
-        let leaves = source.members(roots, |root| root.1.clone(), |index| forest.leaf(index).site);
+        let nodes =
+            source.members((roots, classes), |root| source.frames_below(root.0), |index| forest.node(index).site);
+        let leaves = source.members((roots, classes), |root| root.1.clone(), |index| forest.leaf(index).site);
         let (mut nodes, mut leaves) = (&nodes[..], &leaves[..]);
         while let Some(key) = [nodes.first(), leaves.first()].into_iter().flatten().map(|next| next.entry).min() {
             let first_leaf = self.leaves.len() as u32;
@@ -188,10 +193,10 @@ impl Entries {
         }
     }
 
-    fn add_only_leaf(&mut self, source: &Source<'_>, event: u32, index: u32, context_class: u32) {
+    fn add_only_leaf(&mut self, source: &Source<'_>, event: u32, index: u32, context_class: u32, classes: &Range<u32>) {
         let leaf = source.forest.leaf(index);
         let site_class = source.site_classes[leaf.site as usize];
-        if site_class != LEFT_OUT {
+        if classes.contains(&site_class) {
             let place = growth::push(&mut self.leaves, index);
             let mut own = Own { leaves: place..place + 1, ..Own::default() };
             own.add(leaf.weight, source.sites.get(leaf.site).mode);

@@ -11,7 +11,8 @@ use tachy_symbols::Binary;
 use tachy_tasks::DsoId;
 
 use super::gathered::Shares;
-use super::sites::{Known, Site, is_of_standard_library};
+use super::site_cache::is_of_standard_library;
+use super::sites::{Known, Site};
 use super::{Key, Profile, Query, Weight, assemble, read};
 use crate::memory::Cost;
 use crate::pipeline::lock;

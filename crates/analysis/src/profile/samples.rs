@@ -8,7 +8,8 @@ use tachy_trust::Trust;
 
 use super::context::trace_text;
 use super::reshape::{Marker, Renamer, own_site};
-use super::sites::{Role, SiteCache, Sites};
+use super::site_cache::{Role, SiteCache};
+use super::sites::Sites;
 use super::{Key, Query, unnamed};
 use crate::memory::{Access, DataTable, Field, Locator, Needs, Region};
 use crate::pipeline::lock;

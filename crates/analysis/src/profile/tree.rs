@@ -7,7 +7,9 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::forest::Forest;
+use super::stacks::NO_NODE;
 use super::{Cell, Profile, Row, Weight};
+use crate::prefetch::{AHEAD, prefetch};
 
 /// Which way a call tree grows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,12 +62,20 @@ struct Cursor {
 
 #[derive(Clone, Copy)]
 enum Step {
-    /// At a node of the forest, going to its children.
-    Down(u32),
+    /// At a node of the forest, going to its children. The row's own samples below it are these of `Grower::own_nodes`.
+    Down { node: u32, own: (u32, u32) },
     /// At a node of the forest, going to its parent.
     Up(u32),
-    /// At `Grower::paths[at]`, going to the one before, as far as `first`.
-    Along { at: u32, first: u32 },
+    /// At one of `Grower::own_frames`, going to its children.
+    Own(u32),
+}
+
+/// A frame of the row's own stacks.
+struct OwnFrame {
+    site: u32,
+    /// One past the last frame below it.
+    end: u32,
+    weight: Weight,
 }
 
 struct Grower<'a> {
@@ -75,8 +85,8 @@ struct Grower<'a> {
     /// The nodes of the row's own samples, in order, and the weight of all before each.
     own_nodes: Vec<u32>,
     own_before: Vec<Weight>,
-    /// The sites of the row's own stacks, each leaf first.
-    paths: Vec<u32>,
+    /// The part of the forest that leads to those, in preorder. Only a tree that grows down has it.
+    own_frames: Vec<OwnFrame>,
 }
 
 impl Profile {
@@ -130,7 +140,7 @@ impl<'a> Grower<'a> {
             lines,
             own_nodes: leaves().map(|leaf| leaf.node).collect(),
             own_before,
-            paths: Vec::new(),
+            own_frames: Vec::new(),
         }
     }
 
@@ -139,51 +149,80 @@ impl<'a> Grower<'a> {
         (!weight.is_empty()).then_some(Cursor { frame, weight, step })
     }
 
-    fn down(&self, node: u32) -> Option<Cursor> {
-        self.cursor(self.forest.node(node).site, self.others_below(node), Step::Down(node))
+    /// `among` are own samples that include those below the node.
+    fn down(&self, node: u32, among: (u32, u32)) -> Option<Cursor> {
+        let (weight, own) = self.others_below(node, among);
+        self.cursor(self.forest.node(node).site, weight, Step::Down { node, own })
     }
 
     fn up(&self, node: u32, weight: Weight) -> Option<Cursor> {
         (!self.forest.is_root(node)).then(|| self.cursor(self.forest.node(node).site, weight, Step::Up(node)))?
     }
 
-    fn along(&self, at: u32, first: u32, weight: Weight) -> Option<Cursor> {
-        self.cursor(self.paths[at as usize], weight, Step::Along { at, first })
+    /// A cursor for each of the own frames in a range that is below no other of them.
+    fn own_siblings(&self, range: Range<u32>) -> impl Iterator<Item = Cursor> {
+        let (within, frame) = (move |at: u32| (at < range.end).then_some(at), |at: u32| &self.own_frames[at as usize]);
+        let siblings = std::iter::successors(within(range.start), move |&at| within(frame(at).end));
+        siblings.filter_map(move |at| self.cursor(frame(at).site, frame(at).weight, Step::Own(at)))
     }
 
-    /// The samples through a node that are not the row's own.
-    fn others_below(&self, node: u32) -> Weight {
-        let subtree = self.forest.subtree(node);
-        let before = |bound| self.own_before[self.own_nodes.partition_point(|&own| own < bound)];
-        self.forest.node(node).total - (before(subtree.end) - before(subtree.start))
+    /// The samples through a node that are not the row's own, and which of `among` are the others.
+    #[inline]
+    fn others_below(&self, node: u32, among: (u32, u32)) -> (Weight, (u32, u32)) {
+        let (subtree, among_nodes) = (self.forest.subtree(node), &self.own_nodes[among.0 as usize..among.1 as usize]);
+        let before = among_nodes.partition_point(|&own| own < subtree.start);
+        let inside = match &among_nodes[before..] {
+            rest @ [next, ..] if *next < subtree.end => rest.partition_point(|&own| own < subtree.end),
+            _ => 0,
+        };
+        let (start, end) = (among.0 as usize + before, among.0 as usize + before + inside);
+        (self.forest.node(node).total - (self.own_before[end] - self.own_before[start]), (start as u32, end as u32))
+    }
+
+    fn list_own_frames(&mut self) {
+        let Self { forest, own_nodes, own_before, own_frames, .. } = self;
+        // The frames above the last sample: each one's node, its place in the list, and the weight of all before it.
+        let (mut open, mut missing) = (Vec::<(u32, usize, Weight)>::new(), Vec::new());
+        for (index, &before) in own_before.iter().enumerate() {
+            own_nodes.get(index + AHEAD).inspect(|later| prefetch(forest.node(**later)));
+            let node = own_nodes.get(index).copied().unwrap_or(NO_NODE);
+            while let Some((_, place, earlier)) = open.pop_if(|(outer, ..)| forest.node(*outer).end <= node) {
+                (own_frames[place].end, own_frames[place].weight) = (own_frames.len() as u32, before - earlier);
+            }
+            let outwards = std::iter::successors(own_nodes.get(index).copied(), |&at| Some(forest.node(at).parent));
+            let innermost = open.last().map(|(node, ..)| *node);
+            missing.extend(outwards.take_while(|&at| Some(at) != innermost && !forest.is_root(at)));
+            while let Some(at) = missing.pop() {
+                open.push((at, own_frames.len(), before));
+                own_frames.push(OwnFrame { site: forest.node(at).site, end: 0, weight: Weight::default() });
+            }
+        }
     }
 
     fn first_cursors(&mut self, frames: &[u32], direction: Direction) -> Vec<Cursor> {
         let mut cursors = Vec::new();
-        for index in 0..self.own_nodes.len() {
-            let (node, weight) = (self.own_nodes[index], self.own_before[index + 1] - self.own_before[index]);
-            if direction == Direction::Up {
-                cursors.extend(self.up(node, weight));
-            } else if !self.forest.is_root(node) {
-                let first = self.paths.len() as u32;
-                self.paths.extend(self.forest.stack(node));
-                cursors.extend(self.along(self.paths.len() as u32 - 1, first, weight));
-            }
+        if direction == Direction::Down {
+            self.list_own_frames();
+            cursors.extend(self.own_siblings(0..self.own_frames.len() as u32));
+        } else {
+            let weights = self.own_before.windows(2).map(|pair| pair[1] - pair[0]);
+            cursors.extend(self.own_nodes.iter().zip(weights).filter_map(|(&node, weight)| self.up(node, weight)));
         }
         // The row's frames that are open at this point of the preorder, with what no inner one has taken.
-        let mut open: Vec<(u32, Weight)> = Vec::new();
-        for &node in frames {
+        let (mut open, all) = (Vec::<(u32, Weight)>::new(), (0, self.own_nodes.len() as u32));
+        for (index, &node) in frames.iter().enumerate() {
+            frames.get(index + AHEAD).inspect(|later| prefetch(self.forest.node(**later)));
             while let Some((closed, weight)) = open.pop_if(|(outer, _)| self.forest.node(*outer).end <= node) {
                 cursors.extend(self.up(closed, weight));
             }
             match (direction, open.last_mut()) {
                 (Direction::Down, Some(_)) => {}
                 (Direction::Down, None) => {
-                    cursors.extend(self.down(node));
+                    cursors.extend(self.down(node, all));
                     open.push((node, Weight::default()));
                 }
                 (Direction::Up, outer) => {
-                    let weight = self.others_below(node);
+                    let (weight, _) = self.others_below(node, all);
                     outer.into_iter().for_each(|outer| outer.1 = outer.1 - weight);
                     open.push((node, weight));
                 }
@@ -195,12 +234,14 @@ impl<'a> Grower<'a> {
 
     fn advance(&self, cursors: &[Cursor]) -> Vec<Cursor> {
         let mut next = Vec::with_capacity(cursors.len());
-        for &Cursor { weight, step, .. } in cursors {
+        for (index, &Cursor { weight, step, .. }) in cursors.iter().enumerate() {
+            if let Some(Step::Down { node, .. } | Step::Up(node)) = cursors.get(index + AHEAD / 2).map(|it| it.step) {
+                self.forest.nodes[node as usize..].iter().step_by(2).take(2).for_each(prefetch);
+            }
             match step {
-                Step::Down(node) => next.extend(self.forest.children(node).filter_map(|child| self.down(child))),
+                Step::Down { node, own } => next.extend(self.forest.children(node).filter_map(|it| self.down(it, own))),
                 Step::Up(node) => next.extend(self.up(self.forest.node(node).parent, weight)),
-                Step::Along { at, first } if at > first => next.extend(self.along(at - 1, first, weight)),
-                Step::Along { .. } => {}
+                Step::Own(at) => next.extend(self.own_siblings(at + 1..self.own_frames[at as usize].end)),
             }
         }
         next

@@ -80,6 +80,12 @@ impl Resolver {
         self.symbol(thread, &in_image).and(in_image.mapping)
     }
 
+    /// Whether asking about a place would mean waiting for another worker, which is opening its file.
+    pub(crate) fn would_wait(&self, place: &Place<'_>) -> bool {
+        let unknown = place.dso().filter(|dso| self.known.get(dso.id.0 as usize).is_none_or(Option::is_none));
+        unknown.is_some_and(|dso| lock(&self.symbols.loaded).get(&dso.id).is_some_and(|it| it.source.get().is_none()))
+    }
+
     /// The function at a place.
     pub fn symbol(&mut self, thread: &Thread, place: &Place<'_>) -> Option<Symbol> {
         let (dso, offset) = (place.dso()?.id, place.offset());

@@ -21,10 +21,25 @@ struct Source {
     line: Box<str>,
 }
 
+/// The stack that was last printed for a thread. The next usually shares most of its callers, whose text is then copied.
+#[derive(Default)]
+struct Printed {
+    /// Where the thread is in memory, and the fields.
+    of: Option<(usize, Fields)>,
+    /// Outermost first, each with the bytes from the start of its text to the end of the stack's.
+    frames: Vec<(Frame, usize)>,
+    /// Where the text ends.
+    end: usize,
+}
+
 pub(super) struct Frames<'a> {
     options: &'a Options,
     architecture: Architecture,
     stack: Vec<Frame>,
+    /// Where the text of each of those frames starts.
+    starts: Vec<usize>,
+    /// By thread id.
+    printed: [Printed; 32],
     /// Innermost first, and never empty.
     sources: HashMap<(DsoId, u64, bool), Box<[Source]>>,
     reader: StackReader,
@@ -32,7 +47,13 @@ pub(super) struct Frames<'a> {
 
 impl<'a> Frames<'a> {
     pub fn new(options: &'a Options, architecture: Architecture, header: &Header) -> Self {
-        Self { options, architecture, stack: Vec::new(), sources: HashMap::new(), reader: StackReader::new(header) }
+        let (stack, starts, printed, sources) = Default::default();
+        Self { options, architecture, stack, starts, printed, sources, reader: StackReader::new(header) }
+    }
+
+    /// Call when the text so far, or its batch, is gone.
+    pub fn forget_printed(&mut self) {
+        self.printed.iter_mut().for_each(|printed| printed.of = None);
     }
 
     /// Appends the `srcline` field of a place, after `lead`, unless nothing is mapped there.
@@ -66,11 +87,37 @@ impl<'a> Frames<'a> {
     /// Appends a line for each frame of the stack that was loaded.
     #[inline]
     pub fn put_stack(&mut self, thread: &Thread, fields: Fields, names: &mut Names<'_>, out: &mut Vec<u8>) {
+        let (slot, of) =
+            (thread.identity.tid as usize % self.printed.len(), (std::ptr::from_ref(thread).addr(), fields));
+        let last = &mut self.printed[slot];
+        if last.of.replace(of) != Some(of) {
+            last.frames.clear();
+        }
+        let shared = last.frames.iter().zip(self.stack.iter().rev()).take_while(|((old, _), new)| old == *new).count();
+        last.frames.truncate(shared);
+        self.stack.truncate(self.stack.len() - shared);
+        let has_ended = self.put_frames(thread, fields, names, out);
+        let last = &mut self.printed[slot];
+        if has_ended && (shared > 0 || self.starts.len() < self.stack.len()) {
+            return last.frames.clear();
+        }
+        if let Some((_, length)) = last.frames.last() {
+            out.extend_from_within(last.end - length..last.end);
+        }
+        last.end = out.len();
+        last.frames.extend(self.stack.iter().zip(&self.starts).rev().map(|(frame, start)| (*frame, out.len() - start)));
+    }
+
+    /// Returns whether it stopped at a frame after which no other is printed.
+    #[inline]
+    fn put_frames(&mut self, thread: &Thread, fields: Fields, names: &mut Names<'_>, out: &mut Vec<u8>) -> bool {
+        self.starts.clear();
         let needs_source = self.options.inline || fields.contains(Fields::SRCLINE);
         let is_usual = !needs_source && self.options.stop_at.is_empty() && fields.contains(Fields::SYM | Fields::DSO);
         let mut finder = thread.finder();
         for index in 0..self.stack.len() {
             let frame = self.stack[index];
+            self.starts.push(out.len());
             if frame == Frame::TRUNCATED {
                 // Whatever the fields, it must not pass for an address.
                 out.put("\t").hex_column(0).put(" [truncated]").put(if fields.contains(Fields::DSO) {
@@ -78,7 +125,7 @@ impl<'a> Frames<'a> {
                 } else {
                     "\n"
                 });
-                break;
+                return true;
             }
             let place = names.resolver.complete(thread, finder.locate(frame.mode, frame.address));
             // Without frame pointers, most frames are words that point nowhere.
@@ -100,9 +147,10 @@ impl<'a> Frames<'a> {
             let mut is_here =
                 |stop: &String| names.symbol(thread, &place).is_some_and(|(name, _)| name == stop.as_bytes());
             if self.options.stop_at.iter().any(&mut is_here) {
-                break;
+                return true;
             }
         }
+        false
     }
 
     /// Appends the inlined functions, if they are wanted, and returns the frame's own `srcline`, if that is.

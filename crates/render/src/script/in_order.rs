@@ -16,6 +16,9 @@ pub(crate) trait Printer: Send {
     /// Called before a batch's records.
     fn begin(&mut self, batch: &Batch);
 
+    /// Called before the first of a batch's records that go into an empty text.
+    fn start_text(&mut self) {}
+
     fn print(&mut self, item: &Item<'_>, out: &mut Vec<u8>);
 
     /// Fills in what depends on earlier batches, which have all been written by now.
@@ -56,6 +59,7 @@ impl<'a, P: Printer> InOrder<'a, P> {
     }
 
     fn print_from(&mut self, batch: &Batch, first: usize) {
+        self.printer.start_text();
         for (index, item) in batch.items().enumerate().skip(first) {
             if self.text.len() > MAX_HELD {
                 self.paused_at = Some(index);

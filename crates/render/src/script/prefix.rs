@@ -42,7 +42,7 @@ impl<'a> Prefix<'a> {
     }
 
     /// Call before each batch. Only while one lasts is another name never in the same place.
-    pub fn begin(&mut self) {
+    pub fn forget_tasks(&mut self) {
         self.tasks = Default::default();
     }
 

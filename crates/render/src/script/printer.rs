@@ -68,7 +68,6 @@ impl Printer for ScriptPrinter<'_> {
     fn begin(&mut self, batch: &Batch) {
         let (known, header) = (self.later_layout.as_ref().unwrap_or(self.first_layout).events.header(), batch.header());
         self.parts.names.resolver.follow(header);
-        self.parts.prefix.begin();
         let is_same = Arc::ptr_eq(known, header)
             || (known.events() == header.events() && known.features.tracing_data == header.features.tracing_data);
         if !is_same {
@@ -77,6 +76,11 @@ impl Printer for ScriptPrinter<'_> {
         if self.first_layout.prints(Fields::SYM) {
             self.parts.names.prepare(batch.items().filter_map(|item| own_place(&item, header)));
         }
+    }
+
+    fn start_text(&mut self) {
+        self.parts.prefix.forget_tasks();
+        self.parts.frames.forget_printed();
     }
 
     #[inline]
