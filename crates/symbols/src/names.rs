@@ -40,8 +40,6 @@ impl Spelling {
         let mut output = Bounded(String::with_capacity(2 * name.len()));
         if name.starts_with("_R") || has_rust_hash(name) {
             write!(output, "{:#}", rustc_demangle::try_demangle(name).ok()?).ok()?;
-        } else if let Some(plain) = (!self.parameters).then(|| plain_cpp_name(name)).flatten() {
-            output.0 = plain;
         } else {
             self.write_cpp(name, &mut output)?;
             output.0 = in_gnu_style(&output.0);
@@ -72,39 +70,6 @@ impl Spelling {
             }
         }
         Some(())
-    }
-}
-
-/// The name of a C++ function that is no operator and in no template, as three in four are. Like GNU's demangler, this
-/// does not read the parameters, which is where cpp_demangle spends most of its time.
-fn plain_cpp_name(mangled: &str) -> Option<String> {
-    let rest = mangled.strip_prefix("_Z")?;
-    let Some(nested) = rest.strip_prefix('N') else {
-        let (name, rest) = identifier(rest)?;
-        // Template arguments or an ABI tag.
-        return (!rest.starts_with(['I', 'B'])).then(|| name.into());
-    };
-    let (mut last, mut rest) = identifier(nested.strip_prefix('K').unwrap_or(nested))?;
-    let mut name = String::with_capacity(mangled.len()) + last;
-    loop {
-        match rest.as_bytes() {
-            [b'E', ..] => return Some(name),
-            [b'C', b'1' | b'2', b'E', ..] => return Some(name + "::" + last),
-            [b'D', b'0'..=b'2', b'E', ..] => return Some(name + "::~" + last),
-            _ => (last, rest) = identifier(rest)?,
-        }
-        name.extend(["::", last]);
-    }
-}
-
-/// Splits off an identifier, which follows its length, and before that an `L` if it is static.
-fn identifier(mangled: &str) -> Option<(&str, &str)> {
-    let mangled = mangled.strip_prefix('L').unwrap_or(mangled);
-    let (length, rest) = mangled.split_at(mangled.bytes().take_while(u8::is_ascii_digit).count());
-    let (name, rest) = rest.split_at_checked(length.parse().ok().filter(|_| !length.starts_with('0'))?)?;
-    match name {
-        "_GLOBAL__N_1" => Some(("(anonymous namespace)", rest)),
-        _ => (!name.starts_with("_GLOBAL_")).then_some((name, rest)),
     }
 }
 
@@ -156,32 +121,5 @@ impl Write for Bounded {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         self.0.push_str(text);
         if self.0.len() > MAX_NAME { Err(fmt::Error) } else { Ok(()) }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn plain_names_are_as_the_full_demangler_has_them() {
-        let plain = [
-            "_Z4workiPKc",
-            "_ZL6helperv.cold",
-            "_ZN1n5valueE",
-            "_ZNK4llvm5Value7getNameEv",
-            "_ZN1nL5innerERKNS_1CE.isra.0",
-            "_ZN12_GLOBAL__N_14Pass3runEv",
-            "_ZN1n1CC2Ei",
-            "_ZN1n1CD0Ev",
-        ];
-        for name in plain {
-            let mut full = Bounded(String::new());
-            Spelling { demangle: true, parameters: false }.write_cpp(name, &mut full).unwrap();
-            assert_eq!(plain_cpp_name(name), Some(full.0));
-        }
-        let others = ["_Z1fIiEvv", "_Z1fB5cxx11v", "_ZN1CIiE1fEv", "_ZN1CplEi", "_ZNSt3foo1fEv", "_ZNKR1C1fEv"];
-        let damaged = ["_Z", "_Z9f", "_Z0", "_Z01f", "_ZN1C", "_ZNE", "_ZNC1Ev", "_Z1é", "_Z99999999999999999999999f"];
-        assert!(others.into_iter().chain(damaged).all(|name| plain_cpp_name(name).is_none()));
     }
 }

@@ -5,6 +5,7 @@ use std::hash::Hash;
 use hashbrown::HashMap;
 
 use crate::growth::{filled, list_of};
+use crate::threads::sort_by;
 
 /// Distinct values in order, and the rank of each item's value among them.
 pub(super) struct Ranked<T> {
@@ -12,7 +13,7 @@ pub(super) struct Ranked<T> {
     pub ranks: Vec<u32>,
 }
 
-impl<T: Ord> Ranked<T> {
+impl<T: Ord + Send> Ranked<T> {
     /// For values that repeat a lot: `value` is called once for each distinct key.
     pub fn by_key<K: Hash + Eq + Clone>(keys: impl Iterator<Item = K>, value: impl Fn(K) -> T) -> Self {
         let (mut ids, mut last) = (HashMap::new(), None);
@@ -33,7 +34,7 @@ impl<T: Ord> Ranked<T> {
     /// For values that seldom repeat, each with the index of its item, of which there are `items`.
     pub fn by_sorting(items: usize, mut all: Vec<(T, u32)>) -> Self {
         let mut ranked = Self { values: Vec::with_capacity(all.len()), ranks: filled(0, items) };
-        all.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        sort_by(&mut all, |a, b| a.0.cmp(&b.0));
         for (value, index) in all {
             if ranked.values.last() != Some(&value) {
                 ranked.values.push(value);
