@@ -10,9 +10,9 @@ use std::collections::BTreeMap;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::Value;
-use support::program::{FUNCTIONS, at, save, stack, start};
-use support::recording::{Builder, Saved};
-use tachy_format::Sample;
+use support::program::{FUNCTIONS, at, rows, save, stack, start};
+use support::recording::{Builder, Saved, event};
+use tachy_format::{Sample, SampleType};
 
 fn example() -> Saved {
     let mut builder = start(Builder::new());
@@ -135,6 +135,37 @@ fn reported(json: &str) -> Answer {
         (key, (row["period"].as_u64().unwrap(), row["children_period"].as_u64().unwrap(), paths))
     };
     json["events"][0]["rows"].as_array().unwrap().iter().map(row).collect()
+}
+
+#[test]
+fn a_sample_has_nothing_of_the_one_before_it() {
+    let mut bare = event("task-clock", 1);
+    bare.attr.sample_type -= SampleType::CALLCHAIN | SampleType::CPU;
+    let mut builder = start(Builder::with_events([event("cpu-clock", 0), bare]));
+    builder.cpu = 3;
+    for (event, path) in [(0, "main;parse"), (1, "eval"), (0, "main;parse")] {
+        builder.event = event;
+        builder.sample(10, 10, &stack(path));
+    }
+    assert_eq!(
+        rows(&save(&builder), "-g none -F overhead_children,cpu,sym"),
+        ["100.00% 003 [k] main", "100.00% 003 [k] parse", "100.00% -001 [k] eval"]
+    );
+}
+
+#[test]
+fn one_programs_many_rows_are_the_same_however_they_are_shared_out() {
+    let (mut builder, callers) = (start(Builder::new()), 1..=40_000u64);
+    builder.thread(10, 11, "before").thread(10, 12, "0").sample(10, 11, &[0x8]).sample(10, 12, &[0x8]);
+    callers.clone().for_each(|caller| _ = builder.sample(10, 10, &[at("main"), caller << 4]));
+    let mut expected = vec!["100.00% 40000 app [k] main".to_string()];
+    expected.extend(["0", "before"].map(|name| format!("0.00% 1 {name} [.] 0x0000000000000008")));
+    expected.extend(callers.map(|caller| format!("0.00% 0 app [.] {:#018x}", caller << 4)));
+    let saved = save(&builder);
+    for jobs in [1, 5] {
+        let found = rows(&saved, &format!("-g none -s comm,sym -F overhead_children,sample,comm,sym --jobs {jobs}"));
+        assert!(found == expected, "{jobs}: {:?}", &found[..3]);
+    }
 }
 
 proptest! {

@@ -76,6 +76,13 @@ fn a_small_file_that_expands_within_the_limit_is_read_in_little_memory() {
 }
 
 #[test]
+fn many_small_samples_without_rounds_wait_in_little_more_than_they_need() {
+    let samples = Builder::new().sample(1, 1, &[0x1000]).records.repeat(1000);
+    let outcome = capped(&pipe_with(&compressed(&samples, 600)), 256, "report --stats --jobs 1");
+    assert_eq!((outcome.code, outcome.samples()), (Some(0), 600_001), "{}", outcome.stderr);
+}
+
+#[test]
 fn events_and_their_ids() {
     let bytes = one_sample().file().bytes();
     let (entry_size, attrs) = (word(&bytes, 16), word(&bytes, 24));

@@ -2,11 +2,11 @@
 
 use tachy_format::features::{BuildId, ClockReference};
 use tachy_format::{
-    Attr, BranchSampleType, BranchStack, ByteOrder, Counters, CpuMode, ReadFormat, Registers, Sample, SampleType,
-    UserStack, Words,
+    Attr, BranchSampleType, BranchStack, ByteOrder, Counters, CpuMode, Label, ReadFormat, Registers, Sample,
+    SampleType, UserStack, Words,
 };
 
-use crate::support::program::{at, save, stack};
+use crate::support::program::{FUNCTIONS, at, save, stack};
 use crate::support::recording::{Builder, KERNEL_START, event};
 use crate::{bytes_of, event_with, plain_program, program, script};
 
@@ -35,6 +35,29 @@ fn a_stack_has_a_line_for_each_frame() {
         script(&builder, "-F ip,sym --stop-bt lock,main"),
         "\n\tffff800000001110 parse\n\tffff800000001010 main\n\n"
     );
+}
+
+#[test]
+fn a_stack_is_printed_the_same_whatever_its_thread_had_before() {
+    let recording = |tid_of: fn(i32) -> i32| {
+        let (mut builder, mut random, mut frames) = (plain_program(), fastrand::Rng::with_seed(1), Vec::new());
+        let choices = [&FUNCTIONS.map(at)[..], &[0x1234, 0x5678, Label::Truncated.address()]].concat();
+        for index in 0..1500 {
+            if index % 100 == 0 {
+                builder.mapping(10, &format!("[file{index}]"), 0x1000..0x2000, 0);
+            }
+            frames.drain(..random.usize(..3).min(frames.len()));
+            (0..random.usize(1..3)).for_each(|_| frames.insert(0, choices[random.usize(..choices.len())]));
+            frames.truncate(8);
+            builder.sample(10, tid_of(index), &frames);
+        }
+        builder
+    };
+    let (few_threads, one_each) =
+        (recording(|index| [10, 10, 10, 42, 11][index as usize % 5]), recording(|it| 100 + it));
+    for args in ["-F ip,sym,dso", "-F ip,sym --stop-bt lock", "-F ip,sym,symoff --max-stack 4"] {
+        assert!(script(&few_threads, args) == script(&one_each, args), "{args}");
+    }
 }
 
 #[test]

@@ -2,30 +2,45 @@
 
 use std::mem::MaybeUninit;
 
-use crate::prefetch::fault_in;
+use rustix::mm::{Advice, madvise};
+
 use crate::threads::side_by_side;
 
 /// Beyond this, spare room could be more address space than a process may have.
 const LARGEST_LEAP: usize = 1 << 30;
 /// How many items' pages are asked for at a time.
 const STEP: usize = 1 << 13;
+/// Fewer bytes than this are not worth a system call.
+const WORTH_A_CALL: usize = 32 << 10;
+/// No other thread can start, or map memory, during a call.
+const LARGEST_CALL: usize = 1 << 20;
 
-/// Appends an item, and returns its index.
+/// Appends an item, and returns its index. A full list gets much more room: untouched pages cost nothing, but copying does.
 #[inline]
 pub(crate) fn push<T>(list: &mut Vec<T>, item: T) -> u32 {
+    push_growing_by(8, list, item)
+}
+
+/// The same for a list whose memory has a stated limit, which spare room must not pass by far.
+#[inline]
+pub(crate) fn push_sparingly<T>(list: &mut Vec<T>, item: T) {
+    push_growing_by(2, list, item);
+}
+
+#[inline]
+fn push_growing_by<T>(factor: usize, list: &mut Vec<T>, item: T) -> u32 {
     if list.len().is_multiple_of(STEP) && !list.is_empty() {
-        make_room(list);
+        make_room(factor, list);
     }
     list.push(item);
     list.len() as u32 - 1
 }
 
-/// A full list gets much more room: untouched pages cost nothing, but copying does.
 #[cold]
-fn make_room<T>(list: &mut Vec<T>) {
+fn make_room<T>(factor: usize, list: &mut Vec<T>) {
     if list.len() == list.capacity() {
         let most = (LARGEST_LEAP / size_of::<T>()).max(list.len());
-        let mut larger = Vec::with_capacity(list.len() + most.min(7 * list.len()));
+        let mut larger = Vec::with_capacity(list.len() + most.min((factor - 1) * list.len()));
         fault_in(&mut larger.spare_capacity_mut()[..list.len()]);
         larger.append(list);
         *list = larger;
@@ -91,6 +106,18 @@ pub(crate) fn in_parts<T: Copy + Default + Send, J: Send, R: Send>(
     // SAFETY: the parts are the first `items` of the room, and each has been written.
     unsafe { list.set_len(items) };
     (list, results)
+}
+
+/// Has the kernel supply the pages of room that is about to be filled, which takes half as long as faulting on each.
+/// It is only a hint, which Linux takes from 5.14 on.
+fn fault_in<T>(room: &mut [MaybeUninit<T>]) {
+    let pieces = room.chunks_mut((LARGEST_CALL / size_of::<T>().max(1)).max(1));
+    for piece in pieces.filter(|piece| size_of_val(*piece) >= WORTH_A_CALL) {
+        let (start, size) = (piece.as_mut_ptr().cast::<u8>(), size_of_val(piece));
+        let before = start.addr() % rustix::param::page_size();
+        // SAFETY: each of these pages has a part of `room`, and this advice changes nothing that is in them.
+        let _ = unsafe { madvise(start.wrapping_sub(before).cast(), before + size, Advice::LinuxPopulateWrite) };
+    }
 }
 
 #[cfg(test)]

@@ -181,6 +181,17 @@ impl Binary {
         .unwrap_or(Rules::Unknown)
     }
 
+    /// Locations around this one, and the [`unwind_rules`](Self::unwind_rules) for each of them and for a return from a
+    /// call at each, so that a cache needs one entry for them all. `None` where that is not simple to say.
+    pub fn unwind_row(&self, location: u64) -> Option<(Range<u64>, Rules)> {
+        let (address, (row, rules)) =
+            self.with_tables(location, false, |tables, _, at| Some((at, tables.row(at)?)))??;
+        let locations = location.checked_sub(address - row.start)?..location.checked_add(row.end - address)?;
+        let is_in_one_segment = self.address_of(locations.start) == Some(row.start)
+            && self.address_of(locations.end - 1) == Some(row.end - 1);
+        (is_in_one_segment && !is_image_path(&self.search.path)).then_some((locations, rules))
+    }
+
     /// How far above the stack pointer the frame pointer is at a location, by the instructions that lead there.
     pub fn frame_pointer_height(&self, location: u64, is_return: bool) -> Option<i64> {
         self.with_tables(location, is_return, |tables, image, at| tables.frame_pointer_height(image, at, is_return))?

@@ -3,6 +3,7 @@
 //! An [`Unwinder`] follows the rules that each file gives, and a [`Joiner`] completes stacks that are deeper than a copy.
 
 mod join;
+mod known;
 mod sampled;
 mod walk;
 

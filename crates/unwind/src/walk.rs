@@ -1,20 +1,18 @@
 //! Following a stack from its innermost frame outwards.
 
-use hashbrown::{DefaultHashBuilder, HashMap};
-use indexmap::IndexSet;
+use hashbrown::HashMap;
 use tachy_format::{CpuMode, Cut, UNWOUND_DEPTH};
 use tachy_symbols::Binary;
-use tachy_symbols::unwind::{Rule, Rules, Stuck, rules_in_generated};
+use tachy_symbols::unwind::{Rule, Rules, Stuck};
 use tachy_tasks::{DsoId, DsoKind, Finder, Place, Thread};
 
+use crate::known::{Key, KnownRules};
 use crate::{Arch, Memory, Registers};
 
 /// When more addresses than this are known, all are forgotten.
 const MAX_KNOWN: usize = 1 << 18;
 /// A frame pointer that is further than this from the stack pointer is just a number.
 const LARGEST_FRAME: u64 = 16 << 20;
-/// How much generated code is read in search of a return.
-const CODE_AHEAD: usize = 8 << 10;
 /// Room in a chain for the kernel's frames and the markers.
 const MAX_FRAMES: usize = UNWOUND_DEPTH as usize - 1000;
 
@@ -67,15 +65,10 @@ impl Default for Walk {
     }
 }
 
-/// A file, an offset in it, and whether a call returns there.
-type Key = (DsoId, u64, bool);
-
 /// Unwinds stacks, and remembers the rule for each address that it has met.
 pub struct Unwinder {
     arch: Arch,
-    /// Indices into `rules`. Thousands of addresses have each, so these few stay in the processor's cache.
-    known: HashMap<Key, u32>,
-    rules: IndexSet<Rules, DefaultHashBuilder>,
+    known: KnownRules,
     checks: Checks,
 }
 
@@ -89,12 +82,12 @@ struct Checks {
 impl Unwinder {
     /// One that knows nothing yet.
     pub fn new(arch: Arch) -> Self {
-        Self { arch, known: HashMap::new(), rules: IndexSet::default(), checks: Checks::default() }
+        Self { arch, known: KnownRules::default(), checks: Checks::default() }
     }
 
     /// Forgets the rules for these files, whose code may have changed.
     pub fn forget(&mut self, is_stale: impl Fn(DsoId) -> bool) {
-        self.known.retain(|(dso, ..), _| !is_stale(*dso));
+        self.known.forget(is_stale);
     }
 
     /// Its architecture.
@@ -119,7 +112,7 @@ impl Unwinder {
 
     /// Goes on from the last frame of a walk, with other memory.
     pub fn resume(&mut self, thread: &Thread, memory: Memory<'_>, files: &mut impl Files, walk: &mut Walk) {
-        if self.known.len().max(self.rules.len()) + self.checks.follows_call.len() > MAX_KNOWN {
+        if self.known.size() + self.checks.follows_call.len() > MAX_KNOWN {
             *self = Self::new(self.arch);
         }
         walk.cut = self.follow(thread, memory, files, walk).err();
@@ -139,9 +132,7 @@ impl Unwinder {
             let Some(frame) = frames.last_mut() else { break };
             let key = key_of(&place, frame.is_return);
             let (fp_before, checks) = (registers.get(arch.fp()), &mut self.checks);
-            let learn = || self.rules.insert_full(rules_at(arch, thread, &place, key, files)).0 as u32;
-            let index = *self.known.entry(key).or_insert_with(learn);
-            let (rule, slot) = match &self.rules[index as usize] {
+            let (rule, slot) = match self.known.at(arch, thread, &place, key, files) {
                 Rules::Outermost => return Ok(()),
                 Rules::Unknown => return Err(Cut::NoRule),
                 Rules::Certain(rule) if fp_before.is_none() && rule.needs_frame_pointer() => {
@@ -231,31 +222,4 @@ fn key_of(place: &Place<'_>, is_return: bool) -> Key {
 
 fn cut_of(stuck: Stuck) -> Cut {
     if stuck == Stuck::NotCopied { Cut::BeyondCopy } else { Cut::NoRule }
-}
-
-#[cold]
-fn rules_at(
-    arch: Arch,
-    thread: &Thread,
-    place: &Place<'_>,
-    (_, offset, is_return): Key,
-    files: &mut impl Files,
-) -> Rules {
-    let Some(dso) = place.dso() else { return Rules::Unknown };
-    match dso.kind {
-        DsoKind::Generated | DsoKind::Jit => {
-            let (start, function) = dso.listed.function(place.offset()).unwrap_or((place.offset(), Default::default()));
-            let mut next = vec![0; CODE_AHEAD];
-            let count = files.read_code(thread, place.address + u64::from(is_return), &mut next);
-            rules_in_generated(
-                arch,
-                &function.unwind_table,
-                [&function.code, &next[..count]],
-                offset - start,
-                is_return,
-            )
-        }
-        // Without the file, nothing says whether a function has a frame.
-        _ => files.binary(thread, place).map_or(Rules::Unknown, |binary| binary.unwind_rules(offset, is_return)),
-    }
 }

@@ -1,6 +1,7 @@
 //! Which events of several recordings are the same.
 
 use tachy_format::Tags;
+use tachy_format::event_name::WALL_CLOCK;
 
 use super::side::{Event, Side};
 
@@ -31,6 +32,11 @@ const LIKENESSES: [fn(&Event, &Event) -> bool; 4] = [
     |a, b| a.is_clock && b.is_clock && a.is_estimate == b.is_estimate,
 ];
 
+/// Wall time is sampled by the same timer as time on a CPU, but has the waits too.
+fn may_match(a: &Event, b: &Event) -> bool {
+    a.name.starts_with(WALL_CLOCK) == b.name.starts_with(WALL_CLOCK)
+}
+
 fn has_same_encoding(a: &Event, b: &Event) -> bool {
     // Tracepoints' numbers change from boot to boot, so only their names tell them apart.
     a.encoding == b.encoding && a.encoding != "tracepoint" && a.is_estimate == b.is_estimate
@@ -44,7 +50,10 @@ pub(super) fn matched(sides: &[Side]) -> (Vec<Vec<Option<&Event>>>, Vec<Note>) {
         let (mut left, mut found): (Vec<&Event>, _) = (side.events.iter().collect(), vec![None; base.events.len()]);
         for is_like in LIKENESSES {
             for (event, found) in base.events.iter().zip(&mut found).filter(|(_, found)| found.is_none()) {
-                *found = left.iter().position(|other| is_like(event, other)).map(|at| left.remove(at));
+                *found = left
+                    .iter()
+                    .position(|other| may_match(event, other) && is_like(event, other))
+                    .map(|at| left.remove(at));
             }
         }
         let only_in = |event: &Event, has: &Side, lacks: &Side| Note::OnlyIn {

@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use tachy_format::{Chunk, Header, RawRecord, Record, RecordKind, Sample, Words};
-use tachy_tasks::Thread;
+use tachy_format::{Chunk, CpuMode, Header, RawRecord, Record, RecordKind, Sample, SampleType, Words};
+use tachy_tasks::{Place, Thread};
 
 use super::containers::Containers;
 use super::deferred::Held;
@@ -196,6 +196,15 @@ impl<'a> Item<'a> {
             (sample.pid, sample.tid) = (self.thread.pid, self.thread.identity.tid);
         }
         Some(sample)
+    }
+
+    /// Where it was taken, if it is a sample, without decoding the rest of it.
+    #[inline]
+    pub fn own_place(&self) -> Option<Place<'a>> {
+        let (record, fields) = (self.record, self.batch.header.events().get(self.event)?.attr.sample_type);
+        let words = Words::new(record.body(), record.byte_order());
+        let address = words.get(fields.contains(SampleType::IDENTIFIER).into())?;
+        (record.kind() == RecordKind::SAMPLE).then(|| self.thread.locate(CpuMode::of(record.misc()), address))
     }
 
     /// The user frames of a sample whose chain ends in a cookie, if they came.

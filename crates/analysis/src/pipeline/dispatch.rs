@@ -297,7 +297,7 @@ impl Output {
         if !self.batch.is_empty() {
             let next = Batch::new(self.batch.sequence + 1, self.batch.header.clone(), self.batch.containers.clone());
             let full = std::mem::replace(&mut self.batch, next);
-            self.symbols.expect(full.threads(), full.header());
+            self.symbols.expect(&full);
             self.sender.take_if(|sender| sender.send(full).is_err());
         }
     }

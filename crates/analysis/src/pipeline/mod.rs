@@ -37,7 +37,7 @@ pub trait Worker: Send {
     /// Works on a batch. Batches come in order, but other workers get those in between.
     fn process(&mut self, batch: &Batch);
 
-    /// With [`Delivery::emit_in_order`], called after each `process`, once every earlier batch has been emitted.
+    /// With [`Delivery::emit_in_order`], called for each batch that it has processed, once every earlier one is out.
     fn emit(&mut self, _batch: &Batch) -> io::Result<()> {
         Ok(())
     }
@@ -192,4 +192,47 @@ fn work(worker: &mut impl Worker, batches: &Mutex<Receiver<Batch>>, turns: Optio
     }
     std::mem::forget(abandon);
     Ok(malformed)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc::{Sender, channel};
+
+    use super::*;
+
+    /// Tells of each batch that it processes or emits, and holds at most three.
+    struct Telling(Sender<(&'static str, u64)>, usize);
+
+    impl Worker for Telling {
+        fn process(&mut self, batch: &Batch) {
+            self.1 += 1;
+            self.0.send(("process", batch.sequence)).unwrap();
+        }
+
+        fn emit(&mut self, batch: &Batch) -> io::Result<()> {
+            self.1 -= 1;
+            self.0.send(("emit", batch.sequence)).map_err(io::Error::other)
+        }
+
+        fn can_work_ahead(&self) -> bool {
+            self.1 < 3
+        }
+    }
+
+    #[test]
+    fn a_worker_goes_ahead_of_its_turn_as_far_as_it_can_and_never_holds_output_for_more_input() {
+        let ((sender, batches), (teller, told)) = (channel(), channel());
+        (1..=4).for_each(|sequence| sender.send(Batch::new(sequence, Arc::default(), Arc::default())).unwrap());
+        let (turns, batches) = (&Turns { next: Mutex::new(Some(0)), changed: Condvar::new() }, &Mutex::new(batches));
+        let next = |count| Vec::from_iter(told.iter().take(count));
+        let (before, after) = thread::scope(|scope| {
+            scope.spawn(move || work(&mut Telling(teller, 0), batches, Some(turns)).unwrap());
+            let before = next(3);
+            turns.take(0, || Ok(())).unwrap();
+            (before, (next(5), drop(sender)).0)
+        });
+        assert_eq!(before, [1, 2, 3].map(|sequence| ("process", sequence)));
+        let emitted = after.iter().filter(|(what, _)| *what == "emit").map(|(_, sequence)| *sequence);
+        assert!(after[0] == ("emit", 1) && emitted.eq(1..=4), "{after:?}");
+    }
 }

@@ -31,7 +31,7 @@ impl Queue {
     #[inline]
     pub fn push(&mut self, entry: Entry) {
         self.newest = if self.waiting.is_empty() { entry.time } else { self.newest.max(entry.time) };
-        growth::push(&mut self.waiting, entry);
+        growth::push_sparingly(&mut self.waiting, entry);
     }
 
     pub fn end_round(&mut self) -> Drain<'_, Entry> {

@@ -6,6 +6,7 @@ use std::hash::BuildHasher;
 use hashbrown::{DefaultHashBuilder, HashTable};
 
 use super::Weight;
+use crate::growth;
 use crate::memory::Access;
 
 /// Equal items of a list are merged once there are this many, and after that whenever the list has doubled.
@@ -109,14 +110,6 @@ struct ByPage {
     latest: usize,
 }
 
-/// Gives a list that has become long much more room at once. Untouched pages cost nothing, and copying does.
-#[inline]
-pub(super) fn leap<T>(list: &mut Vec<T>) {
-    if list.len() == 1 << 12 {
-        list.reserve_exact(FIRST_MERGE - list.len());
-    }
-}
-
 impl AccessList {
     pub fn new(detail: Option<Detail>) -> Self {
         Self { by_page: (detail == Some(Detail::ForOverview)).then(ByPage::default), ..Self::default() }
@@ -133,8 +126,7 @@ impl AccessList {
             }
             return;
         }
-        leap(&mut self.all);
-        self.all.push(counted);
+        growth::push(&mut self.all, counted);
         if self.all.len() >= limit {
             self.all.sort_unstable_by(|a, b| a.key().cmp(&b.key()));
             self.all.dedup_by(|next, kept| {
@@ -189,8 +181,7 @@ impl ByPage {
         all[self.latest].weight += counted.weight;
         let touch = Touch { page, period: counted.weight.period, samples: 1, access: self.latest as u32 };
         if address != 0 && !self.touches.last_mut().is_some_and(|last| last.absorb(&touch)) {
-            leap(&mut self.touches);
-            self.touches.push(touch);
+            growth::push(&mut self.touches, touch);
         }
     }
 }

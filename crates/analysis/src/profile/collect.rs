@@ -10,7 +10,7 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 use tachy_format::{BranchFlags, DataSource, Event, Operation, Sample};
 use tachy_tasks::Thread;
 
-use super::access_list::{AccessList, Counted, leap};
+use super::access_list::{AccessList, Counted};
 use super::callers::{CallerSearch, add_history};
 use super::context::{Context, branch_flag_mask, cpu_and_time, trace_text};
 use super::files::Layout;
@@ -22,7 +22,7 @@ use super::stacks::{Finished, Stacks};
 use super::{DataKey, Detail, Key, Query, Weight};
 use crate::memory::{Access, DataTable, Locator, Mechanism, Needs, line_size};
 use crate::prefetch::AHEAD;
-use crate::{Batch, Events, Frame, Item, Resolver, SampleRoom, StackReader, Symbols, Worker};
+use crate::{Batch, Events, Frame, Item, Resolver, SampleRoom, StackReader, Symbols, Worker, growth};
 
 /// How many threads' previous stacks are remembered.
 const REMEMBERED_THREADS: usize = 256;
@@ -330,7 +330,9 @@ impl<'a> Collector<'a> {
             let access = accesses.next();
             if let Some(&own) = own {
                 self.stacks.count(node, own, weight);
-                self.moments.extend(self.query.moments.then_some(Kept { time, period, node, site: own }));
+                if self.query.moments {
+                    growth::push_sparingly(&mut self.moments, Kept { time, period, node, site: own });
+                }
                 if let Some(access) = access {
                     let (event, context) = (event as u32, self.stacks.nodes[root as usize].site);
                     self.accesses.add(Counted { access, weight, event, node, site: own, context });
@@ -373,8 +375,7 @@ impl<'a> Collector<'a> {
         let (hash, index) = (self.hasher.hash_one(&context), self.contexts.len() as u32);
         let is_it = |known: &(u64, u32, u32)| known.0 == hash && self.contexts[known.1 as usize] == context;
         let entry = self.roots.entry(hash, is_it, |known| known.0).or_insert_with(|| {
-            leap(&mut self.contexts);
-            self.contexts.push(context);
+            growth::push(&mut self.contexts, context);
             (hash, index, self.stacks.add_root(index))
         });
         entry.get().2

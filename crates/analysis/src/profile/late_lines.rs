@@ -11,8 +11,7 @@ use tachy_symbols::Binary;
 use tachy_tasks::DsoId;
 
 use super::gathered::Shares;
-use super::site_cache::is_of_standard_library;
-use super::sites::{Known, Site};
+use super::sites::{Known, Site, is_of_standard_library};
 use super::{Key, Profile, Query, Weight, assemble, read};
 use crate::memory::Cost;
 use crate::pipeline::lock;
@@ -44,17 +43,19 @@ impl Profile {
                 by_file.entry(dso).or_default().push(site);
             }
         }
-        let waiting = Mutex::new(by_file.into_iter());
+        // Each file comes again without sites, so that its types are read while its lines are.
+        let jobs = by_file.into_iter().flat_map(|(dso, sites)| [(dso, Some(sites)), (dso, None)]);
+        let waiting = Mutex::new(jobs);
         let work = || {
             for (dso, sites) in std::iter::from_fn(|| lock(&waiting).next()) {
-                symbols.with_code(dso, |binary| {
-                    if let Ok(binary) = binary {
-                        sites.into_iter().for_each(|site| add_line(site, binary, query.own_code));
-                    }
+                symbols.with_code(dso, |binary| match (binary, sites) {
+                    (Ok(binary), Some(sites)) => sites.into_iter().for_each(|it| add_line(it, binary, query.own_code)),
+                    (Ok(binary), None) => _ = binary.has_types(),
+                    (Err(_), _) => {}
                 });
             }
         };
-        std::thread::scope(|scope| (0..threads.min(files.len())).for_each(|_| _ = scope.spawn(work)));
+        std::thread::scope(|scope| (0..threads.min(2 * files.len())).for_each(|_| _ = scope.spawn(work)));
         drop(waiting);
         let data = std::mem::take(&mut *lock(&data));
         Ok((assemble::profile(query, events, shares, symbols, data), summary))

@@ -8,7 +8,7 @@ use super::{Row, Table};
 use crate::growth;
 use crate::threads::{WORTH_A_THREAD, side_by_side};
 
-/// There can be three parts for each thread.
+/// There are fewer than four parts for each thread.
 const MAX_THREADS: usize = Row::MAX_PARTS / 4;
 /// Of this many nodes and leaves, one is looked at to see how they are spread over the classes of site.
 const PROBED: usize = 61;

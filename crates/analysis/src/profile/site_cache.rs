@@ -10,12 +10,14 @@ use tachy_tasks::{DsoId, Place, Thread};
 
 use super::Query;
 use super::flat_map::FlatMap;
-use super::sites::{Known, Site, Sites};
+use super::sites::{Known, Site, Sites, is_of_standard_library};
 use crate::prefetch::AHEAD;
 use crate::{Resolver, SpanCache, Symbol, growth};
 
 /// Set in a looked-up number that is not a site, but the index of a list of sites.
 const IS_LIST: u32 = 1 << 31;
+/// Past this many addresses a worker waits for their files after all, since each splits the stacks that it is in.
+const MAX_PUT_OFF: usize = 1 << 15;
 const NOT_FOUND: u32 = u32::MAX;
 /// Where in the tag of an [`Address`] its file is. Below are its mode and role.
 const FILE_SHIFT: u32 = 5;
@@ -188,7 +190,7 @@ impl<'a> SiteCache<'a> {
         }
         let place = &wanted.place(resolver, thread);
         let has_one_site = !self.query.hide_unresolved && !self.expands(wanted.role);
-        if !(has_one_site && self.needs_symbols && resolver.would_wait(place)) {
+        if !(has_one_site && self.needs_symbols && self.put_off.len() < MAX_PUT_OFF && resolver.would_wait(place)) {
             return self.learn(resolver, wanted, thread, place);
         }
         let site = self.add(place, None, None);
@@ -336,8 +338,22 @@ fn pick(picked: &mut Vec<u32>, all: impl ExactSizeIterator<Item = bool>) {
     picked.truncate(count);
 }
 
-/// Whether a frame's source is one of the headers or crates that come with a C, C++ or Rust compiler.
-pub(super) fn is_of_standard_library(frame: &SourceFrame) -> bool {
-    let places = ["/usr/include/", "/usr/lib/", "/include/c++/", "/rustc/", "/rustlib/src/rust/", "/rust/deps/"];
-    frame.file.as_deref().is_some_and(|file| places.iter().any(|place| file.contains(place)))
+#[cfg(test)]
+mod tests {
+    use tachy_format::Label;
+
+    use super::*;
+    use crate::profile::Key;
+    use crate::symbols::tests::{opening, thread_with};
+
+    #[test]
+    fn an_address_in_a_file_that_is_being_opened_is_named_at_the_end() {
+        let (threads, query) = ([thread_with(&[])], Query { keys: vec![Key::Symbol], ..Query::default() });
+        let place = threads[0].locate(CpuMode::User, Label::Blocked.address());
+        let (mut resolver, mut cache) = (Resolver::new(opening(place.dso().unwrap())), SiteCache::new(&query));
+        let (wanted, mut found) = ([cache.want(0, place, Role::Instruction); 2], Vec::new());
+        cache.find_all(&mut resolver, (&wanted, &threads), &mut found);
+        assert!(found[0] == found[1] && cache.sites.get(found[0]).function().is_none());
+        assert_eq!(cache.finish(&mut resolver).get(found[0]).function().map(|name| &**name), Some("[blocked]"));
+    }
 }

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use tachy_format::CpuMode;
+use tachy_symbols::SourceFrame;
 use tachy_tasks::{Dso, DsoId};
 
 use crate::{Filter, Symbol};
 
-/// A place in code. Each worker has its own, so several can be equal, and nothing may be ordered by their numbers.
+/// A place in code. Several can be equal, even those of one worker, and nothing may be ordered by their numbers.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Site {
     pub dso: Option<DsoId>,
@@ -86,4 +87,10 @@ impl Sites {
     pub fn passes(&self, site: &Site, filter: &Filter) -> bool {
         self.names_of(site).any(|dso| filter.allows_code(dso, site.function().map(|name| &**name)))
     }
+}
+
+/// Whether a frame's source is one of the headers or crates that come with a C, C++ or Rust compiler.
+pub(super) fn is_of_standard_library(frame: &SourceFrame) -> bool {
+    let places = ["/usr/include/", "/usr/lib/", "/include/c++/", "/rustc/", "/rustlib/src/rust/", "/rust/deps/"];
+    frame.file.as_deref().is_some_and(|file| places.iter().any(|place| file.contains(place)))
 }

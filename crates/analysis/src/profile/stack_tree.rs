@@ -6,6 +6,7 @@ use super::entries::LEFT_OUT;
 use super::forest::Leaf;
 use super::stacks::{NO_NODE, Stacks};
 use super::{Cell, Key, Profile, Weight};
+use crate::threads::both;
 
 /// One sample, as it is gathered.
 #[derive(Clone, Copy)]
@@ -153,11 +154,8 @@ impl Profile {
 
         let (mut nodes, places) = in_preorder(merged, &samples);
         moments.iter_mut().for_each(|moment: &mut Moment| moment.node = places[moment.node as usize]);
-        std::thread::scope(|scope| {
-            scope.spawn(|| moments.sort_unstable());
-            samples.iter_mut().for_each(|samples| samples.node = places[samples.node as usize]);
-            samples.sort_unstable_by_key(|samples| (samples.context, samples.node));
-        });
+        samples.iter_mut().for_each(|samples| samples.node = places[samples.node as usize]);
+        both(moments.len(), || moments.sort_unstable(), || samples.sort_unstable_by_key(|it| (it.context, it.node)));
         samples.dedup_by(|next, kept| {
             let is_same = (next.context, next.node) == (kept.context, kept.node);
             kept.weight += if is_same { next.weight } else { Weight::default() };

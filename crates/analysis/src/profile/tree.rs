@@ -166,7 +166,7 @@ impl<'a> Grower<'a> {
         siblings.filter_map(move |at| self.cursor(frame(at).site, frame(at).weight, Step::Own(at)))
     }
 
-    /// The samples through a node that are not the row's own, and which of `among` are the others.
+    /// The samples through a node that are not the row's own, and those of `among` that are below it.
     #[inline]
     fn others_below(&self, node: u32, among: (u32, u32)) -> (Weight, (u32, u32)) {
         let (subtree, among_nodes) = (self.forest.subtree(node), &self.own_nodes[among.0 as usize..among.1 as usize]);

@@ -2,23 +2,21 @@
 //!
 //! The kernel takes 50 ms to list its symbols, and every worker needs them within its first samples.
 
-use std::collections::BinaryHeap;
+use std::collections::VecDeque;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
+use hashbrown::{HashMap, HashSet};
 use tachy_symbols::{Binary, Loader, Request, Unavailable};
-use tachy_tasks::{Dso, DsoId, DsoKind, Thread};
+use tachy_tasks::{Dso, DsoId, DsoKind, Place};
 
 use crate::pipeline::lock;
 
-/// How many mappings are looked at, from the start of a recording. By then the long waits are over.
-const MAX_MAPPINGS: usize = 10_000;
-/// A file with less code is opened too soon for anyone to wait for it.
-const LEAST_CODE: u64 = 1 << 20;
+/// How many samples are looked at, from the start of a recording. By then the long waits are over.
+const MAX_SAMPLES: usize = 1 << 15;
 
 /// A file's path, and its build id or nothing.
 type File = (Box<[u8]>, Box<[u8]>);
@@ -31,33 +29,28 @@ pub(super) struct Ahead {
     slots: Mutex<HashMap<File, Slot>>,
 }
 
-/// The large files that sampled threads have mapped.
+/// The files that samples on their way to the workers are in.
 #[derive(Default)]
 struct Expected {
-    mappings_seen: usize,
-    files: HashMap<DsoId, Arc<Dso>>,
-    /// Those that are still to be opened, by the size of their code.
-    waiting: BinaryHeap<(u64, DsoId)>,
+    samples_seen: usize,
+    files: HashSet<DsoId>,
+    /// Those that have not been given out.
+    waiting: VecDeque<Arc<Dso>>,
 }
 
 impl Ahead {
-    /// Notes the files of threads that have samples.
-    pub fn expect(&self, threads: &[Arc<Thread>]) {
-        let Expected { mappings_seen, files, waiting } = &mut *lock(&self.expected);
-        for mapping in threads.iter().flat_map(|thread| thread.mappings.iter()).take(MAX_MAPPINGS - *mappings_seen) {
-            *mappings_seen += 1;
-            let (dso, size) = (&mapping.dso, mapping.end - mapping.start);
-            let is_large_code = !mapping.is_data && size >= LEAST_CODE && dso.kind == DsoKind::File;
-            if is_large_code && files.insert(dso.id, dso.clone()).is_none() {
-                waiting.push((size, dso.id));
-            }
+    /// Notes where samples are.
+    pub fn expect<'a>(&self, places: impl Iterator<Item = Place<'a>>) {
+        let Expected { samples_seen, files, waiting } = &mut *lock(&self.expected);
+        for place in places.take(MAX_SAMPLES - *samples_seen) {
+            *samples_seen += 1;
+            waiting.extend(place.dso().filter(|dso| dso.kind == DsoKind::File && files.insert(dso.id)).cloned());
         }
     }
 
-    /// The largest of those that has not been given out.
+    /// The next of their files.
     pub fn next_expected(&self) -> Option<Arc<Dso>> {
-        let Expected { files, waiting, .. } = &mut *lock(&self.expected);
-        waiting.pop().map(|(_, id)| files[&id].clone())
+        lock(&self.expected).waiting.pop_front()
     }
 
     /// Opens a file, unless that has been done.
@@ -87,6 +80,14 @@ mod tests {
     use tachy_symbols::{RecordedKernel, Settings};
 
     use super::*;
+
+    #[test]
+    fn only_files_that_samples_are_in_are_expected_and_each_once() {
+        let (ahead, thread) = (Ahead::default(), super::super::tests::thread_with(&["/a", "/b", "/c", "//anon"]));
+        let addresses = [0x3000, 0x9000, 0x4000, 0x1000, 0x3008];
+        ahead.expect(addresses.into_iter().map(|address| thread.locate(tachy_format::CpuMode::User, address)));
+        assert_eq!(Vec::from_iter(std::iter::from_fn(|| Some(ahead.next_expected()?.name.clone()))), ["/c", "/a"]);
+    }
 
     #[test]
     fn a_file_is_handed_over_once_and_only_for_the_build_that_was_asked_for() {

@@ -16,6 +16,7 @@ use ahead::Ahead;
 pub(crate) use build_ids::BuildIds;
 use embedded::Embedded;
 use hashbrown::HashMap;
+use resolver::SharedNames;
 pub use resolver::{Resolver, Symbol};
 pub use span_cache::SpanCache;
 use tachy_format::Header;
@@ -25,7 +26,7 @@ use tachy_symbols::{Binary, Loader, RecordedKernel, Request, Settings, Unavailab
 use tachy_tasks::{Dso, DsoId, DsoKind, Thread};
 use tachy_trust::Unnamed;
 
-use crate::pipeline::lock;
+use crate::pipeline::{Batch, lock};
 
 /// Where the names in one [`Dso`] come from.
 enum Source {
@@ -68,8 +69,7 @@ pub struct Symbols {
     loaded: Mutex<HashMap<DsoId, Arc<Loaded>>>,
     build_ids: Mutex<BuildIds>,
     ahead: Ahead,
-    /// The names that any worker has demangled, and their bytes.
-    names: Mutex<(HashMap<Symbol, Arc<str>>, usize)>,
+    names: Mutex<SharedNames>,
 }
 
 impl Symbols {
@@ -100,15 +100,15 @@ impl Symbols {
         loaded
     }
 
-    /// Notes threads whose samples are on their way to the workers.
-    pub(crate) fn expect(&self, threads: &[Arc<Thread>], header: &Header) {
+    /// Notes a batch that is on its way to the workers.
+    pub(crate) fn expect(&self, batch: &Batch) {
         // Nothing is downloaded on a guess, and tachy's own recordings need no files for their names.
-        if self.settings.debuginfod_urls.is_empty() && header.features.tags.get(KEEPS_SYMBOLS).is_none() {
-            self.ahead.expect(threads);
+        if self.settings.debuginfod_urls.is_empty() && batch.header().features.tags.get(KEEPS_SYMBOLS).is_none() {
+            self.ahead.expect(batch.items().filter_map(|item| item.own_place()));
         }
     }
 
-    /// While another worker opens a file, opens those that are likely to be hit.
+    /// While another worker opens a file, opens those that later samples are in.
     fn use_the_wait(&self, awaited: &Loaded, header: &Header) {
         while awaited.source.get().is_none()
             && let Some(dso) = self.ahead.next_expected()
@@ -257,5 +257,36 @@ fn recorded_kernel(thread: &Thread, header: &Header, ids: &mut BuildIds) -> Reco
         release: header.features.os_release.clone(),
         arch: header.features.arch.clone(),
         reference: thread.kernel_reference().cloned(),
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use tachy_format::record::Mmap;
+    use tachy_format::{CpuMode, Record};
+    use tachy_tasks::Tasks;
+
+    use super::*;
+
+    /// A thread with a page of each of these files, the first at 0x1000.
+    pub fn thread_with(paths: &[&str]) -> Arc<Thread> {
+        let mut tasks = Tasks::default();
+        for (path, page) in paths.iter().zip(1..) {
+            let (start, path, mode) = (page * 0x1000, path.as_bytes(), CpuMode::User);
+            let (offset, is_data, is_incomplete, details) = Default::default();
+            let mmap =
+                Mmap { pid: 1, tid: 1, start, length: 0x1000, offset, path, mode, is_data, is_incomplete, details };
+            tasks.apply(&Record::Mmap(mmap), &Header::default());
+        }
+        tasks.thread(1, 1, true).clone()
+    }
+
+    /// Symbols in which some other worker seems to be opening a file.
+    pub fn opening(dso: &Arc<Dso>) -> Arc<Symbols> {
+        let symbols = Symbols::new(Settings::default(), Arc::default());
+        let (build_id, kernel, source, binary, is_file_needed) = Default::default();
+        let loaded = Loaded { dso: dso.clone(), build_id, kernel, source, binary, is_file_needed };
+        lock(&symbols.loaded).insert(dso.id, Arc::new(loaded));
+        Arc::new(symbols)
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use hashbrown::HashMap;
 use tachy_format::{CpuMode, Header};
 use tachy_symbols::disassembly::{Syntax, Text};
 use tachy_symbols::instructions::Flow;
@@ -38,7 +39,14 @@ enum Key {
     Whole,
 }
 
-/// Looks up names and lines, opening files as needed. It keeps no results: cache what you make of them.
+/// The names that any worker has demangled.
+#[derive(Default)]
+pub(super) struct SharedNames {
+    by_symbol: HashMap<Symbol, Arc<str>>,
+    bytes: usize,
+}
+
+/// Looks up names and lines, opening files as needed. It keeps no results but [shared names](Self::shared_name): cache what you make of them.
 pub struct Resolver {
     symbols: Arc<Symbols>,
     header: Arc<Header>,
@@ -145,16 +153,16 @@ impl Resolver {
 
     /// The same, made once for all workers.
     pub fn shared_name(&self, symbol: Symbol) -> Arc<str> {
-        let known = lock(&self.symbols.names).0.get(&symbol).cloned();
+        let known = lock(&self.symbols.names).by_symbol.get(&symbol).cloned();
         known.unwrap_or_else(|| {
             // Demangling is slow, so it is done outside the lock.
             let name: Arc<str> = self.name(&symbol).into();
-            let (names, bytes) = &mut *lock(&self.symbols.names);
+            let SharedNames { by_symbol, bytes } = &mut *lock(&self.symbols.names);
             *bytes += name.len() + size_of::<(Symbol, Arc<str>)>();
             if *bytes > MAX_SHARED_BYTES {
-                (*names, *bytes) = Default::default();
+                (*by_symbol, *bytes) = Default::default();
             }
-            names.entry(symbol).or_insert(name).clone()
+            by_symbol.entry(symbol).or_insert(name).clone()
         })
     }
 

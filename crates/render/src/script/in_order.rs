@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use tachy_analysis::{Batch, Item, Worker};
 
-/// The most text that a worker holds. It formats the rest of such a batch in its turn, writing as it goes.
+/// The most text of one batch that a worker holds. It formats the rest of such a batch in its turn, writing as it goes.
 const MAX_HELD: usize = 8 << 20;
 /// The most batches whose text is set aside, whole, while a worker goes on.
 const MAX_ASIDE: usize = 2;

@@ -41,7 +41,7 @@ impl<'a> Prefix<'a> {
         Self { options, wall_clock, tasks: Default::default(), seconds: Repeated::default() }
     }
 
-    /// Call before each batch. Only while one lasts is another name never in the same place.
+    /// Call when the batch has changed, since a name of the new one may be where an old one was.
     pub fn forget_tasks(&mut self) {
         self.tasks = Default::default();
     }

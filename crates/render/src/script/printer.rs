@@ -5,8 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::tz::TimeZone;
 use tachy_analysis::{Batch, Events, Item, Resolver};
-use tachy_format::{AttrFlags, CpuMode, Header, Record, RecordKind, SampleId, SampleType, Words};
-use tachy_tasks::Place;
+use tachy_format::{AttrFlags, Record, RecordKind, SampleId};
 
 use super::carry::{Carry, Gap, Gaps};
 use super::code::Code;
@@ -74,7 +73,7 @@ impl Printer for ScriptPrinter<'_> {
             self.later_layout = Some(Layout::new(Arc::new(Events::new(header.clone())), self.parts.options));
         }
         if self.first_layout.prints(Fields::SYM) {
-            self.parts.names.prepare(batch.items().filter_map(|item| own_place(&item, header)));
+            self.parts.names.prepare(batch.items().filter_map(|item| item.own_place()));
         }
     }
 
@@ -125,13 +124,6 @@ impl Parts<'_> {
         records::put_kind(kind, out);
         records::put_details(&record, item.thread, &mut self.names.resolver, out);
     }
-}
-
-/// Where a sample was taken, without decoding the rest of it.
-fn own_place<'a>(item: &Item<'a>, header: &Header) -> Option<Place<'a>> {
-    let (record, fields) = (item.record, header.events().get(item.event)?.attr.sample_type);
-    let address = Words::new(record.body(), record.byte_order()).get(fields.contains(SampleType::IDENTIFIER).into())?;
-    (record.kind() == RecordKind::SAMPLE).then(|| item.thread.locate(CpuMode::of(record.misc()), address))
 }
 
 fn origin_of<'a>(item: &Item<'a>, record: &Record<'_>, layout: &Layout) -> Origin<'a> {

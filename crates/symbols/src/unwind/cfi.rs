@@ -34,6 +34,8 @@ pub(super) struct Cfi {
 pub(super) struct Found {
     pub function: Range<u64>,
     pub rules: Rules,
+    /// Addresses of the function that have the same rules, as far as is known.
+    pub row: Range<u64>,
 }
 
 impl Cfi {
@@ -121,9 +123,11 @@ impl Cfi {
     where
         S: UnwindSection<Slice<'a>>,
     {
-        let rules = || {
+        let mut addresses = 0..0;
+        let mut rules = || {
             let mut context = UnwindContext::new();
             let row = entry.unwind_info_for_address(section, &self.bases, &mut context, address).ok()?;
+            addresses = row.start_address()..row.end_address();
             let code = |expression: &UnwindExpression<usize>| Some(expression.get(section).ok()?.0.slice().into());
             let return_column = entry.cie().return_address_register();
             if row.register(return_column) == Some(RegisterRule::Undefined) {
@@ -152,6 +156,7 @@ impl Cfi {
             rule.registers.sort_by_key(|(register, _)| *register != rule.return_column);
             Some(Rules::Certain(rule))
         };
-        Found { function: entry.initial_address()..entry.end_address(), rules: rules().unwrap_or(Rules::Unknown) }
+        let rules = rules().unwrap_or(Rules::Unknown);
+        Found { function: entry.initial_address()..entry.end_address(), rules, row: addresses }
     }
 }

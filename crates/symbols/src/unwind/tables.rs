@@ -74,6 +74,16 @@ impl Tables {
         guesses(Code { arch: self.arch, start, bytes: &bytes }, function.map(|(addresses, _)| addresses.start), address)
     }
 
+    /// Addresses around this one, and the one answer that [`rules`](Self::rules) gives for each of them and for a return
+    /// from a call at each. `None` where that is not simple to say.
+    pub fn row(&self, address: u64) -> Option<(Range<u64>, Rules)> {
+        let Found { function, rules, row } = self.find(address)?;
+        // A return from the function's last byte is into whatever follows it.
+        let row = row.start.max(function.start)..row.end.min(function.end.saturating_sub(1));
+        (row.contains(&address) && matches!(&rules, Rules::Certain(rule) if !rule.is_signal_frame))
+            .then_some((row, rules))
+    }
+
     /// The rules in a file that `inject` made of one generated function, which may be entered anywhere.
     pub fn rules_as_generated(&self, image: &Elf, address: u64, is_return: bool) -> Option<Rules> {
         let text = image.section(".text")?;
@@ -110,7 +120,7 @@ impl Tables {
             (Frame::Size(0), Arch::Aarch64) => Rules::Certain(Rule::new(arch, arch.sp(), 0)),
             (Frame::Size(size), Arch::Aarch64) => Rules::Certain(Rule::new(arch, arch.sp(), size).saved(ra, -size)),
         };
-        Some(Found { function, rules })
+        Some(Found { function, rules, row: 0..0 })
     }
 
     /// The C library's tables for it are right on x86. On Arm, they lack most registers, where there are any.
