@@ -126,6 +126,14 @@ fn the_screen_is_one_screen_and_the_exit_code_is_the_programs() {
 }
 
 #[test]
+fn what_would_leave_no_one_recording_to_show_is_refused() {
+    for (flag, reason) in [("-n", "needs samples"), ("--timestamp-filename", "--timestamp-filename, use")] {
+        let outcome = Saved::new().tachy(&format!("profile {flag} true"));
+        assert!(outcome.code == Some(129) && outcome.stderr.contains(reason), "{outcome:?}");
+    }
+}
+
+#[test]
 fn lines_and_inlined_functions_come_from_debug_information() {
     let saved = build("cc", OPTIMISED, C_SOURCE);
     saved.tachy("profile ./split 30000").success();

@@ -47,7 +47,11 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     // Before the run, which may be long.
     let page = html.map(|html| destination(&html, [output.as_path()])).transpose()?;
     if options.is_series() {
-        return Err(UsageError("--switch-output: a profile is of one file; use `tachy record`".into()).into());
+        let message = "a profile is of one file; for --switch-output or --timestamp-filename, use `tachy record`";
+        return Err(UsageError(message.into()).into());
+    }
+    if options.omits_samples() {
+        return Err(UsageError("-n: a profile needs samples; use `tachy record`".into()).into());
     }
     options.prefer_whole_stacks();
     let (quiet, verbose) = (options.quiet, options.verbose);

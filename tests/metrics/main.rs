@@ -32,11 +32,15 @@ impl User {
         user
     }
 
-    /// Whether it succeeded, its output, and its messages.
-    fn run(&self, args: &str) -> (bool, String, String) {
+    fn start(&self, args: &str) -> std::process::Output {
         let (mut command, folder) = (Command::new(env!("CARGO_BIN_EXE_tachy")), self.0.path());
         command.args(args.split(' ')).current_dir(folder).env("XDG_DATA_HOME", folder.join("data"));
-        let output = command.env("PERF_CPUID", ZEN_4).env("SYSFS_PATH", folder.join("sys")).output().unwrap();
+        command.env("PERF_CPUID", ZEN_4).env("SYSFS_PATH", folder.join("sys")).output().unwrap()
+    }
+
+    /// Whether it succeeded, its output, and its messages.
+    fn run(&self, args: &str) -> (bool, String, String) {
+        let output = self.start(args);
         (output.status.success(), String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
     }
 
@@ -133,6 +137,8 @@ fn what_cannot_be_measured_is_refused_before_the_command_runs() {
         let (succeeded, _, messages) = user.run(&format!("stat {flags} touch ran"));
         assert!(!succeeded && messages.contains(reason) && !user.0.path().join("ran").exists(), "{flags}: {messages}");
     }
+    let status = |name: &str| user.start(&format!("stat -M {name} true")).status.code();
+    assert_eq!(["twise", "lacking"].map(status), [Some(129), Some(1)]);
 }
 
 #[test]

@@ -106,7 +106,9 @@ fn root_gets_containers_kernel_chains_and_priority() {
     assert_eq!(seen[0], std::fs::metadata("/proc/self/ns/uts").unwrap().ino());
     assert!(seen.last() != seen.first());
 
-    let (recorded, _) = folder.recorded("-e cs -c 1 -g --user-callchains sleep 0.01");
+    assert!(folder.recorded("-e cs --user-callchains true").1.contains("add -g"));
+    let (recorded, messages) = folder.recorded("-e cs -c 1 -g --user-callchains sleep 0.01");
+    assert!(!messages.contains("add -g"), "{messages}");
     assert!(recorded.attr().flags.contains(Flag::EXCLUDE_CALLCHAIN_KERNEL));
     assert!(
         recorded

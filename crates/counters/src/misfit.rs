@@ -35,11 +35,6 @@ impl Misfit {
         &self.events
     }
 
-    /// Whether the kernel would open the group all the same, and then never run it.
-    pub fn opens_but_never_runs(&self) -> bool {
-        matches!(self.reason, Reason::Watchdog(_) | Reason::Halved(_))
-    }
-
     /// The events, and what they compete for.
     pub fn cause(&self) -> String {
         let (count, names) = (self.names.len(), self.listed());

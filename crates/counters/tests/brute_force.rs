@@ -140,7 +140,7 @@ proptest! {
             let by_watchdog = case.fits(case.all(), false);
             let smallest = (1..=case.all()).filter(|subset| !case.fits(*subset, by_watchdog)).map(usize::count_ones).min();
             prop_assert!(!case.fits(misfit.events().iter().map(|place| 1 << place).sum(), by_watchdog));
-            prop_assert_eq!((Some(misfit.events().len() as u32), misfit.opens_but_never_runs()), (smallest, by_watchdog));
+            prop_assert_eq!((Some(misfit.events().len() as u32), misfit.cause().contains("watchdog")), (smallest, by_watchdog));
         }
     }
 

@@ -178,7 +178,7 @@ impl fmt::Display for Notice {
             ),
             Self::ThreadCountsMayMiss => write!(
                 out,
-                "this kernel may lose the counts of threads that the target's children start; use Linux 6.12 or later"
+                "this kernel may lose the counts of threads that the target's children start; record a child itself"
             ),
             Self::CpusCameOnline(cpus) => write!(
                 out,

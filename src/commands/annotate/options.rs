@@ -75,7 +75,7 @@ impl Options {
                 refuse("-D and --data-type are for text; `tachy mem report` has types with --json and --tui")
             }
             _ if is_drawn && (self.skips_missing || self.summary) => {
-                refuse("-l and --skip-missing are for text; leave out them or --tui")
+                refuse("-l and --skip-missing are for text; leave them out, or leave out --tui")
             }
             _ if self.counts_types && self.data_type.is_none() => refuse("--type-stat needs --data-type"),
             _ => Ok(()),

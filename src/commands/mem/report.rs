@@ -74,7 +74,7 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
     }
     let is_drawn = request.options.html.is_some() || request.options.interactive == Some(true);
     if is_drawn && (own.dumps || own.layout.is_some()) {
-        return refuse("-D and --layout are for text; leave out them, or --html and --tui");
+        return refuse("-D and --layout are for text; leave them out, or leave out --html and --tui");
     }
     match (own.dumps, own.layout.is_some()) {
         (true, with_layout) if with_layout || shapes_table || request.options.json || is_shaped => {

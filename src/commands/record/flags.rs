@@ -14,7 +14,7 @@ pub(super) fn all() -> Vec<Flag<Options>> { vec![
     flag("e event", Value("EVENTS", |o, v| { o.settings.events.push(v); Ok(()) }), "what to sample (default: cycles, or else a timer)"),
     flag("filter", Value("FILTER", |o, v| Ok(o.settings.events.filter(v)?)), "keep only these hits of the last -e's tracepoints"),
     flag("exclude-perf", Switch(Options::exclude_self), "leave the recorder's own hits out of the last -e's tracepoints"),
-    flag("F freq", Value("HZ|max", |o, v| set(&mut o.frequency, values::frequency(v))), "samples a second (default: 4000)"),
+    flag("F freq", Value("HZ|max", |o, v| set(&mut o.frequency, values::frequency(v))), "samples a second (default: 4000, or 999 for the whole stacks of profile and --wall)"),
     flag("strict-freq", Switch(|o| o.sampling().strict_frequency = true), "fail rather than lower a frequency that is over the limit"),
     flag("c count", Value("N", |o, v| set(&mut o.period, values::positive(v))), "sample once in N events"),
     flag("g", Switch(|o| _ = o.call_graph.get_or_insert(o.usual.call_graph)), "record call stacks by frame pointers, unless --call-graph says otherwise"),

@@ -106,6 +106,10 @@ impl Options {
         self.switch_at.is_some() || !self.switch_events.is_empty() || self.stamps_name
     }
 
+    pub fn omits_samples(&self) -> bool {
+        self.settings.sampling.omit_samples
+    }
+
     /// Makes whole stacks the default, at a rate that suits samples of up to 64 KiB.
     pub fn prefer_whole_stacks(&mut self) {
         if !self.has_chosen_stacks {
@@ -152,6 +156,12 @@ impl Options {
         self.settle_extras()?;
         self.settle_waiting()?;
         self.settle_files()?;
+        let has_stacks = self.call_graph.is_some()
+            || self.off_cpu
+            || self.settings.events.texts().any(|text| text.contains("call-graph=") || text.contains("stack-size="));
+        if !self.chain_modes.is_empty() && !has_stacks {
+            warn("--user-callchains and --kernel-callchains choose among the frames of stacks; add -g to record any");
+        }
         self.sampling().only_mode = self.modes.first().copied();
         self.sampling().call_graph = self.call_graph;
         let target = self.target(warn)?;

@@ -203,7 +203,7 @@ impl Options {
                 refuse("give only one of --html, --tui and --stdio")
             }
             _ if is_drawn && (self.json || self.is_only_for_text()) => refuse(
-                "--json, --header, --stats, --tasks, --total-cycles, --show-ref-call-graph, -D, -T and -t are for text; leave out them, or --html and --tui",
+                "--json, --header, --stats, --tasks, --total-cycles, --show-ref-call-graph, -D, -T and -t are for text; leave them out, or leave out --html and --tui",
             ),
             _ if self.interactive == Some(true) && graph.is_of_stacks() => {
                 refuse("flat and folded stacks are for text; leave out that word or --tui")

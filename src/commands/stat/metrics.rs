@@ -6,6 +6,7 @@ use tachy_events::{Catalogue, Sources};
 use tachy_kernel::{Configuration, Host, Subject, Target, find_tracefs};
 use tachy_metrics::{Chosen, Error, Library, Machine, Plan, Sharing};
 
+use crate::flags::UsageError;
 use crate::notice::warning;
 
 /// More metrics than this that are left out are only counted, without `-v`.
@@ -55,7 +56,10 @@ impl MetricOptions {
         let library = Library::new(&catalogue)?;
         let mut metrics = self.topdown_level.map(|level| library.topdown(level)).transpose()?.unwrap_or_default();
         for name in &self.names {
-            metrics.extend(library.select(name)?);
+            metrics.extend(library.select(name).map_err(|error| match error {
+                Error::Unknown { .. } => UsageError(error.to_string()).into(),
+                _ => anyhow::Error::from(error),
+            })?);
         }
         let watched_cpus = match &target.subject {
             Subject::Cpus(cpus) => cpus.clone().unwrap_or_else(|| host.online_cpus().into()),

@@ -53,9 +53,10 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     request.options.shape = shape;
     let prints = options.prints();
     if prints && request.options.interactive == Some(true) {
-        return Err(
-            UsageError("-E, -f, --sym-annotate and --updates are for text; leave out them or --tui".into()).into()
-        );
+        return Err(UsageError(
+            "-E, -f, --sym-annotate and --updates are for text; leave them out, or leave out --tui".into(),
+        )
+        .into());
     }
     let is_interactive = !prints && request.options.is_interactive();
     ensure!(!is_interactive || io::stdout().is_terminal(), "--tui needs a terminal; use --stdio");

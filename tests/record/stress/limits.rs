@@ -41,6 +41,7 @@ fn too_many_threads_for_the_descriptors_are_refused() {
         );
         let output = as_nobody(&folder, &script).output().unwrap();
         assert!(output.status.code() == Some(1) && stderr(&output).contains("the limit is 60"), "{}", stderr(&output));
+        assert!(!stderr(&output).contains("dummy"), "{}", stderr(&output));
     }
 }
 

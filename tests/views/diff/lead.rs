@@ -52,6 +52,8 @@ fn events_are_matched_in_any_order_and_the_others_named() {
     assert!(text.contains("event.cpu-clock.encoding") && !text.contains("event.faults"), "{text}");
     let nothing = pair(&old, &of_events(&[("migrations", 4)])).tachy("diff");
     assert!(nothing.code == Some(1) && nothing.stderr.ends_with("record them with the same -e\n"), "{nothing:?}");
+    let wall = || of_events(&[("wall-clock", 0)]);
+    assert_eq!([&old, &wall()].map(|other| pair(&wall(), other).tachy("diff").code), [Some(1), Some(0)]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `top`, on a program that the test starts.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -110,9 +110,16 @@ fn what_cannot_be_done_is_refused() {
         let outcome = Outcome::of(tachy().arg("top").args(args.split(' ')));
         assert!(outcome.code == Some(code) && outcome.stderr.contains(message), "{args}: {outcome:?}");
     }
-    // Keys are checked once there is a sample.
-    let mut busy = std::process::Command::new("sh").args(["-c", "while :; do :; done"]).spawn().unwrap();
-    let outcome = Outcome::of(tachy().args(["top", "-s", "symbl", "-p", &busy.id().to_string()]));
-    busy.kill().and_then(|()| busy.wait()).unwrap();
+}
+
+#[test]
+fn a_target_that_never_runs_holds_nothing_up() {
+    let mut idle = Running(Command::new("cat").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
+    writeln!(idle.0.stdin.as_ref().unwrap()).unwrap();
+    BufReader::new(idle.0.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    let top = |args: &str| Outcome::of(tachy().args(["top", "-p", &idle.0.id().to_string()]).args(args.split(' ')));
+    let text = top("-d 0.1 --updates 1").success();
+    assert!(text.contains("Trust:") && !text.contains("[.]"), "{text}");
+    let outcome = top("-s symbl");
     assert!(outcome.code == Some(129) && outcome.stderr.contains("did you mean `symbol`"), "{outcome:?}");
 }

@@ -7,10 +7,11 @@ use parquet::data_type::ByteArray;
 use tachy_analysis::Events;
 use tachy_analysis::memory::{Access, Level, Mechanism, MemoryEvent};
 use tachy_analysis::profile::{Cell, DataKey, Key, NamedFrame, NamedSample};
-use tachy_format::{CpuMode, DataSource, Header, Operation, SampleType};
+use tachy_format::{DataSource, Header, Operation, SampleType};
 use tachy_render::inspect::build_id_text;
 use tachy_render::memory::level_words;
 use tachy_render::report::cell_text;
+use tachy_render::report::mode_name;
 
 /// Text that costs nothing to copy.
 pub(super) type Text = ByteArray;
@@ -165,14 +166,7 @@ impl RowMaker {
             task: (named.thread.pid, named.thread.identity.tid),
             comm: self.text(&named.thread.name),
             cpu: sample.cpu,
-            mode: self.text(match sample.mode() {
-                CpuMode::User => "user",
-                CpuMode::Kernel => "kernel",
-                CpuMode::Hypervisor => "hypervisor",
-                CpuMode::GuestKernel => "guest-kernel",
-                CpuMode::GuestUser => "guest-user",
-                CpuMode::Unknown => "unknown",
-            }),
+            mode: self.text(mode_name(sample.mode())),
             ip: sample.ip,
             weight: sample.weight,
             own: named.own.clone(),

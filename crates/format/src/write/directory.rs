@@ -8,7 +8,7 @@ use tachy_files::{PRIVATE, Place};
 use super::Writer;
 use crate::header::Header;
 
-/// Writes a recording as a directory, so that several threads can each have a file.
+/// Writes a recording as a directory of several files, as `perf record --threads` does. It is for tests of readers.
 pub struct DirectoryWriter {
     /// The file that has the header, and the records made up before measuring.
     pub main: Writer,

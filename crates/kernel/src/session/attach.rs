@@ -77,6 +77,10 @@ impl<'p> Session<'p> {
                 Err(_) if has_dormant => {}
                 Err(Failure::NoRoom(_)) if choices.peek().is_some() => {}
                 Err(Failure::NoRoom(error)) => return Err(no_room(host, size, &error)),
+                // It may have been an event of the recorder's own, whose name would mean nothing to the user.
+                Err(Failure::Open { error, .. }) if matches!(errno(&error), libc::EMFILE | libc::ENFILE) => {
+                    return Err(host.without_descriptors().to("record"));
+                }
                 Err(Failure::Open { event, tid, error }) => {
                     let event = if plan.deputy == Some(event) { 0 } else { event };
                     let PlannedEvent { name, cgroup, .. } = &plan.events[event];

@@ -151,7 +151,8 @@ pub(crate) fn add_cell(object: &mut Map<String, Value>, name: &str, cell: &Cell)
     }
 }
 
-fn mode_name(mode: CpuMode) -> &'static str {
+/// A privilege mode, as formats for programs have it.
+pub fn mode_name(mode: CpuMode) -> &'static str {
     match mode {
         CpuMode::User => "user",
         CpuMode::Kernel => "kernel",

@@ -20,7 +20,7 @@ pub(crate) use cells::page_size;
 pub use cells::{cell_text, frame_label};
 pub(crate) use columns::separated;
 pub use fields::{Field, FieldError, FieldKind};
-pub use json::write_json;
+pub use json::{mode_name, write_json};
 pub use pieces::{heading_text, key_text, table_notes};
 pub use table::{write_tables, write_text};
 use tachy_analysis::profile::{
