@@ -158,9 +158,9 @@ fn one_programs_many_rows_are_the_same_however_they_are_shared_out() {
     let (mut builder, callers) = (start(Builder::new()), 1..=40_000u64);
     builder.thread(10, 11, "before").thread(10, 12, "0").sample(10, 11, &[0x8]).sample(10, 12, &[0x8]);
     callers.clone().for_each(|caller| _ = builder.sample(10, 10, &[at("main"), caller << 4]));
-    let mut expected = vec!["100.00% 40000 app [k] main".to_string()];
-    expected.extend(["0", "before"].map(|name| format!("0.00% 1 {name} [.] 0x0000000000000008")));
-    expected.extend(callers.map(|caller| format!("0.00% 0 app [.] {:#018x}", caller << 4)));
+    let other = |name: &str| format!("0.00% 1 {name} [.] 0x0000000000000008");
+    let mut expected = vec![other("0"), "100.00% 40000 app [k] main".into()];
+    expected.extend(callers.map(|caller| format!("0.00% 0 app [.] {:#018x}", caller << 4)).chain([other("before")]));
     let saved = save(&builder);
     for jobs in [1, 5] {
         let found = rows(&saved, &format!("-g none -s comm,sym -F overhead_children,sample,comm,sym --jobs {jobs}"));
