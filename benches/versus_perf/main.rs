@@ -7,6 +7,7 @@
 //! |---|---|
 //! | `TACHY_PERF_6_1`, `TACHY_PERF_6_12`, `TACHY_PERF_LATEST` | stock perf; without any, the one on the `PATH` |
 //! | `TACHY_SAMPLY`, `TACHY_INFERNO` | samply, and inferno's folder; otherwise those on the `PATH` |
+//! | `TACHY_RUNTIMES` | a folder with `go`; otherwise the one on the `PATH` |
 //! | `TACHY_BENCH_RECORDINGS` | a folder in which recordings are kept between runs |
 //! | `TACHY_BENCH_SHRINK` | a number to divide the recordings' sizes by, to try the benchmark itself |
 //! | `TACHY_BENCH_BINARY` | another build of tachy to time |
@@ -33,6 +34,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 use contest::Peer;
+use recordings::Recording;
 use tempfile::NamedTempFile;
 use timing::{Cost, measure};
 
@@ -48,8 +50,9 @@ const SPEED: &str = "speed";
 const USUAL_HEADINGS: &str = "Work | perf | tachy | Result | Agreement";
 
 /// Each part's name, and the headings of its rows.
-const PARTS: [(&str, &str, Part); 15] = [
-    ("analysis", contest::HEADINGS, analysis),
+const PARTS: [(&str, &str, Part); 16] = [
+    ("analysis", contest::HEADINGS, |bench| analysis(bench, bench.frame_pointers()?)),
+    ("deep-stacks", contest::HEADINGS, |bench| analysis(bench, bench.deep_stacks()?)),
     ("unwinding", contest::HEADINGS, stacks::unwinding),
     ("firefox", contest::HEADINGS, firefox::run),
     ("mem-report", contest::HEADINGS, memory::report),
@@ -203,8 +206,7 @@ fn views(bench: &Bench) -> Result<()> {
     export::flame_graph(bench, &recording)
 }
 
-fn analysis(bench: &Bench) -> Result<()> {
-    let recording = bench.frame_pointers()?;
+fn analysis(bench: &Bench, recording: Recording) -> Result<()> {
     bench.contest(&recording, TREES, agreement::reports, &[])?;
     bench.contest(&recording, FLAT, agreement::reports, &[])?;
     bench.contest(&recording, "script", agreement::scripts, &[])

@@ -33,12 +33,40 @@ impl Bench {
         self.of_build("dwarf", "--call-graph dwarf -m 8M", 1_150, LIBRARY_BUILD, 82_000)
     }
 
+    /// A million samples or more of Go's compiler, which has frame pointers and so whole call chains.
+    pub fn deep_stacks(&self) -> Result<Recording> {
+        let go = std::env::var_os("TACHY_RUNTIMES").map_or("go".into(), |folder| Path::new(&folder).join("go"));
+        output(self.command(&go, "version").env("GOTOOLCHAIN", "local"))
+            .context("this part needs Go, on the PATH or in TACHY_RUNTIMES")?;
+        self.with_samples("go", 20_000, 1_000_000, |rate, path| {
+            let (cache, packages) =
+                (tempfile::tempdir_in(&self.recordings)?, if self.shrinkage > 1 { "os" } else { "std" });
+            let mut record = self.command(self.oldest_perf(), &format!("record -q -N -g -F {rate} --strict-freq -o"));
+            record.arg(path).arg("--").arg(&go).args(["build", packages]);
+            output(record.env("GOCACHE", cache.path()).env("CGO_ENABLED", "0").env("GOTOOLCHAIN", "local")).map(drop)
+        })
+    }
+
     /// Has perf record a build, at a rate that gives at least `wanted` samples.
-    pub fn of_build(&self, name: &str, flags: &str, mut rate: u64, cargo_args: &str, wanted: u64) -> Result<Recording> {
-        let (cargo_args, wanted) = (if self.shrinkage > 1 { SHORT_BUILD } else { cargo_args }, wanted / self.shrinkage);
+    pub fn of_build(&self, name: &str, flags: &str, rate: u64, cargo_args: &str, wanted: u64) -> Result<Recording> {
+        let cargo_args = if self.shrinkage > 1 { SHORT_BUILD } else { cargo_args };
+        self.with_samples(name, rate, wanted, |rate, path| {
+            self.record_build(self.oldest_perf(), &format!("{flags} -F {rate} --strict-freq"), cargo_args, path)
+        })
+    }
+
+    /// Has `record` try higher rates until it gets `wanted` samples.
+    fn with_samples(
+        &self,
+        name: &str,
+        mut rate: u64,
+        wanted: u64,
+        record: impl Fn(u64, &Path) -> Result<()>,
+    ) -> Result<Recording> {
+        let wanted = wanted / self.shrinkage;
         self.recording(name, |path| {
             loop {
-                self.record_build(self.oldest_perf(), &format!("{flags} -F {rate} --strict-freq"), cargo_args, path)?;
+                record(rate, path)?;
                 match self.samples(path)? {
                     samples if samples >= wanted => return Ok(()),
                     samples => rate = rate * wanted / samples * 11 / 10,

@@ -251,6 +251,11 @@ impl Binary {
         *self.dwarf_author.get()?
     }
 
+    /// Lets go of the pages of its files that have been read. Any that are needed again come back.
+    pub fn release_pages(&self) {
+        self.files.image.iter().chain(&self.files.debug).for_each(|file| file.bytes.release());
+    }
+
     /// When the file was last written.
     pub fn modified(&self) -> Option<SystemTime> {
         self.files.image.as_ref().or(self.files.debug.as_ref())?.path.metadata().ok()?.modified().ok()

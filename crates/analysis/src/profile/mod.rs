@@ -93,7 +93,9 @@ fn read(session: Session, query: &Query, data: &Mutex<DataTable>) -> Result<(Sha
     let delivery = Delivery { switches: query.filter.switches, ..Delivery::default() };
     let (collectors, summary) = session.run(delivery, || Collector::new(query, &events, &symbols, data))?;
     let samples = summary.tally.count(RecordKind::SAMPLE) as usize;
-    Ok((Shares::join(side_by_side(collectors, samples, Collector::finish)), summary))
+    let collected = side_by_side(collectors, samples, Collector::finish);
+    symbols.release_pages();
+    Ok((Shares::join(collected), summary))
 }
 
 impl Profile {

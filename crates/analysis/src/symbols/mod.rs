@@ -209,6 +209,11 @@ impl Symbols {
         ))
     }
 
+    /// Call after a pass, whose names have been copied, so that what follows can have the memory.
+    pub(crate) fn release_pages(&self) {
+        lock(&self.loaded).values().filter_map(|loaded| loaded.binary()).for_each(Binary::release_pages);
+    }
+
     /// Asks a file that has been opened.
     pub(crate) fn with_binary<T>(&self, dso: DsoId, ask: impl FnOnce(&Binary) -> Option<T>) -> Option<T> {
         let loaded = lock(&self.loaded).get(&dso).cloned()?;
