@@ -5,10 +5,13 @@ use tachy_tasks::Thread;
 use tachy_trust::Stacks;
 use tachy_unwind::{Arch, Memory, Registers, Unwinder, Walk, arch_of, has_copies, sampled_state};
 
+use crate::prefetch::prefetch;
 use crate::{Item, Resolver};
 
 /// Arm's link register, in a mask of sampled registers and in unwind tables alike.
 const LINK_REGISTER: u8 = 30;
+/// In bytes. Most frames are within this much of the top of a stack.
+const PREFETCHED_STACK: usize = 4 << 10;
 
 /// One address of a call stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,6 +140,8 @@ impl StackReader {
         if memory.bytes.is_empty() {
             return Some(Cut::Missing);
         }
+        // Each step waits for the word that the last one led to, and the copy has long left the processor's cache.
+        memory.bytes.iter().take(PREFETCHED_STACK).step_by(64).for_each(prefetch);
         unwinder.unwind(thread, registers, memory, resolver, &mut self.walk);
         // As in perf, a caller's address is within its call.
         frames.extend(self.walk.frames.iter().map(|frame| Frame::user(frame.address(), false)));

@@ -18,6 +18,8 @@ const MAX_CHUNKS: usize = 64;
 const MAX_KIBIBYTES: usize = 1024;
 /// How far back to look for a thread or chunk that the batch already has.
 const RECENT: usize = 8;
+/// So many threads stay in the processor's cache.
+const FEW_THREADS: usize = 64;
 
 struct Slot {
     chunk: u16,
@@ -160,6 +162,15 @@ impl<'a> Iterator for Items<'a> {
         if let Some(later) = self.slots.as_slice().get(AHEAD / 2) {
             let bytes = &batch.chunks[usize::from(later.chunk)].bytes()[later.offset as usize..];
             bytes.iter().step_by(64).take(3).for_each(prefetch);
+            prefetch(&*batch.threads[usize::from(later.thread)]);
+        }
+        if batch.threads.len() > FEW_THREADS
+            && let Some(soon) = self.slots.as_slice().get(AHEAD / 4)
+        {
+            // With many threads, what each one points at is not in the cache either.
+            let thread = &batch.threads[usize::from(soon.thread)];
+            prefetch(&*thread.identity);
+            thread.name.as_bytes().first().into_iter().for_each(prefetch);
         }
         let record = batch.chunks[usize::from(slot.chunk)].record_at(slot.offset as usize)?;
         Some(Item { record, event: slot.event as usize, thread: &batch.threads[usize::from(slot.thread)], batch, slot })

@@ -306,6 +306,9 @@ impl<'a> Collector<'a> {
         for (index, &Listed { event, period, time, place, own, shared_frames, new_frames }) in
             self.listed.iter().enumerate()
         {
+            if let Some((root, _)) = self.listed.get(index + AHEAD).and_then(|later| later.place) {
+                self.stacks.prefetch_node(root);
+            }
             if let Some(&Listed { place: Some((root, _)), own, shared_frames: 0, new_frames, .. }) =
                 self.listed.get(index + AHEAD / 2)
             {

@@ -6,6 +6,8 @@ use super::entries::LEFT_OUT;
 use super::forest::Leaf;
 use super::stacks::{NO_NODE, Stacks};
 use super::{Cell, Key, Profile, Weight};
+use crate::growth;
+use crate::prefetch::{AHEAD, prefetch};
 use crate::threads::both;
 
 /// One sample, as it is gathered.
@@ -114,7 +116,7 @@ impl Profile {
         let passes = |site: u32| self.columns.site_classes[site as usize] != LEFT_OUT;
 
         // For each node of the forest: its merged node, its context, and whether a frame lets all below it count.
-        let (root, mut moved) = (merged.add_root(0), vec![(NO_NODE, 0, false); forest.nodes.len()]);
+        let (root, mut moved) = (merged.add_root(0), growth::filled((NO_NODE, 0, false), forest.nodes.len()));
         for top in forest.roots() {
             let context = forest.node(top).site as usize;
             let class = self.columns.context_classes[context];
@@ -145,11 +147,19 @@ impl Profile {
                 weight,
             }));
         }
-        let moment = |&Kept { time, period, node, site }: &Kept| {
-            place(&mut merged, node, site).map(|(context, node)| Moment { context, time, node, period })
-        };
-        let mut moments = Vec::with_capacity(self.placed.moments.len());
-        moments.extend(self.placed.moments.iter().filter_map(moment));
+        let mut moments = growth::with_room(self.placed.moments.len());
+        for (index, &Kept { time, period, node, site }) in self.placed.moments.iter().enumerate() {
+            if let Some(later) = self.placed.moments.get(index + AHEAD) {
+                prefetch(&moved[later.node as usize]);
+                prefetch(forest.node(later.node));
+            }
+            moments.extend(place(&mut merged, node, site).map(|(context, node)| Moment {
+                context,
+                time,
+                node,
+                period,
+            }));
+        }
         drop(moved);
 
         let (mut nodes, places) = in_preorder(merged, &samples);

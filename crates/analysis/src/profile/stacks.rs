@@ -71,9 +71,18 @@ impl Stacks {
         }
     }
 
-    /// Prepares for [`child`](Self::child) of a parent that has many.
+    /// Prepares for the two below.
+    #[inline]
+    pub fn prefetch_node(&self, node: u32) {
+        prefetch(&self.nodes[node as usize]);
+    }
+
+    /// Prepares for [`child`](Self::child) of a root.
     #[inline]
     pub fn prefetch_child(&self, parent: u32, site: u32) {
+        // A stack's new nodes lie one after another.
+        let first = self.nodes.get(self.nodes[parent as usize].first_child as usize..).unwrap_or_default();
+        first.iter().step_by(4).take(3).for_each(prefetch);
         self.first_use.get(site as usize).into_iter().for_each(prefetch);
         self.others.prefetch(pair(parent, site));
     }
@@ -81,6 +90,7 @@ impl Stacks {
     /// Prepares for [`count`](Self::count) of a sample without a stack.
     #[inline]
     pub fn prefetch_count(&self, root: u32, site: u32) {
+        self.leaves.get(self.nodes[root as usize].first_leaf as usize).into_iter().for_each(prefetch);
         self.elsewhere.prefetch(pair(root, site));
     }
 
