@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::dso::Dso;
 
 /// A node is searched in two steps, each of which has this many outcomes. Few in tests, so that their trees are deep.
-const WAYS: usize = if cfg!(test) { 3 } else { 5 };
+const WAYS: usize = if cfg!(test) { 2 } else { 5 };
 /// A node is split when it has more than this.
 const MAX_ITEMS: usize = WAYS * WAYS - 1;
 
@@ -336,7 +336,7 @@ mod tests {
             let mut child = parent.clone();
             child.insert(mapping(start, end));
             assert_eq!((child.iter().count(), parent.iter().count()), (left, 4096));
-            assert!(before.len() > 1000 && copied(&child.root, &before).len() <= 2 * 12);
+            assert!(before.len() > 2000 && copied(&child.root, &before).len() <= 2 * 12);
         }
     }
 }
