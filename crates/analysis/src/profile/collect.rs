@@ -351,8 +351,8 @@ impl<'a> Collector<'a> {
         let (context, flag_mask) = (self.context(sample, item, event, None), branch_flag_mask(self.query));
         for branch in sample.branches.iter() {
             let mut site = |address| {
-                let wanted = self.cache.want(item.thread_number(), item.thread.locate_any(address), Role::Instruction);
-                let found = self.cache.find(&mut self.resolver, &wanted, item.thread);
+                let place = item.thread.locate_any(address);
+                let found = self.cache.find(&mut self.resolver, item.thread, place, Role::Instruction);
                 self.cache.sites(&found).first().copied()
             };
             let (Some(from), Some(to)) = (site(branch.from), site(branch.to)) else { continue };

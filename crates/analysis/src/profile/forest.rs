@@ -77,6 +77,12 @@ pub(super) fn lay_out(
     (leaves, places)
 }
 
+/// The nodes in a range of any tree in preorder that are below no other of them. `end` is as [`Node::end`].
+pub(super) fn siblings(range: Range<u32>, end: impl Fn(u32) -> u32) -> impl Iterator<Item = u32> {
+    let within = move |node: u32| (node < range.end).then_some(node);
+    std::iter::successors(within(range.start), move |&node| within(end(node)))
+}
+
 impl Forest {
     /// Makes every sample below a root weigh the same.
     pub fn weigh_by_count(&mut self, (root, leaves): &Root) {
@@ -119,16 +125,11 @@ impl Forest {
     }
 
     pub fn roots(&self) -> impl Iterator<Item = u32> {
-        self.siblings(0..self.nodes.len() as u32)
+        siblings(0..self.nodes.len() as u32, |node| self.node(node).end)
     }
 
     pub fn children(&self, index: u32) -> impl Iterator<Item = u32> {
-        self.siblings(index + 1..self.node(index).end)
-    }
-
-    fn siblings(&self, range: Range<u32>) -> impl Iterator<Item = u32> {
-        let within = move |node: u32| (node < range.end).then_some(node);
-        std::iter::successors(within(range.start), move |&node| within(self.node(node).end))
+        siblings(index + 1..self.node(index).end, |node| self.node(node).end)
     }
 
     /// The sites of the stack that ends at this node, leaf first.

@@ -203,13 +203,12 @@ impl<'a, F> SampleReader<'a, F> {
         recorded.clear();
         for frame in frames.iter().rev() {
             let role = if frame.is_return { Role::Return } else { Role::Frame };
-            let wanted = cache.want(item.thread_number(), resolver.locate(thread, frame.mode, frame.address), role);
-            let found = cache.find(resolver, &wanted, thread);
+            let place = resolver.locate(thread, frame.mode, frame.address);
+            let found = cache.find(resolver, thread, place, role);
             recorded.extend_from_slice(cache.sites(&found));
         }
-        let wanted =
-            cache.want(item.thread_number(), resolver.locate(thread, sample.mode(), sample.ip), Role::Instruction);
-        let found = cache.find(resolver, &wanted, thread);
+        let place = resolver.locate(thread, sample.mode(), sample.ip);
+        let found = cache.find(resolver, thread, place, Role::Instruction);
         let own = *cache.sites(&found).first()?;
         shown.catch_up(query, header, self.make);
         recorded.iter().for_each(|&site| shown.counts[site as usize].0 += 1);

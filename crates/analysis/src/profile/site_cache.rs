@@ -166,14 +166,13 @@ impl<'a> SiteCache<'a> {
         self.picked = picked;
     }
 
-    /// The same for one address.
+    /// The same for one place, which is never put off.
     #[inline]
-    pub fn find(&mut self, resolver: &mut Resolver, wanted: &Wanted, thread: &Thread) -> u32 {
+    pub fn find(&mut self, resolver: &mut Resolver, thread: &Thread, place: Place<'_>, role: Role) -> u32 {
+        // Only `find_all` goes by the thread's number.
+        let wanted = &self.want(0, place, role);
         let known = self.in_span(wanted).or_else(|| self.by_address.get(wanted.key));
-        known.unwrap_or_else(|| {
-            let place = wanted.place(resolver, thread);
-            self.learn(resolver, wanted, thread, &place)
-        })
+        known.unwrap_or_else(|| self.learn(resolver, wanted, thread, &place))
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 
 use super::entries::LEFT_OUT;
-use super::forest::Leaf;
+use super::forest::{Leaf, siblings};
 use super::stacks::{NO_NODE, Stacks};
 use super::{Cell, Key, Profile, Weight};
 use crate::growth;
@@ -87,9 +87,7 @@ pub struct StackTree<'a> {
 impl StackTree<'_> {
     /// The nodes that a node called.
     pub fn children(&self, node: u32) -> impl Iterator<Item = u32> {
-        let end = self.nodes[node as usize].end;
-        let within = move |child: u32| (child < end).then_some(child);
-        std::iter::successors(within(node + 1), move |&child| within(self.nodes[child as usize].end))
+        siblings(node + 1..self.nodes[node as usize].end, |child| self.nodes[child as usize].end)
     }
 
     /// The frames of the stack that ends at a node, leaf first, as indices into [`frames`](Self::frames).

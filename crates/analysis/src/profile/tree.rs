@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::forest::Forest;
+use super::forest::{Forest, siblings};
 use super::stacks::NO_NODE;
 use super::{Cell, Profile, Row, Weight};
 use crate::prefetch::{AHEAD, prefetch};
@@ -161,9 +161,9 @@ impl<'a> Grower<'a> {
 
     /// A cursor for each of the own frames in a range that is below no other of them.
     fn own_siblings(&self, range: Range<u32>) -> impl Iterator<Item = Cursor> {
-        let (within, frame) = (move |at: u32| (at < range.end).then_some(at), |at: u32| &self.own_frames[at as usize]);
-        let siblings = std::iter::successors(within(range.start), move |&at| within(frame(at).end));
-        siblings.filter_map(move |at| self.cursor(frame(at).site, frame(at).weight, Step::Own(at)))
+        let frame = |at: u32| &self.own_frames[at as usize];
+        let tops = siblings(range, move |at| frame(at).end);
+        tops.filter_map(move |at| self.cursor(frame(at).site, frame(at).weight, Step::Own(at)))
     }
 
     /// The samples through a node that are not the row's own, and those of `among` that are below it.

@@ -46,7 +46,8 @@ pub(super) struct SharedNames {
     bytes: usize,
 }
 
-/// Looks up names and lines, opening files as needed. It keeps no results but [shared names](Self::shared_name): cache what you make of them.
+/// Looks up names and lines, opening files as needed. It keeps no results but [shared names](Self::shared_name):
+/// cache what you make of them.
 pub struct Resolver {
     symbols: Arc<Symbols>,
     header: Arc<Header>,

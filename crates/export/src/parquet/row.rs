@@ -10,8 +10,7 @@ use tachy_analysis::profile::{Cell, DataKey, Key, NamedFrame, NamedSample};
 use tachy_format::{DataSource, Header, Operation, SampleType};
 use tachy_render::inspect::build_id_text;
 use tachy_render::memory::level_words;
-use tachy_render::report::cell_text;
-use tachy_render::report::mode_name;
+use tachy_render::report::{cell_text, mode_name};
 
 /// Text that costs nothing to copy.
 pub(super) type Text = ByteArray;
