@@ -137,8 +137,9 @@ fn a_field_opens_into_its_structure() {
     let saved = recorded("memory/layout.c", "mem record --software -o perf.data ./prog hot-field");
     let tmux = Tmux::run(saved.folder.path(), "tachy report");
     tmux.shows("ESTIMATE").press("M").shows("Memory (estimated)").shows("struct particle.mass");
-    tmux.press("/ Offset Enter Down Enter").shows("256 bytes in 4 cache lines");
-    tmux.press("/ layout.c Enter a").shows("weigh prog");
+    // Where the selection starts depends on how many lines of code have samples.
+    tmux.press("Home / Offset Enter Down Enter").shows("256 bytes in 4 cache lines");
+    tmux.press("Home / layout.c Enter a").shows("weigh prog");
 }
 
 #[test]
