@@ -106,7 +106,12 @@ fn root_gets_containers_kernel_chains_and_priority() {
     assert_eq!(seen[0], std::fs::metadata("/proc/self/ns/uts").unwrap().ino());
     assert!(seen.last() != seen.first());
 
-    assert!(folder.recorded("-e cs --user-callchains true").1.contains("add -g"));
+    for (event, lacks_stacks) in
+        [("cs", true), ("cs/call-graph=no/", true), ("cs/CALL-GRAPH=fp/", false), ("cs/max-stack=4/", false)]
+    {
+        let messages = folder.recorded(&format!("-e {event} --user-callchains true")).1;
+        assert_eq!(messages.contains("add -g"), lacks_stacks, "{event}: {messages}");
+    }
     let (recorded, messages) = folder.recorded("-e cs -c 1 -g --user-callchains sleep 0.01");
     assert!(!messages.contains("add -g"), "{messages}");
     assert!(recorded.attr().flags.contains(Flag::EXCLUDE_CALLCHAIN_KERNEL));

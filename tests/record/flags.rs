@@ -77,6 +77,8 @@ fn bad_flags_are_refused_before_anything_happens() {
         ("--exclude-perf", 129, "the -e before it"),
         ("--intr-regs=nope", 129, "no register"),
         ("--user-callchains --kernel-callchains", 129, "give one"),
+        ("--raw-stacks -e cs/call-graph=fp,stack-size=64/", 129, "--call-graph dwarf"),
+        ("-e cs/stack-size=64,max-stack=4/", 1, "max-stack limits frame pointers"),
         ("--synth=tsk", 129, "did you mean `task`"),
         ("--threads=0/1:2", 129, "not CPUS/CPUS"),
         ("--affinity=socket", 129, "choose from node, cpu"),

@@ -1,6 +1,6 @@
 //! The events of a command line.
 
-use crate::{Catalogue, Error, Group, Tracefs, Tracepoint, probes};
+use crate::{Catalogue, Error, Group, Terms, Tracefs, Tracepoint, probes, syntax};
 
 /// The texts of `-e`, each with the `--filter`s that follow it, and the tracepoints that were made for their probes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -32,6 +32,11 @@ impl EventList {
     /// The text of each `-e`.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|(text, _)| &text[..])
+    }
+
+    /// What events set between their slashes. Mistakes are left for [`resolve`](Self::resolve) to report.
+    pub fn terms(&self) -> impl Iterator<Item = Terms> {
+        self.texts().flat_map(syntax::members).filter_map(|member| Some(Terms::parse(&member.terms?).ok()?.0))
     }
 
     /// The events such as `uprobe:./app:parse`, and those that may be markers, without terms and modifiers.

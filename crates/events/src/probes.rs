@@ -2,7 +2,7 @@
 
 use tachy_format::Attr;
 
-use crate::syntax::{self, Head, Item, Word};
+use crate::syntax::{self, Head, Word};
 use crate::{Catalogue, Error, Event, Modifiers, Origin, Tracepoint};
 
 /// What such an event starts with. The kernel's own groups for probes are `uprobes` and `kprobes`.
@@ -38,11 +38,7 @@ pub(crate) fn length(kind: &str, text: &str) -> usize {
 
 /// The probes in a list, and the tracepoints that may be markers. A malformed list has none.
 pub(crate) fn named_in(text: &str) -> Vec<&str> {
-    let members = syntax::parse(text).unwrap_or_default().into_iter().flat_map(|item| match item {
-        Item::Lone(member) => vec![member],
-        Item::Group { members, .. } => members,
-    });
-    let probes = members.filter_map(|member| match member.head {
+    let probes = syntax::members(text).filter_map(|member| match member.head {
         Head::Probe(probe) => Some(probe.text),
         Head::Pair(system, name) if system.text.starts_with("sdt_") => Some(system.through(name).text),
         _ => None,

@@ -91,6 +91,14 @@ pub(crate) fn parse(text: &str) -> Result<Vec<Item<'_>>, Error> {
     }
 }
 
+/// The events of a list, in groups or not. A malformed list has none.
+pub(crate) fn members(text: &str) -> impl Iterator<Item = Member<'_>> {
+    parse(text).unwrap_or_default().into_iter().flat_map(|item| match item {
+        Item::Lone(member) => vec![member],
+        Item::Group { members, .. } => members,
+    })
+}
+
 /// The terms that define an alias, as sysfs writes them.
 pub(crate) fn parse_terms(text: &str) -> Result<Vec<Term<'_>>, Error> {
     let mut parser = Parser { source: text, at: 0 };

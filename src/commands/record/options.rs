@@ -156,18 +156,20 @@ impl Options {
         self.settle_extras()?;
         self.settle_waiting()?;
         self.settle_files()?;
-        let has_stacks = self.call_graph.is_some()
-            || self.off_cpu
-            || self.settings.events.texts().any(|text| text.contains("call-graph=") || text.contains("stack-size="));
-        if !self.chain_modes.is_empty() && !has_stacks {
+        if !self.chain_modes.is_empty() && !self.off_cpu && self.call_graphs().next().is_none() {
             warn("--user-callchains and --kernel-callchains choose among the frames of stacks; add -g to record any");
         }
         self.sampling().only_mode = self.modes.first().copied();
-        self.sampling().call_graph = self.call_graph;
         let target = self.target(warn)?;
         let command_line = std::env::args_os().map(|word| word.to_string_lossy().into()).collect();
         let cycles_may_fall_back = crate::invocation::is_perf();
         Ok(Settings { target, cycles_may_fall_back, command: self.command, command_line, ..self.settings })
+    }
+
+    /// The ways of taking stacks that the flags and the events' own terms ask for.
+    fn call_graphs(&self) -> impl Iterator<Item = CallGraph> {
+        let Settings { events, sampling, .. } = &self.settings;
+        events.terms().filter_map(|terms| sampling.call_graph_of(&terms)).chain(self.call_graph)
     }
 
     fn settle_extras(&mut self) -> Result<()> {
@@ -200,13 +202,13 @@ impl Options {
         if self.wall {
             self.prefer_whole_stacks();
         }
+        self.sampling().call_graph = self.call_graph;
+        let has_copies = self.call_graphs().any(|how| matches!(how, CallGraph::Copy(_)));
         let (is_copied, settings) = (matches!(self.call_graph, Some(CallGraph::Copy(_))), &mut self.settings);
-        let has_own_stacks =
-            settings.events.texts().any(|text| text.contains("call-graph=dwarf") || text.contains("stack-size="));
         let watches_some = self.cpus.is_some() || !settings.cgroups.is_empty();
         let conflicts = [
             (
-                settings.raw_stacks && !is_copied && !has_own_stacks,
+                settings.raw_stacks && !has_copies,
                 "--raw-stacks keeps the copies that --call-graph dwarf takes; add that",
             ),
             (self.wall && self.off_cpu, "--wall has all that --off-cpu has, as one event; give one"),

@@ -1,6 +1,6 @@
 //! How often to sample and what each sample carries, and the attribute that says so.
 
-use tachy_events::{Event, Pace, Stacks};
+use tachy_events::{Event, Pace, Stacks, Terms};
 use tachy_format::{Attr, AttrFlags as Flag, BranchSampleType as Branches, ReadFormat, SampleType as Field};
 
 use super::tagging::{SPE_FIELDS, fit_ibs_period, is_spe};
@@ -167,8 +167,7 @@ impl Sampling {
         support: &Support<'_>,
         notify: Notify<'_>,
     ) -> Result<Attr, Error> {
-        let is_copied =
-            event.terms.stacks.map_or(matches!(self.call_graph, Some(CallGraph::Copy(_))), |how| how == Stacks::Dwarf);
+        let is_copied = matches!(self.call_graph_of(&event.terms), Some(CallGraph::Copy(_)));
         let has_depth = (is_copied && event.terms.max_stack.is_some())
             .then_some(("max-stack limits frame pointers, not copies", "use stack-size"));
         let extras = self.user_registers | self.interrupt_registers != 0 || self.fields.contains(Field::CGROUP);
@@ -321,22 +320,26 @@ impl Sampling {
         attr.sample_stack_user = size.unwrap_or(self.copy_size()).next_multiple_of(8).min(LARGEST_COPY);
     }
 
-    fn set_stacks(&self, event: &Event, attr: &mut Attr) {
-        attr.branch_sample_type = event.terms.branches.unwrap_or(self.branches);
-        let call_graph = match (event.terms.stacks, self.call_graph) {
+    /// How an event with these terms takes call stacks.
+    pub fn call_graph_of(&self, terms: &Terms) -> Option<CallGraph> {
+        match (terms.stacks, self.call_graph) {
             (Some(Stacks::None), _) => None,
             (Some(Stacks::Lbr), _) => Some(CallGraph::Lbr),
             (Some(Stacks::Dwarf), _) => Some(CallGraph::Copy(self.copy_size())),
-            (None, None) if event.terms.stack_size.is_some() => Some(CallGraph::Copy(self.copy_size())),
+            (None, None) if terms.stack_size.is_some() => Some(CallGraph::Copy(self.copy_size())),
             (Some(_), Some(CallGraph::Lbr | CallGraph::Copy(_)) | None) => Some(CallGraph::FramePointers(None)),
-            (None, None) if event.terms.max_stack.is_some() => Some(CallGraph::FramePointers(None)),
+            (None, None) if terms.max_stack.is_some() => Some(CallGraph::FramePointers(None)),
             (_, call_graph) => call_graph,
-        };
+        }
+    }
+
+    fn set_stacks(&self, event: &Event, attr: &mut Attr) {
+        attr.branch_sample_type = event.terms.branches.unwrap_or(self.branches);
         // The function tracer also fires in the page fault handler, where no user stack can be walked. The kernel
         // wants to be told so even without call chains.
         let is_function_tracer = event.tracepoint.as_ref().is_some_and(|point| point.system == "ftrace");
         attr.flags |= if is_function_tracer { Flag::EXCLUDE_CALLCHAIN_USER } else { Flag::empty() };
-        if let Some(call_graph) = call_graph {
+        if let Some(call_graph) = self.call_graph_of(&event.terms) {
             attr.sample_type |= Field::CALLCHAIN;
             // Newer kernels refuse a normal user's call chains unless they say this themselves.
             let omits_kernel = attr.flags.contains(Flag::EXCLUDE_KERNEL) || self.chain_mode == Some(Mode::User);
