@@ -100,13 +100,15 @@ pub enum Unavailable {
         /// What went wrong.
         cause: String,
     },
-    /// A debuginfod server failed.
-    #[error("{url}: {cause}; check DEBUGINFOD_URLS, or unset it")]
+    /// A debuginfod server failed, or could not be reached.
+    #[error("{url}: {cause}; {fix}")]
     Download {
         /// The server, without any password.
         url: String,
         /// What went wrong.
         cause: String,
+        /// What to do about it.
+        fix: &'static str,
     },
 }
 

@@ -46,6 +46,7 @@ pub mod unwind;
 
 pub use binary::{Binary, SourceFrame, Symbol, SymbolId};
 pub use build_id::{build_id_in, build_id_of};
+pub use debuginfod::Proxies;
 pub use defined::{Defined, DefinedKind};
 pub use error::Unavailable;
 pub use host::{loaded_module_build_id, own_vdso_build_id, running_kernel_build_id};

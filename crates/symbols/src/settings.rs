@@ -4,6 +4,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::Proxies;
+
 /// Where to look and how to spell names. The default uses no network and no folder of the user's.
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -31,8 +33,8 @@ pub struct Settings {
     pub debuginfod_timeout: Duration,
     /// The largest download, in bytes.
     pub debuginfod_max_size: u64,
-    /// Whether downloads follow `https_proxy`, `no_proxy` and the like.
-    pub debuginfod_uses_proxy: bool,
+    /// The proxies that downloads go through.
+    pub proxies: Proxies,
 }
 
 impl Default for Settings {
@@ -50,7 +52,7 @@ impl Default for Settings {
             debuginfod_cache: None,
             debuginfod_timeout: Duration::from_secs(90),
             debuginfod_max_size: 16 << 30,
-            debuginfod_uses_proxy: false,
+            proxies: Proxies::default(),
         }
     }
 }
@@ -63,7 +65,7 @@ impl Settings {
 
     fn from_variables(variable: impl Fn(&str) -> Option<OsString>) -> Self {
         let path = |name| variable(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let text = |name| variable(name).unwrap_or_default().to_string_lossy().into_owned();
+        let text = |name: &str| variable(name).unwrap_or_default().to_string_lossy().into_owned();
         let positive = |name| text(name).trim().parse::<u64>().ok().filter(|&number| number > 0);
         let in_home = |name| Some(path("HOME")?.join(name));
         let user_cache = path("XDG_CACHE_HOME").or_else(|| in_home(".cache"));
@@ -79,7 +81,7 @@ impl Settings {
             debuginfod_cache: path("DEBUGINFOD_CACHE_PATH").or_else(|| Some(user_cache?.join("debuginfod_client"))),
             debuginfod_timeout: positive("DEBUGINFOD_TIMEOUT").map_or(default.debuginfod_timeout, Duration::from_secs),
             debuginfod_max_size: positive("DEBUGINFOD_MAXSIZE").unwrap_or(default.debuginfod_max_size),
-            debuginfod_uses_proxy: true,
+            proxies: Proxies::from_variables(text),
             ..default
         }
     }

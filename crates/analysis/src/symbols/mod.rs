@@ -175,6 +175,8 @@ impl Symbols {
     /// One line for each problem so far: wrong builds first, since they are the surprise, then by file.
     pub(crate) fn problems(&self) -> Vec<String> {
         let problems_of = |loaded: &Arc<Loaded>| match (loaded.source.get(), loaded.binary.get()) {
+            // It would have had names that the recording lacks.
+            (_, Some(Some(Err(why @ Unavailable::Download { .. })))) => vec![why.clone()],
             (Some(Source::Listed | Source::Embedded(_)), _) if !loaded.is_file_needed.load(Ordering::Relaxed) => {
                 Vec::new()
             }

@@ -15,10 +15,10 @@ struct Server {
 }
 
 impl Server {
-    /// Answers each request with those bytes, or keeps silent if there are none.
+    /// Answers each request that has the password with those bytes, or keeps silent if there are none.
     fn start(answer: Vec<u8>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let url = format!("http://user:secret@{}/", listener.local_addr().unwrap());
+        let url = format!("http://user:secret%40@{}/", listener.local_addr().unwrap());
         let (sender, requests) = channel();
         std::thread::spawn(move || {
             let mut silent = Vec::new();
@@ -26,7 +26,9 @@ impl Server {
                 let lines = BufReader::new(&stream).lines().map_while(Result::ok);
                 let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
                 let _ = sender.send(head[0].split(' ').nth(1).unwrap().to_owned());
-                let _ = stream.write_all(&answer);
+                // `user:secret@`
+                let has_password = head.iter().any(|line| line.ends_with(": Basic dXNlcjpzZWNyZXRA"));
+                let _ = stream.write_all(if has_password { &answer } else { b"HTTP/1.1 401 X\r\n\r\n" });
                 silent.extend(answer.is_empty().then_some(stream));
             }
         });
