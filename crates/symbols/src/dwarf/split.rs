@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use addr2line::SplitDwarfLoad;
-use gimli::{DwarfPackage, SectionId};
+use gimli::{DebugInfo, DwarfPackage, Reader as _, SectionId, UnitType};
 
 use super::{Detail, Reader, damaged, read_sections, reader};
 use crate::Unavailable;
@@ -55,13 +55,29 @@ fn open_unit(
     wanted: &SplitDwarfLoad<Reader>,
     detail: Detail,
 ) -> Result<gimli::Dwarf<Reader>, Unavailable> {
-    let mut dwarf = read_sections(&Elf::open(path)?, SectionId::dwo_name, detail)?;
+    let file = Elf::open(path)?;
+    let joined = |name| Ok(Reader::new(file.joined_sections(name)?, file.dwarf_endian()));
+    let mut dwarf = read_sections(&file, SectionId::dwo_name, detail)?;
+    dwarf.debug_info = types_last(joined(".debug_info.dwo")?).map_err(|error| damaged(path, error))?.into();
+    if detail == Detail::Variables {
+        dwarf.debug_types = joined(".debug_types.dwo")?.into();
+    }
     dwarf.make_dwo(&wanted.parent);
     let unit = dwarf.units().next().and_then(|header| header.map(|header| dwarf.unit(header)).transpose());
     match unit.map_err(|error| damaged(path, error))? {
         Some(unit) if unit.dwo_id == Some(wanted.dwo_id) => Ok(dwarf),
         _ => Err(Unavailable::StaleDebugFile { path: path.into() }),
     }
+}
+
+/// Moves the type units at the start to the end, since addr2line takes the first unit for the code's.
+fn types_last(units: Reader) -> gimli::Result<Reader> {
+    let (mut headers, mut types) = (DebugInfo::from(units.clone()).units(), 0);
+    while let Some(header) = headers.next()?.filter(|header| matches!(header.type_(), UnitType::SplitType { .. })) {
+        types += header.length_including_self();
+    }
+    let (before, after) = units.bytes().split_at(types);
+    Ok(if types == 0 { units } else { Reader::new([after, before].concat().into(), units.endian()) })
 }
 
 /// Units are looked up by their id, so a package of another build only fails to have them.

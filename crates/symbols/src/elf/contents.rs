@@ -8,6 +8,8 @@ use crate::bytes::{Bytes, Compression, MAX_DECOMPRESSED, TOO_LARGE};
 
 /// `ZLIB` and a 64-bit size.
 const ZDEBUG_HEADER: usize = 12;
+/// Sections may overlap, so the size of the file is no bound.
+const MAX_JOINED: usize = 128 << 20;
 
 impl Elf {
     /// The section called `.debug_*`, ready to parse. Empty if there is none.
@@ -20,6 +22,23 @@ impl Elf {
             Some(index) if self.is_relocatable => relocations::apply(self, index, data),
             _ => Ok(data),
         }
+    }
+
+    /// All the sections of a `.dwo` file that have this name, as one. GCC gives each type unit its own.
+    pub fn joined_sections(&self, name: &str) -> Result<Bytes, Unavailable> {
+        let parts = Vec::from_iter(self.sections.iter().filter(|section| self.name_of(section) == name.as_bytes()));
+        if parts.len() < 2 {
+            return self.debug_section(name);
+        }
+        let mut joined = Vec::new();
+        for section in parts {
+            let part = self.decompressed(section)?;
+            if joined.len() + part.len() > MAX_JOINED {
+                return Err(self.damaged(section, "has parts of more than the limit of 128 MiB in all"));
+            }
+            joined.extend_from_slice(&part);
+        }
+        Ok(joined.into())
     }
 
     fn decompressed(&self, section: &Section) -> Result<Bytes, Unavailable> {

@@ -63,6 +63,13 @@ fn split_units() {
 }
 
 #[test]
+#[ignore = "needs gcc with -gsplit-dwarf"]
+fn split_units_behind_type_units() {
+    let types = "echo 'struct a { int x; } a; struct b { long y; } b;' >> p.c";
+    assert_built(&format!("{types}; gcc -gdwarf-5 -gsplit-dwarf -fdebug-types-section -O1 -c p.c; gcc p.o -o p"));
+}
+
+#[test]
 #[ignore = "needs gcc and dwp"]
 fn packaged_units() {
     // GNU dwp knows only version 4. The Rust test covers version 5.

@@ -77,8 +77,9 @@ fn fields_and_layouts_wherever_the_types_are_kept() {
     assert_named("gcc -g -O2 -flto -fno-whole-program -rdynamic p.c -o p");
     assert_named("gcc -gdwarf-4 -gsplit-dwarf -O2 -c p.c; gcc p.o -o p; dwp p.dwo -o p.dwp; rm p.dwo");
     for version in [4, 5] {
-        assert_named(&format!("gcc -gdwarf-{version} -fdebug-types-section -O2 p.c -o p"));
-        assert_named(&format!("gcc -gdwarf-{version} -gsplit-dwarf -O2 -c p.c; gcc p.o -o p"));
+        for flags in ["-fdebug-types-section", "-gsplit-dwarf", "-gsplit-dwarf -fdebug-types-section"] {
+            assert_named(&format!("gcc -gdwarf-{version} {flags} -O2 -c p.c; gcc p.o -o p"));
+        }
     }
 }
 

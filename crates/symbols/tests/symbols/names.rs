@@ -42,6 +42,13 @@ fn each_spelling() {
 }
 
 #[test]
+fn expression_templates_are_demangled() {
+    let mangled = format!("_ZN4EvalIN2ns2OpI{}NS0_1MES2_EE{}E3runEv", "NS1_I".repeat(29), "S2_EE".repeat(29));
+    let expected = format!("Eval<{}ns::M{}>::run", "ns::Op<".repeat(30), ", ns::M> ".repeat(30)).replace(" ,", ",");
+    assert_eq!(spelled(&[&mangled], Settings::default()), [expected]);
+}
+
+#[test]
 fn names_that_explode_or_nest_too_deeply_stay_mangled() {
     let doubling: String = "0123456789ABCDEFGHIJKLMNOPQRSTUV".chars().map(|id| format!("S0_IS{id}_S{id}_E")).collect();
     let exploding = format!("_Z1fI1aIiE{}EvT_", doubling.replacen("S0_IS0_S0_E", "", 1));
