@@ -51,7 +51,7 @@ fn repair_keeps_every_sound_sample_and_leaves_its_input() {
     let folder = built();
     let all = folder.sampled(&format!("{DWARF} ./w sort 1000")).count();
     let mut bytes = std::fs::read(folder.path("perf.data")).unwrap();
-    let middle = bytes.len() / 2;
+    let middle = bytes.len() / 16 * 8;
     bytes[middle..middle + 1000].fill(0xa5);
     std::fs::write(folder.path("hole.data"), &bytes).unwrap();
 

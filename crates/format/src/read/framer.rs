@@ -139,17 +139,14 @@ impl Framer {
                             (self.ended, self.damage) = (true, Some(Damage::TrailingText(filled as u64)));
                             return Ok(None);
                         }
+                        0 if self.salvages && self.has_swallowed(&bytes[..filled], filled) => {
+                            filled = self.resume_after_damage(&mut bytes, filled)?;
+                        }
                         0 => return Ok(self.end(filled as u64)),
                         count => filled += count,
                     }
                 }
-                Run { length: 0, .. } if self.salvages => {
-                    self.pending = bytes[..filled].to_vec();
-                    self.skip_damage()?;
-                    filled = self.pending.len();
-                    bytes.resize(bytes.len().max(filled), 0);
-                    bytes[..filled].copy_from_slice(&self.pending);
-                }
+                Run { length: 0, .. } if self.salvages => filled = self.resume_after_damage(&mut bytes, filled)?,
                 Run { length: 0, .. } => return Ok(self.give_up(filled as u64)),
                 found => break found,
             }
@@ -177,25 +174,35 @@ impl Framer {
         Ok(Some(Block { bytes, length: 0, is_plain: true, positions, tracing_data: None, trace: Some(piece), pool }))
     }
 
-    /// As [`whole_records`]. When salvaging, a record of no known kind is damage too, as its size may be anything.
+    /// As [`whole_records`]. When salvaging, a record that no recorder writes is damage too, as its size may be anything.
     fn sound_records(&self, bytes: &[u8]) -> Run {
         let run = whole_records(bytes, self.order);
         if !self.salvages {
             return run;
         }
-        let known = RawRecord::all(&bytes[..run.length], self.order).take_while(|it| it.kind().name().is_some());
-        let sound = known.map(|record| record.bytes().len()).sum();
-        let is_noise = peek_header(&bytes[sound..], self.order).is_some_and(|(kind, ..)| kind.name().is_none());
-        if is_noise && !matches!(run.stop, Stop::Payload(..) if sound == run.length) {
-            Run { length: sound, stop: Stop::BadSize, ..run }
-        } else {
-            run
+        let is_sound = |kind: RecordKind, size: usize| {
+            kind.name().is_some() && size >= HEADER_SIZE && (size.is_multiple_of(8) || !kind.is_from_kernel())
+        };
+        let all = RawRecord::all(&bytes[..run.length], self.order).map(|record| (record.kind(), record.bytes().len()));
+        let sound = all.take_while(|(kind, size)| is_sound(*kind, *size));
+        let last = sound.fold(0..0, |before, (_, size)| before.end..before.end + size);
+        let is_noise = peek_header(&bytes[last.end..], self.order).is_some_and(|(kind, _, size)| !is_sound(kind, size));
+        if !is_noise || matches!(run.stop, Stop::Payload(..) if last.end == run.length) {
+            return run;
         }
+        let length = if self.has_swallowed(&bytes[last.start..], last.len()) { last.start } else { last.end };
+        Run { length, stop: Stop::BadSize, ..run }
     }
 
-    /// Drops bytes from `pending` until records start again, or there are no more.
-    fn skip_damage(&mut self) -> io::Result<()> {
+    /// Whether records start within the first one's `size` bytes, which means that its size is damaged.
+    fn has_swallowed(&self, bytes: &[u8], size: usize) -> bool {
+        size > HEADER_SIZE && next_run(&bytes[HEADER_SIZE..], size - HEADER_SIZE, self.order).is_some()
+    }
+
+    /// Drops the first of the `filled` bytes until records start again, or there are no more. Returns how many are left.
+    fn resume_after_damage(&mut self, buffer: &mut Vec<u8>, filled: usize) -> io::Result<usize> {
         let start = self.position;
+        self.pending = buffer[..filled].to_vec();
         loop {
             let wanted = (2 * LOOK_AHEAD).saturating_sub(self.pending.len()) as u64;
             let has_ended = (self.input.by_ref().take(wanted).read_to_end(&mut self.pending)? as u64) < wanted;
@@ -211,7 +218,9 @@ impl Framer {
             _ => (0, 0),
         };
         self.skipped = Some(Damage::Skipped { places: places + 1, bytes: bytes + self.position - start });
-        Ok(())
+        buffer.resize(buffer.len().max(self.pending.len()), 0);
+        buffer[..self.pending.len()].copy_from_slice(&self.pending);
+        Ok(self.pending.len())
     }
 
     /// No record's header is text: the upper bytes of its type are zero. One byte could be either.
