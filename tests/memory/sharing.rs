@@ -79,7 +79,7 @@ fn verdicts(report: &Value) -> Vec<&str> {
 fn estimates_tell_false_sharing_from_true_and_from_none() {
     let with = |a: &[Step], b: &[Step], c: &[Step]| [a, b, c].concat();
     type Phases<'a> = &'a [(usize, &'a [Step])];
-    let cases: [(&str, Phases<'_>, &[&str]); 15] = [
+    let cases: [(&str, Phases<'_>, &[&str]); 18] = [
         ("a word each", &[(20, &[writes(1, 0), writes(2, 8)])], &["false-sharing"]),
         ("a byte each", &[(20, &[(1, 0, 1, true, false), (2, 1, 1, true, false)])], &["false-sharing"]),
         ("a reader beside a writer", &[(20, &[writes(1, 0), reads(2, 56)])], &["false-sharing"]),
@@ -102,6 +102,9 @@ fn estimates_tell_false_sharing_from_true_and_from_none() {
             &[(20, &with(&locks(1), &locks(2), &[writes(1, 40), writes(2, 40)]))],
             &["true-sharing"],
         ),
+        ("strays on another's access", &[(30, &with(&[writes(1, 0); 25], &[writes(2, 0)], &[]))], &[]),
+        ("too many for strays", &[(30, &with(&[writes(1, 0); 8], &[writes(2, 0)], &[]))], &["true-sharing"]),
+        ("a rare reader", &[(30, &with(&[writes(1, 0); 25], &[reads(2, 0)], &[]))], &["true-sharing"]),
         ("two lines", &[(20, &[writes(1, 56), writes(2, 64)])], &[]),
         ("readers, then a flag", &[(20, &[reads(1, 0), reads(2, 8)]), (1, &[writes(3, 16)]), (2, &[reads(1, 0)])], &[]),
         ("one thread", &[(20, &[writes(1, 0), writes(1, 8)])], &[]),

@@ -2,6 +2,7 @@
 
 mod counts;
 mod names;
+mod strays;
 mod uses;
 mod verdict;
 
@@ -130,16 +131,19 @@ impl<'a> Sharing<'a> {
             let cost: u64 = all().map(|seen| finder.cost(seen)).sum();
             // Some cores report a changed line in ways that none of the counts takes in.
             let is_ranked = cost > 0 || !is_estimate && whole == 0 && question.rank.len() > 1;
-            if let Some(verdict) = is_ranked.then(|| judge(&finder.sightings(all()), !is_estimate)).flatten() {
+            if !is_ranked {
+                continue;
+            }
+            let line = finder.without_strays(all().collect());
+            if let Some(verdict) = judge(&finder.sightings(line.iter().copied()), !is_estimate) {
+                let cost: u64 = line.iter().map(|seen| finder.cost(*seen)).sum();
                 contended.push((Reverse((cost, moves)), line, verdict));
             }
         }
         contended.sort_by_key(|(rank, ..)| *rank);
         let is_shown = |cost: u64| question.wants_all || cost as f64 >= LEAST_SHARE * whole as f64;
         let left_out = contended.split_off(contended.partition_point(|(Reverse((cost, _)), ..)| is_shown(*cost))).len();
-        let lines = contended.into_iter().filter_map(|(_, line, verdict)| {
-            finder.line(&line.iter().map(|(_, seen)| *seen).collect::<Vec<_>>(), verdict)
-        });
+        let lines = contended.into_iter().filter_map(|(_, line, verdict)| finder.line(&line, verdict));
         Self { is_estimate, whole, counts, shared_lines, on_shared_lines, watched, lines: lines.collect(), left_out }
     }
 }
