@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde_json::json;
 use tachy_counters::{Conditions, Planner};
 use tachy_events::{Catalogue, Event, EventList, Sources};
+use tachy_format::event_name::MADE_BY_RECORDER;
 use tachy_guide::explain::{self, Explainer, Explanation};
 use tachy_guide::metrics;
 use tachy_kernel::{Host, Prober, find_or_mount_tracefs};
@@ -73,7 +74,12 @@ fn on_this_machine(names: &[String]) -> Result<Explanations> {
     let (host, sources) = (Host::running()?, Sources::from_environment());
     let mut catalogue = host.catalogue().clone();
     let (metric_names, names) = metrics::part_names(host.catalogue(), names)?;
-    let groups = EventList::from_iter(names).resolve(&mut catalogue, || find_or_mount_tracefs(&mut notice))?;
+    // Those that the recorder makes start from the timer.
+    let texts = names.into_iter().map(|name| match MADE_BY_RECORDER.contains(&&name[..]) {
+        true => format!("cpu-clock/name={name}/"),
+        false => name.clone(),
+    });
+    let groups = EventList::from_iter(texts).resolve(&mut catalogue, || find_or_mount_tracefs(&mut notice))?;
     let events: Vec<Event> = groups.into_iter().flat_map(|group| group.events).collect();
     // This kernel can say nothing of a machine that is only stood in.
     let is_real = sources.cpuid.is_none() && sources.sysfs.is_none();

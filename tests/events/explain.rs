@@ -123,3 +123,19 @@ fn what_cannot_open_points_to_what_can() {
     User::on(NEOVERSE).tachy("explain mem-stores").fails(&["SPE"]);
     User::here().tachy("record -o perf.data -e insn_per_cycle true").fails(&["stat -M insn_per_cycle"]);
 }
+
+#[test]
+fn events_that_the_recorder_makes_have_definitions_of_their_own() {
+    for (name, words) in [
+        ("offcpu-time", "were blocked"),
+        ("runnable-time", "waited for a CPU"),
+        ("wall-clock", "whether they ran"),
+        ("mem-estimate", "access to memory"),
+        ("mem-watch", "watchpoints"),
+    ] {
+        let saved = Builder::with_events([event(name, 0)]).file();
+        for args in [name, &format!("-i {}", saved.path.display())] {
+            assert_says(User::here().explain(args)["summary"].as_str().unwrap(), &[words]);
+        }
+    }
+}

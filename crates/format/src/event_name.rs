@@ -12,6 +12,8 @@ pub const WALL_CLOCK: &str = "wall-clock";
 pub const MEMORY_ESTIMATE: &str = "mem-estimate";
 /// The accesses that watchpoints caught. They show who touches what, and stand for no time.
 pub const MEMORY_WATCH: &str = "mem-watch";
+/// The events whose samples the recorder works out. Only their names tell them from plain ones.
+pub const MADE_BY_RECORDER: [&str; 5] = [BLOCKED_TIME, RUNNABLE_TIME, WALL_CLOCK, MEMORY_ESTIMATE, MEMORY_WATCH];
 
 /// The generic hardware events, in order of `config`.
 pub const GENERIC_EVENTS: [&str; 10] = [

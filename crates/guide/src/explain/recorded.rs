@@ -3,7 +3,7 @@
 use tachy_cpus::{Code, CpuId, Definition};
 use tachy_events::{Catalogue, Event};
 use tachy_format::configuration::event_prefixes;
-use tachy_format::event_name::{MEMORY_ESTIMATE, MEMORY_WATCH};
+use tachy_format::event_name::MADE_BY_RECORDER;
 use tachy_format::{Attr, Header};
 
 /// The CPU that a recording was made on, if it says.
@@ -19,7 +19,7 @@ pub fn recorded_kernel(header: &Header) -> Option<(u32, u32)> {
 
 /// The definition of an event whose samples the recorder works out, and which only its name tells from a plain one.
 pub(super) fn made_by_recorder(event: &Event) -> Option<Definition> {
-    Definition::common(&event.name()).filter(|_| [MEMORY_ESTIMATE, MEMORY_WATCH].contains(&event.name().as_str()))
+    Definition::common(&event.name()).filter(|_| MADE_BY_RECORDER.contains(&event.name().as_str()))
 }
 
 /// A recording's events, with the definitions and the generic ones' codes if it stored those.
