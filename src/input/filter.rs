@@ -153,7 +153,7 @@ fn cpus(text: &str) -> Result<RangeInclusive<u32>> {
 /// Adds the items of a list. As in perf, `file://PATH` stands for the lines of that file.
 pub(super) fn add<T>(list: &mut Vec<T>, text: &str, parse: fn(&str) -> Result<T>) -> Result<()> {
     let before = list.len();
-    for item in split_list(text) {
+    for item in tachy_analysis::shape::split_list(text) {
         for item in crate::list_file::expand(item.trim().as_ref())? {
             list.push(parse(&item.to_string_lossy())?);
         }
@@ -162,34 +162,4 @@ pub(super) fn add<T>(list: &mut Vec<T>, text: &str, parse: fn(&str) -> Result<T>
         bail!("the list is empty");
     }
     Ok(())
-}
-
-/// Splits at commas, except those inside the brackets of a name such as `map<int, int>::find`.
-fn split_list(text: &str) -> Vec<&str> {
-    let is_balanced = |item: &str| item.matches(['<', '(']).count() <= item.matches(['>', ')']).count();
-    let (mut items, mut start) = (Vec::new(), 0);
-    for (comma, _) in text.match_indices(',') {
-        if is_balanced(&text[start..comma]) {
-            items.push(&text[start..comma]);
-            start = comma + 1;
-        }
-    }
-    // Brackets that never close are those of a name such as `operator<`.
-    if is_balanced(&text[start..]) {
-        items.push(&text[start..]);
-    } else {
-        items.extend(text[start..].split(','));
-    }
-    items
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn commas_inside_brackets_do_not_split() {
-        assert_eq!(split_list("main,map<int, f(a,b)>::find,x"), ["main", "map<int, f(a,b)>::find", "x"]);
-        assert_eq!(split_list("operator<,main"), ["operator<", "main"]);
-    }
 }

@@ -67,3 +67,13 @@ fn instances_and_groups_of_functions_become_one() {
     rename(&saved, ["main", "parse", "eval", "alloc", "copy", "std::new"]);
     assert_eq!(folded(&saved, "--short-names")[0], "3 [k] std::new");
 }
+
+#[test]
+fn a_function_is_named_without_its_version() {
+    let saved = recording(&["main;parse", "main;eval", "main;alloc", "main;copy"]);
+    rename(&saved, ["main", "sleep@GLIBC_2.2.5", "sleep@@GLIBC_2.17", "sleep@plt", "copy", "lock"]);
+    for flag in ["-S", "--focus"] {
+        let found = rows(&saved, &format!("--no-children -g none -F sym {flag} sleep"));
+        assert_eq!(found, ["[k] sleep@@GLIBC_2.17", "[k] sleep@GLIBC_2.2.5"], "{flag}");
+    }
+}

@@ -6,7 +6,7 @@ use tachy_format::Sample;
 use tachy_tasks::{Dso, Place, Thread};
 
 use crate::Switches;
-use crate::shape::bare;
+use crate::shape::{bare, unversioned};
 use crate::symbols::Resolver;
 
 /// Which samples count. An empty list allows everything; a sample must pass every list that is not empty.
@@ -65,7 +65,8 @@ impl Filter {
     pub fn allows_code(&self, dso: Option<&Dso>, function: Option<&str>) -> bool {
         // A C++ function can be named with or without its return type and parameters, whichever a view shows.
         let is_named = |name: &String| {
-            function.is_some_and(|function| function == name || bare(function) == name || function == bare(name))
+            let mut spellings = function.into_iter().flat_map(|function| [function, unversioned(function)]);
+            spellings.any(|function| function == name || bare(function) == name || function == bare(name))
         };
         self.allows_file(dso)
             && allows(&self.symbols, is_named)

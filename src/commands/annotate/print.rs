@@ -73,13 +73,14 @@ fn note_stale(annotation: &Annotation, stale: &mut Vec<Warning>) {
     }
 }
 
-/// The functions of a name, which for C++ may lack its parameters. Without one, all of them.
+/// The functions of a name, which for C++ may lack its parameters, or of a sampled address such as `app+0x17a7`.
+/// Without one, all of them.
 pub(crate) fn named(all: Vec<Function>, name: Option<&str>, recording: &str) -> Result<Vec<Function>> {
     let Some(name) = name else { return Ok(all) };
     let filter = Filter { symbols: vec![name.into()], ..Filter::default() };
     let is_it = |function: &Function| match &function.cell {
         Cell::Function { name, .. } => filter.allows_code(None, Some(name)),
-        unnamed => function_name(unnamed) == name,
+        unnamed => function.unnamed_cells().chain([unnamed.clone()]).any(|cell| function_name(&cell) == name),
     };
     let (found, mut others): (Vec<_>, Vec<_>) = all.into_iter().partition(is_it);
     if !found.is_empty() {

@@ -66,6 +66,8 @@ fn without_debug_information_or_symbols_there_are_still_instructions() {
     let unnamed = functions(&saved, &format!("prog+{:#x}", sum[0] - BASE));
     assert_eq!((unnamed.len(), lines(&unnamed[0], "instruction").len()), (1, sum.len()));
     assert_eq!(unnamed[0]["events"][0]["samples"], 2);
+    // As tables name its samples.
+    assert_eq!(functions(&saved, &format!("prog+{:#x}", sum[3] - BASE)), unnamed);
 }
 
 #[test]

@@ -152,3 +152,14 @@ fn mistakes_are_named() {
     fs::write(saved.folder.path().join("cut"), &whole[..whole.len() / 2]).unwrap();
     assert_eq!(saved.tachy("diff cut perf.data").code, Some(3));
 }
+
+#[test]
+fn generated_code_is_paired_whatever_its_process() {
+    let of_process = |pid| {
+        let mut builder = Builder::new();
+        builder.mapping(pid, "//anon", 0x1000..0x2000, 0).sample(pid, pid, &[0x1010]);
+        builder
+    };
+    let table = text(&pair(&of_process(2_000_000_001), &of_process(2_000_000_002)), "-q -s dso");
+    assert!(table.trim().lines().count() == 1 && table.trim().ends_with("[JIT]"), "{table}");
+}

@@ -63,6 +63,14 @@ impl Function {
         })
     }
 
+    /// The cells that a table has for its samples, if it has no name.
+    pub fn unnamed_cells(&self) -> impl Iterator<Item = Cell> {
+        self.hits.keys().filter_map(|&offset| match &self.cell {
+            Cell::Address { dso, mode, .. } => Some(Cell::Address { offset, dso: dso.clone(), mode: *mode }),
+            _ => None,
+        })
+    }
+
     fn sampled(profile: &Profile, wanted: impl Fn(Owner) -> bool) -> Vec<Self> {
         let mut all = BTreeMap::<(Owner, bool), Self>::new();
         for (owner, Hits { name, mode, weights }) in profile.hits(wanted) {

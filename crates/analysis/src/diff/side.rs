@@ -97,7 +97,7 @@ impl Side {
     }
 }
 
-/// A cell without what changes from build to build.
+/// A cell without what changes from build to build, or from run to run.
 fn portable(cell: &Cell) -> Cell {
     match cell {
         Cell::Function { name, offset, mode, .. } => {
@@ -105,6 +105,7 @@ fn portable(cell: &Cell) -> Cell {
             let name = if offset.is_some() { name.clone() } else { source_name(name).into() };
             Cell::Function { name, dso: "".into(), start: Some(0), offset: *offset, mode: *mode }
         }
+        Cell::Text(name) if name.starts_with("[JIT] tid ") => Cell::Text("[JIT]".into()),
         other => other.clone(),
     }
 }

@@ -4,7 +4,8 @@ mod names;
 
 use std::borrow::Cow;
 
-pub(crate) use names::bare;
+pub use names::split_list;
+pub(crate) use names::{bare, unversioned};
 use tachy_tasks::Dso;
 use wildmatch::WildMatch;
 
@@ -21,8 +22,11 @@ impl Pattern {
         Self(WildMatch::new(text))
     }
 
-    /// A function can be named without its return type, parameters and arguments, and a trait's method by its type.
+    /// A function can be named without its version, return type, parameters and arguments, and a trait's method by its type.
     fn matches(&self, name: &str) -> bool {
+        if unversioned(name) != name && self.matches(unversioned(name)) {
+            return true;
+        }
         let (plain, own) = (bare(name), name.trim_start_matches(['<', '&']).trim_start_matches("mut "));
         let is_named_in_full = plain == name && name == bare(&self.0.to_string());
         // A return type is not the function's own.

@@ -43,6 +43,28 @@ pub(crate) fn bare(name: &str) -> &str {
     around_parameters(name).0
 }
 
+/// A name without its symbol's version, as in `memcpy@GLIBC_2.2.5`. A stub's `@plt` is none.
+pub(crate) fn unversioned(name: &str) -> &str {
+    let is_version = |rest: &str| rest.trim_start_matches('@').starts_with(|first: char| first.is_ascii_uppercase());
+    name.split_once('@').filter(|(_, rest)| is_version(rest)).map_or(name, |(own, _)| own)
+}
+
+/// Splits a list at its commas, except those inside the brackets of a name such as `map<int, int>::find`.
+pub fn split_list(text: &str) -> Vec<&str> {
+    let (mut items, mut start, mut depth) = (Vec::new(), 0, 0usize);
+    for (at, character, is_syntax) in tokens(text) {
+        match character {
+            '<' | '(' if is_syntax => depth += 1,
+            '>' | ')' if is_syntax => depth = depth.saturating_sub(1),
+            ',' if depth == 0 => items.push(&text[std::mem::replace(&mut start, at + 1)..at]),
+            _ => {}
+        }
+    }
+    // The kernel cuts a thread's name short, which can leave a bracket open.
+    items.extend(text[start..].splitn(if depth == 0 { 1 } else { usize::MAX }, ','));
+    items
+}
+
 /// A name without its return type, and without template or generic arguments.
 pub(super) fn short(name: &str) -> Cow<'_, str> {
     let (bare, rest) = around_parameters(name);
@@ -155,6 +177,17 @@ mod tests {
             assert_eq!(bare(name), name);
         }
         assert_eq!(short("void ns::rec<int>(std::vector<int>)"), "ns::rec(std::vector)");
+    }
+
+    #[test]
+    fn commas_inside_brackets_do_not_split() {
+        assert_eq!(split_list("main,map<int, f(a,b)>::find,x"), ["main", "map<int, f(a,b)>::find", "x"]);
+        assert_eq!(split_list("operator<,main"), ["operator<", "main"]);
+        assert_eq!(
+            split_list("P<a, b>::operator<,Q<a, b>::operator->,x"),
+            ["P<a, b>::operator<", "Q<a, b>::operator->", "x"]
+        );
+        assert_eq!(split_list("pool (worker,main"), ["pool (worker", "main"]);
     }
 
     #[test]
