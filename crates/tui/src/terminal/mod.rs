@@ -87,7 +87,9 @@ impl Lease {
         let screen = Arc::new(Mutex::new(Screen { out, is_taken: false }));
         let (shared, print) = (screen.clone(), std::panic::take_hook());
         std::panic::set_hook(Box::new(move |panic| {
-            shared.lock().unwrap_or_else(PoisonError::into_inner).give_back();
+            // Held until the panic is printed, or the drawing thread could end the process first.
+            let mut screen = shared.lock().unwrap_or_else(PoisonError::into_inner);
+            screen.give_back();
             print(panic);
         }));
         Self(screen)
