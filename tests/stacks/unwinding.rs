@@ -94,12 +94,16 @@ fn a_stack_that_is_deeper_than_its_copy_is_joined_and_counted() {
 #[test]
 fn two_ways_of_equal_depth_are_never_mixed_up() {
     let folder = built();
-    for mode in ["slow-ways", "quick-ways", "brief-way"] {
-        let stacks = folder.sampled(&format!("{DWARF} ./w {mode} 1500"));
-        assert!(stacks.through("right_leaf").count() > 0, "{mode}");
-        for (leaf, wrong) in [("left_leaf", "right"), ("right_leaf", "left")] {
-            assert_eq!(stacks.through(leaf).with(|frames| has_calls(frames, wrong)).count(), 0, "{mode}");
-        }
+    // A slow CPU needs longer to reach the second way, and a fast one may not be sampled in the brief one.
+    for (mode, times) in [("slow-ways", [1500, 3000, 6000]), ("quick-ways", [1500; 3]), ("brief-way", [700; 3])] {
+        let has_both_ways = times.into_iter().any(|time| {
+            let stacks = folder.sampled(&format!("{DWARF} ./w {mode} {time}"));
+            for (leaf, wrong) in [("left_leaf", "right"), ("right_leaf", "left")] {
+                assert_eq!(stacks.through(leaf).with(|frames| has_calls(frames, wrong)).count(), 0, "{mode}");
+            }
+            stacks.through("right_leaf").count() > 0
+        });
+        assert!(has_both_ways, "{mode}");
     }
 }
 
@@ -107,7 +111,7 @@ fn two_ways_of_equal_depth_are_never_mixed_up() {
 fn a_cut_stack_says_so_in_every_view() {
     let folder = built_with("cc -O2 -fno-omit-frame-pointer");
     for flags in ["-g -e cpu-clock:u -F 499".into(), format!("{DWARF} --raw-stacks --call-graph dwarf,4096")] {
-        let stacks = folder.sampled(&format!("{flags} ./w deep 200")).through("recurse");
+        let stacks = folder.sampled(&format!("{flags} ./w deep 200")).through("spin");
         stacks.assert_share(1.0, &flags, |frames| frames.last().unwrap() == TRUNCATED);
         for view in ["graph,callee", "graph,caller", "fractal", "flat", "folded", "none --children"] {
             let (text, _) = folder.run(&format!("\"$TACHY\" report -g {view}"));

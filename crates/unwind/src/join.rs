@@ -145,6 +145,9 @@ impl Joiner {
         let now = self.confirmations.0;
         if self.is_varied() {
             self.forks.retain(|_, until| *until > now && *until != u64::MAX);
+        } else {
+            // Those readings no longer speak for a single way.
+            self.functions.values_mut().for_each(|looks| *looks = 0.0);
         }
         // A thread that does few things, and changes its way again, goes back and forth.
         let is_repeated = !self.is_varied() && self.forks.get(&fork).is_some_and(|until| *until != now + DISTRUST);
