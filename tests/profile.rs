@@ -113,7 +113,7 @@ fn cycles_are_split_as_they_ran_in_vm() {
 fn the_screen_is_one_screen_and_the_exit_code_is_the_programs() {
     let saved = build("cc", OPTIMISED, C_SOURCE);
     let outcome =
-        Outcome::of(tachy().current_dir(saved.folder.path()).args(["profile", "sh", "-c", "./split 20000; exit 7"]));
+        Outcome::of(tachy().current_dir(saved.folder.path()).args(["profile", "sh", "-c", "./split 150000; exit 7"]));
     assert_eq!(outcome.code, Some(7), "{outcome:?}");
     assert!(
         outcome.stdout.lines().count() <= 32 && outcome.stdout.lines().all(|line| line.len() <= 100),

@@ -60,6 +60,9 @@ impl Access {
 impl Run {
     /// Runs a script that makes `perf.data`, and prints names with addresses.
     pub fn of(folder: &Folder, script: &str) -> Self {
+        // Most runs keep two CPUs busy, so they take turns.
+        static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
+        let _turn = TURN.lock();
         let output = succeeded(&mut folder.shell(&format!("({script}) >stdout")));
         let pair = |line: &str| {
             let (name, digits) = line.split_once(" 0x")?;

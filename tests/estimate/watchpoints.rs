@@ -20,20 +20,20 @@ fn by_thread(run: &Run, variable: &str) -> BTreeSet<Vec<(u64, u8, bool)>> {
 
 #[test]
 fn a_writer_and_a_reader_are_told_apart() {
-    let run = Run::of(&sharing(), "$TACHY c2c record --software ./program writer-readers 1");
+    let run = Run::of(&sharing(), "$TACHY c2c record --software ./program writer-readers 2");
     assert_eq!(by_thread(&run, "settings.hits"), [vec![(0, 8, false), (0, 8, true)], vec![(8, 8, false)]].into());
 }
 
 #[test]
 fn both_halves_of_a_line_are_watched_in_a_running_process() {
-    let attach = "./program far-apart 1 & $TACHY c2c record --software -p $!";
+    let attach = "./program far-apart 3 & $TACHY c2c record --software -p $!";
     let expected = [0, 60].map(|offset| vec![(offset, 4, false), (offset, 4, true)]);
     assert_eq!(by_thread(&Run::of(&sharing(), attach), "wide.first"), expected.into());
 }
 
 #[test]
 fn a_hot_word_does_not_hide_a_rare_one() {
-    let run = Run::of(&built("estimate/watched.c", ""), "$TACHY c2c record --software ./program rare 1");
+    let run = Run::of(&built("estimate/watched.c", ""), "$TACHY c2c record --software ./program rare 2");
     assert_eq!(by_thread(&run, "line"), [vec![(0, 8, true), (12, 2, true)], vec![(8, 4, true)]].into());
 }
 

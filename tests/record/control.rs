@@ -2,12 +2,11 @@
 
 use tachy_format::RecordKind;
 
-use crate::support::{FAULTS, Folder, Recorded, pages};
+use crate::support::{FAULTS, Folder, Recorded, SAY, pages};
 
-/// Records a script in which `say` sends a command and waits for its answer.
+/// Records a script that may use [`SAY`].
 fn controlled(folder: &Folder, flags: &str, script: &str) -> (Recorded, String) {
-    std::fs::write(folder.path("script"), format!("say() {{ echo $* >ctl; head -c 5 ack >>acks; }}\n{script}"))
-        .unwrap();
+    std::fs::write(folder.path("script"), [SAY, script].concat()).unwrap();
     folder.shell("rm -f acks ctl ack; mkfifo ctl ack").status().unwrap();
     folder.recorded(&format!("{flags} sh script 3<>ctl 4<>ack"))
 }
@@ -72,8 +71,8 @@ fn sampling_keeps_to_its_ranges_and_ends_with_the_last() {
 
 #[test]
 fn a_wait_is_counted_only_while_events_are_on() {
-    let script = "sleep 100 & sleep 0.1; date +%s%N >times; say enable; sleep 0.2; say disable; sleep 0.1; say enable; \
-                  sleep 0.2; say disable; date +%s%N >>times; sleep 0.2; echo $! >sleeper; kill $!";
+    let script = "sleep 100 & echo $! >sleeper; sleep 0.1; date +%s%N >times; say enable; sleep 0.2; say disable; sleep 0.1; say enable; \
+                  sleep 0.2; say disable; date +%s%N >>times; sleep 0.2; kill $(cat sleeper)";
     let folder = Folder::new();
     let (recorded, _) = controlled(&folder, "--off-cpu -e dummy:u -D -1 --control fifo:ctl,ack", script);
     let sleeper: i32 = folder.text("sleeper").trim().parse().unwrap();

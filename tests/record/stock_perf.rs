@@ -38,7 +38,9 @@ fn every_version_reads_every_sample_without_a_warning() {
         "-D 5 --per-thread",
         &attach,
     ] {
-        for (name, reader) in record_both(&folder, &format!("{flags} ./workload split 50")) {
+        // The process that is attached to is mostly asleep.
+        let time = if flags == attach { 500 } else { 50 };
+        for (name, reader) in record_both(&folder, &format!("{flags} ./workload split {time}")) {
             let samples = folder.read(name).samples().count();
             assert!(samples > 0, "{flags}");
             for version in VERSIONS {

@@ -12,6 +12,9 @@ use tempfile::TempDir;
 pub const TACHY: &str = env!("CARGO_BIN_EXE_tachy");
 /// Samples every page fault with its address, in buffers that hold all that the workloads make.
 pub const FAULTS: &str = "-e page-faults:u -c 1 -d";
+/// Defines `say`, which sends a command and waits for its answer. It forks first, since a task that is born just as
+/// events are switched can miss that.
+pub const SAY: &str = "say() { head -c 5 ack >>acks & echo $* >ctl; wait $!; }\n";
 /// Where workload.c touches pages, and how far apart.
 const REGION: u64 = 0x20_0000_0000;
 const STRIDE: u64 = 65536;

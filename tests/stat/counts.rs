@@ -39,7 +39,7 @@ fn attaching_counts_every_thread_until_the_process_ends() {
     assert_eq!(rows[0][0], format!("workload-{pid}"));
     assert!(rows[1..].iter().all(|row| (10..20).contains(&row[1].parse::<u32>().unwrap())), "{rows:?}");
 
-    let running = folder.start("echo ready; exec sleep 0.5");
+    let running = folder.start("echo ready; exec sleep 2");
     let table = printed(&folder, &format!("-p {}", running.child.id()));
     assert!(table.contains(&format!("for process id '{}':", running.child.id())), "{table}");
 }

@@ -2,7 +2,7 @@
 
 use std::os::unix::process::ExitStatusExt;
 
-use crate::support::{Folder, fails, stderr, succeeded};
+use crate::support::{Folder, SAY, fails, stderr, succeeded};
 use crate::{assert_near, count, fields, printed, rows, stat};
 
 #[test]
@@ -79,9 +79,8 @@ fn what_happens_in_a_delay_is_not_counted() {
 #[test]
 fn a_controller_switches_counting_on_and_off() {
     let folder = Folder::new();
-    let script = "say() { echo $1 >ctl; head -c 5 ack >>acks; }; ./workload touch 9000; say enable; ./workload touch $1; \
-                  say disable; say ping; ./workload touch 9000";
-    std::fs::write(folder.path("script"), script).unwrap();
+    let script = "./workload touch 9000; say enable; ./workload touch $1; say disable; say ping; ./workload touch 9000";
+    std::fs::write(folder.path("script"), [SAY, script].concat()).unwrap();
     succeeded(&mut folder.shell("mkfifo ctl ack"));
     let faults = |control, pages| {
         count(&folder, &format!("-D -1 --control {control} -e faults:u sh script {pages} 3<>ctl 4<>ack"))
@@ -99,9 +98,9 @@ fn a_controller_switches_counting_on_and_off() {
 #[test]
 fn a_controller_switches_and_lists_single_events() {
     let folder = Folder::new();
-    let script = "say() { echo $* >ctl; head -c 5 ack; }; say enable minor-faults; ./workload touch 500; say evlist; \
+    let script = "say enable minor-faults; ./workload touch 500; say evlist; \
                   say disable absent; say disable minor-faults:u; ./workload touch 9000";
-    std::fs::write(folder.path("script"), script).unwrap();
+    std::fs::write(folder.path("script"), [SAY, script].concat()).unwrap();
     succeeded(&mut folder.shell("mkfifo ctl ack"));
     let messages =
         printed(&folder, "-x';' -o counts -D -1 --control fifo:ctl,ack -e faults:u,minor-faults:u sh script");
@@ -115,4 +114,10 @@ fn the_command_keeps_its_limit_on_open_files() {
     let folder = Folder::new();
     succeeded(&mut folder.shell("ulimit -Sn 200; \"$TACHY\" stat --pre 'ulimit -Sn' sh -c 'ulimit -Sn' >limits"));
     assert_eq!(folder.text("limits"), "200\n200\n");
+}
+
+#[test]
+fn metrics_alone_are_never_a_blank_answer() {
+    let messages = printed(&Folder::new(), "--metric-only -x, -e faults:u true");
+    assert!(messages.contains("no metric comes of these events"), "{messages}");
 }

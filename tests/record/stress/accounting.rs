@@ -1,7 +1,7 @@
 //! Crowds of tasks, small rings, high rates and slow readers.
 
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tachy_format::{Record, RecordKind};
 
@@ -126,9 +126,12 @@ fn a_signal_ends_the_wait_for_a_pipe_that_is_never_read() {
     let folder = folder();
     let script = format!("exec \"$TACHY\" record {HITS} -o - sh -c './stress hits 8000 >/dev/null; touch done'");
     let mut tachy = folder.shell(&script).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    // A signal that came just as tachy ends would kill it, so each has time to take effect.
+    let mut signalled = None::<Instant>;
     while tachy.try_wait().unwrap().is_none() {
-        if folder.path("done").exists() {
+        if folder.path("done").exists() && signalled.is_none_or(|time| time.elapsed().as_secs() >= 3) {
             succeeded(&mut folder.shell(&format!("kill -TERM {}", tachy.id())));
+            signalled = Some(Instant::now());
         }
         std::thread::sleep(Duration::from_millis(100));
     }

@@ -29,12 +29,15 @@ fn read(linked: &Linked, name: &str) -> String {
     std::fs::read_to_string(linked.path(name)).unwrap()
 }
 
-/// Each thread's calls as name, arguments and result, with the threads in the order of their ids.
+/// Each thread's calls as name, arguments and result, with the threads in the order of their first calls.
 fn calls(text: &str, line: &str) -> Vec<Vec<[String; 3]>> {
-    let (line, mut threads) = (Regex::new(line).unwrap(), BTreeMap::<u32, Vec<[String; 3]>>::new());
+    let (line, mut threads) = (Regex::new(line).unwrap(), Vec::<(String, Vec<[String; 3]>)>::new());
     for found in text.lines().filter_map(|text| line.captures(text)) {
         let part = |name| found.name(name).map_or("", |part| part.as_str()).to_string();
-        let thread = threads.entry(found["tid"].parse().unwrap()).or_default();
+        if threads.iter().all(|(tid, _)| *tid != found["tid"]) {
+            threads.push((part("tid"), Vec::new()));
+        }
+        let (_, thread) = threads.iter_mut().find(|(tid, _)| *tid == found["tid"]).unwrap();
         match (found.name("resumed"), thread.last_mut()) {
             (None, _) => thread.push([part("name"), part("arguments"), part("result")]),
             // strace prints the arguments from the first that the call writes to only when it returns.
@@ -46,7 +49,7 @@ fn calls(text: &str, line: &str) -> Vec<Vec<[String; 3]>> {
         }
     }
     let is_kept = |call: &[String; 3]| call[0] != RACY_CALL && call[0] != "execve";
-    threads.into_values().map(|thread| thread.into_iter().filter(is_kept).collect()).collect()
+    threads.into_iter().map(|(_, thread)| thread.into_iter().filter(is_kept).collect()).collect()
 }
 
 /// The calls and errors of each row of any summary, added up by name.

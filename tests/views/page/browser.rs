@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 const FLAGS: &str = "--headless --remote-debugging-pipe --disable-gpu --disable-quic --no-first-run --disable-sync \
-                     --disable-background-networking --disable-component-update --window-size=1400,1000";
+                     --disable-background-networking --disable-component-update --window-size=1400,1000 \
+                     --allow-pre-commit-input";
 
 pub struct Browser {
     child: Child,

@@ -171,19 +171,19 @@ fn lines_and_memory_of_a_real_program_are_those_of_the_reports() {
     saved.tachy("c2c record --software -o perf.data ./app globals 0.5").success();
     saved.tachy("report --html page.html").success();
     browser.open(&saved.folder.path().join("page.html"));
-    let first = |row: &Value, digits: usize, share: &str| {
-        format!("{:.digits$}% {} {}", row[share].as_f64().unwrap(), row["samples"], row["srcline"].as_str().unwrap())
-    };
-    let has_row = |browser: &mut Browser, start: String| {
+    let has_row = |browser: &mut Browser, row: &Value, digits: usize, share: &str| {
+        // JavaScript rounds a tie up, and Rust to the even digit.
+        let share = browser.value(&format!("({}).toFixed({digits})", row[share]));
+        let start = format!("{}% {} {}", share.as_str().unwrap(), row["samples"], row["srcline"].as_str().unwrap());
         let rows = browser.texts("tbody tr");
         assert!(rows.iter().any(|row| row.replace(',', "").starts_with(&start)), "{start}: {rows:?}");
     };
     browser.click("#tab-lines");
-    has_row(&mut browser, first(&json(&saved, "report --json -s srcline,sym")["events"][0]["rows"][0], 2, "overhead"));
+    has_row(&mut browser, &json(&saved, "report --json -s srcline,sym")["events"][0]["rows"][0], 2, "overhead");
 
     browser.click("#tab-memory");
     assert!(browser.text("#panel").starts_with("ESTIMATE") && browser.text("#tab-memory").contains("estimate"));
-    has_row(&mut browser, first(&json(&saved, "mem report --json")["events"][0]["code"][0], 1, "percent"));
+    has_row(&mut browser, &json(&saved, "mem report --json")["events"][0]["code"][0], 1, "percent");
 
     browser.click("#tab-sharing");
     let report = json(&saved, "c2c report --json");

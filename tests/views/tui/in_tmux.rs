@@ -167,7 +167,7 @@ fn a_contended_line_opens_into_its_fix_from_a_file_or_a_pipe() {
 #[ignore = "needs tmux"]
 fn top_is_the_same_view_and_ends_with_its_target() {
     let saved = recorded("split.c", "--version");
-    let tmux = Tmux::run(saved.folder.path(), "./prog 1000000000 & echo $! > pid; tachy top -d 0.2 -p $!");
+    let tmux = Tmux::run(saved.folder.path(), "./prog 1000000000000 & echo $! > pid; tachy top -d 0.2 -p $!");
     tmux.shows("live").shows("Hz").shows("[.] sixty").press("/ sixty Enter a").shows("sixty prog");
     Outcome::of(Command::new("sh").args(["-c", "kill $(cat pid)"]).current_dir(saved.folder.path())).success();
     tmux.shows("what was watched has ended").ends_with(0).assert_given_back();
