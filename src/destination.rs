@@ -6,11 +6,10 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
-use tachy_files::{ORDINARY, PRIVATE, Place, Target, is_trusted, open_regular};
-use tachy_format::starts_recording;
+use tachy_files::{ORDINARY, PRIVATE, Place, Target, is_trusted};
 
 use crate::flags::UsageError;
-use crate::input::{output_failure, standard_output};
+use crate::input::{is_recording, output_failure, standard_output};
 
 pub(crate) struct Destination {
     /// `None` for standard output.
@@ -73,6 +72,14 @@ impl Destination {
     }
 }
 
+/// For `-o` of a command that writes text in place.
+pub(crate) fn refuse_recording(path: &Path) -> Result<(), UsageError> {
+    match is_recording(path) {
+        true => Err(UsageError(format!("{} is a recording, and -o is for text; name another file", path.display()))),
+        false => Ok(()),
+    }
+}
+
 fn start(path: &Path) -> io::Result<(File, Option<Place>)> {
     if path == "/dev/stdout" {
         return Ok((standard_output()?, None));
@@ -103,7 +110,7 @@ fn is_read<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> bool 
         let is_stream = input.exists() && identity(input).is_none();
         !is_stream && (real.starts_with(resolved(input)) || own.is_some() && own == identity(input))
     };
-    inputs.into_iter().any(is_input) || open_regular(path).is_ok_and(starts_recording)
+    inputs.into_iter().any(is_input) || is_recording(path)
 }
 
 /// The path without links, whether or not the file itself exists.

@@ -160,3 +160,62 @@ fn no_word_of_a_file_is_trusted() {
         }
     }
 }
+
+#[test]
+fn repair_finds_the_records_that_a_damaged_size_would_swallow() {
+    let whole = samples(200).file().bytes();
+    let start = u64::from_ne_bytes(whole[40..48].try_into().unwrap()) as usize;
+    // Too small, not aligned, into the middle of a later record, and past the end.
+    for size in [0u16, 0x1a5, 0xa5a5, 50 * SAMPLE_SIZE as u16 + 16, 0xfff8] {
+        let mut bytes = whole.clone();
+        bytes[start + 100 * SAMPLE_SIZE + 6..][..2].copy_from_slice(&size.to_ne_bytes());
+        let saved = Saved::from_bytes(&bytes);
+        let outcome = saved.tachy("repair -o mended");
+        assert!(outcome.stderr.contains("damaged in 1 place,"), "{size:#x}: {outcome:?}");
+        assert_eq!(saved.tachy("report --stats -i mended").samples(), 199, "{size:#x}");
+    }
+}
+
+#[test]
+fn a_recording_is_not_taken_for_a_function_or_written_over_with_text() {
+    let saved = samples(3).file();
+    fs::copy(&saved.path, saved.folder.path().join("other")).unwrap();
+    for command in ["report", "annotate", "mem report"] {
+        assert_one_line(&saved.tachy(&format!("{command} other")), 129, "name it with -i");
+    }
+    for command in ["stat -o other true", "stat --append -o other true", "list -o other sw"] {
+        let outcome = saved.tachy(command);
+        assert!(outcome.code == Some(129) && outcome.stderr.contains("other is a recording"), "{outcome:?}");
+    }
+    assert_eq!(fs::read(saved.folder.path().join("other")).unwrap(), saved.bytes());
+}
+
+#[test]
+fn counts_and_a_recording_without_samples_are_told_apart() {
+    let saved = samples(3).file();
+    saved.tachy("stat record -o counts -e page-faults:u true").success();
+    saved.tachy("record -n -o bare -e cpu-clock:u true").success();
+    assert_one_line(&saved.tachy("trace -i counts"), 1, "has counts, not samples");
+    assert_one_line(&saved.tachy("compare counts bare"), 2, "counts has counts and bare has samples");
+}
+
+#[test]
+fn a_download_that_fails_on_this_side_says_what_to_mend() {
+    // Nothing is ever asked of it.
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = server.local_addr().unwrap();
+    let saved = Saved::new();
+    let script = "cp /bin/true gone && \"$0\" record -N -q -e page-faults:u -c 1 -o perf.data ./gone && rm gone";
+    let mut shell = std::process::Command::new("sh");
+    Outcome::of(shell.args(["-c", script, env!("CARGO_BIN_EXE_tachy")]).current_dir(saved.folder.path())).success();
+    for (variable, value, words) in [
+        ("SSL_CERT_FILE", "absent.pem".into(), "absent.pem"),
+        ("all_proxy", format!("socks5://{address}"), "all_proxy does not name an HTTP proxy"),
+    ] {
+        let mut report = tachy();
+        report.arg("report").current_dir(saved.folder.path()).env_clear().env(variable, value);
+        let outcome =
+            Outcome::of(report.env("DEBUGINFOD_URLS", format!("https://{address}")).env("DEBUGINFOD_TIMEOUT", "1"));
+        assert!(outcome.stderr.contains(words), "{outcome:?}");
+    }
+}

@@ -86,6 +86,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     } else {
         of_events(&catalogue, &prober, &options)?
     };
+    options.output.as_deref().map(crate::destination::refuse_recording).transpose()?;
     match options.output {
         Some(path) => tachy_files::overwrite(&path)
             .and_then(|mut file| file.write_all(text.as_bytes()))

@@ -53,8 +53,7 @@ impl Config {
     /// A key that is a number comes in plain decimal, however it is written.
     pub fn get<T>(&self, key: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
         let key = Key::new(key);
-        let mut entries = self.files.iter().flat_map(|file| file.entries.iter().map(move |entry| (file, entry)));
-        let Some((file, entry)) = entries.rfind(|(_, entry)| entry.key == key) else { return Ok(None) };
+        let Some((file, entry)) = self.last(&key) else { return Ok(None) };
         let parsed = match (entry.value.as_deref(), kind(&key)) {
             (None, Some(Kind::Switch | Kind::SwitchOrText) | None) => parse("true"),
             (None, _) => Err(anyhow!("it has no value; add `= VALUE`")),
@@ -62,6 +61,16 @@ impl Config {
             (Some(text), _) => parse(text),
         };
         parsed.map(Some).with_context(|| format!("{}: {key}", file.place(entry)))
+    }
+
+    /// The file, line and key, for a fault in a value that shows only later.
+    pub fn place(&self, key: &str) -> Option<String> {
+        self.last(&Key::new(key)).map(|(file, entry)| format!("{}: {key}", file.place(entry)))
+    }
+
+    fn last(&self, key: &Key) -> Option<(&ConfigFile, &Entry)> {
+        let mut entries = self.files.iter().flat_map(|file| file.entries.iter().map(move |entry| (file, entry)));
+        entries.rfind(|(_, entry)| entry.key == *key)
     }
 
     /// The value of a key that is on or off.

@@ -64,6 +64,11 @@ impl ListingOptions {
         Ok(())
     }
 
+    /// Whether a flag adds a column to the instructions, or changes what their percentages are of.
+    pub fn changes_columns(&self) -> bool {
+        self.bytes || self.percent_type != PercentType::default()
+    }
+
     pub fn settings(&self) -> AnnotationSettings {
         let asked = [(self.samples, Figure::Samples), (self.period, Figure::Period)];
         let figures: Vec<Figure> = asked.into_iter().filter_map(|(is_asked, it)| is_asked?.then_some(it)).collect();

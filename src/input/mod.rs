@@ -156,6 +156,14 @@ impl Input {
         Session::new(recording, settings, self.jobs.unwrap_or_else(cpus))
     }
 
+    /// Fails if the recording is one of `stat record`.
+    pub fn require_samples(&self, header: &tachy_format::Header) -> Result<()> {
+        if tachy_counts::StatFile::has_counts(header) {
+            bail!("{} has counts, not samples; read it with `tachy stat report`", self.name());
+        }
+        Ok(())
+    }
+
     /// The error for a pass that ended early.
     pub fn failure(&self, error: RunError) -> anyhow::Error {
         match error {
@@ -216,4 +224,18 @@ impl Input {
 /// The error for a failed write to standard output. A closed pipe stays as it is, so that `main` ends quietly.
 pub(crate) fn output_failure(error: io::Error) -> anyhow::Error {
     if error.kind() == io::ErrorKind::BrokenPipe { error.into() } else { anyhow!("cannot write the output: {error}") }
+}
+
+/// Whether a file starts as a recording does.
+pub(crate) fn is_recording(path: &Path) -> bool {
+    tachy_files::open_regular(path).is_ok_and(tachy_format::starts_recording)
+}
+
+/// Where an operand names a function, a recording there would leave perf.data to be read in its place.
+pub(crate) fn refuse_recording_as_function(operands: &[std::ffi::OsString]) -> Result<(), UsageError> {
+    let mut paths = operands.iter().map(Path::new);
+    match paths.find(|path| is_recording(path) || is_recording(&path.join("data"))) {
+        Some(path) => Err(UsageError(format!("`{}` is a recording, not a function; name it with -i", path.display()))),
+        None => Ok(()),
+    }
 }

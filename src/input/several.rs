@@ -82,8 +82,7 @@ impl Input {
         mut read: impl FnMut(Self, Session, Filter) -> Result<()>,
     ) -> Result<()> {
         let mut take = |input: Self, session: Session| {
-            let has_counts = tachy_counts::StatFile::has_counts(session.header());
-            ensure!(!has_counts, "{} has counts, not samples; read it with `tachy stat report`", input.name());
+            input.require_samples(session.header())?;
             let own = filter.for_recording(session.header());
             let own = if self.are_several() { own.context(input.name())? } else { own? };
             read(input, session, own)

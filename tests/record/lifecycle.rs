@@ -20,6 +20,8 @@ fn a_command_that_cannot_start_leaves_the_last_recording_alone() {
     succeeded(&mut folder.shell("echo earlier >perf.data; echo '#!/no/shell' >script; chmod +x script; touch plain"));
     for (command, code, text) in [
         ("no-such-command", 127, "command not found"),
+        ("workload", 127, "put ./ before it"),
+        ("'./workload split 1'", 127, "do not quote them as one"),
         ("./missing", 127, "No such file"),
         ("./plain", 126, "Permission denied"),
         ("/", 126, "Is a directory"),

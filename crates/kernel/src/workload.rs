@@ -24,7 +24,7 @@ const MEMORY_OF_EXEC: u64 = 1 << 20;
 
 /// A command could not be started.
 #[derive(Debug, thiserror::Error)]
-#[error("cannot run {program:?}: {cause}")]
+#[error("cannot run {program:?}: {cause}{}", self.hint())]
 pub struct StartError {
     program: OsString,
     cause: io::Error,
@@ -34,6 +34,18 @@ impl StartError {
     /// The exit code that a shell gives: 127 if something was not found, else 126.
     pub fn exit_code(&self) -> u8 {
         if self.cause.kind() == io::ErrorKind::NotFound { 127 } else { 126 }
+    }
+
+    /// The fix for a usual slip, if this is one.
+    fn hint(&self) -> &'static str {
+        let (name, is_missing) = (self.program.as_bytes(), self.cause.kind() == io::ErrorKind::NotFound);
+        match Path::new(&self.program).is_file() {
+            true if is_missing && !name.contains(&b'/') => "; put ./ before it to run the file in this folder",
+            false if is_missing && name.contains(&b' ') => {
+                "; if that is a program and its arguments, do not quote them as one"
+            }
+            _ => "",
+        }
     }
 }
 

@@ -7,7 +7,7 @@ mod print;
 
 use std::ffi::OsString;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use options::{FLAGS, Options};
 pub(super) use print::named;
 use tachy_analysis::Session;
@@ -76,6 +76,7 @@ impl Request {
                 table(MODULE_FLAGS, &mut ()),
             ],
         )?;
+        crate::input::refuse_recording_as_function(&operands)?;
         let mut names = options.symbol.take().into_iter().chain(operands.iter().map(|it| it.to_string_lossy().into()));
         options.symbol = names.next();
         if let Some(next) = names.next() {
@@ -83,9 +84,9 @@ impl Request {
                 format!("unexpected argument `{next}`; name several functions with -S, and a recording with -i");
             return Err(UsageError(message).into());
         }
+        options.listing = listing;
         options.check()?;
         let config = Config::load()?;
-        options.listing = listing;
         (options.listing.samples, options.listing.period) = (options.samples, options.period);
         options.listing.configure(&config)?;
         symbols.configure(&config)?;
@@ -98,9 +99,7 @@ impl Request {
     /// Opens the recording, and says what to ask of it. The function is not part of that.
     fn open(&mut self) -> Result<(Session, Query)> {
         let session = self.input.session(&self.symbols)?;
-        if tachy_counts::StatFile::has_counts(session.header()) {
-            bail!("{} has counts, not samples; read it with `tachy stat report`", self.input.name());
-        }
+        self.input.require_samples(session.header())?;
         let derivation = self.itrace.derivation(session.header())?;
         let session = session.with_derivation(derivation);
         let query = Query {

@@ -69,6 +69,7 @@ impl Options {
     pub fn check(&self) -> Result<(), UsageError> {
         let refuse = |message: &str| Err(UsageError(message.into()));
         let is_drawn = self.interactive == Some(true);
+        let is_about_code = self.summary || self.offsets || self.listing.changes_columns();
         match () {
             _ if self.json && (is_drawn || self.offsets) => refuse("give only one of --json, --tui and --stdio2"),
             _ if (self.dumps || self.data_type.is_some()) && (self.json || is_drawn) => {
@@ -77,6 +78,9 @@ impl Options {
             _ if is_drawn && (self.skips_missing || self.summary) => {
                 refuse("-l and --skip-missing are for text; leave them out, or leave out --tui")
             }
+            _ if self.data_type.is_some() && is_about_code => refuse(
+                "-l, --stdio2, --asm-raw and --percent-type are for code; leave them out, or leave out --data-type",
+            ),
             _ if self.counts_types && self.data_type.is_none() => refuse("--type-stat needs --data-type"),
             _ => Ok(()),
         }

@@ -64,6 +64,7 @@ impl std::error::Error for Interrupted {}
 pub(super) struct Command {
     pub text: String,
     pub words: Vec<OsString>,
+    has_shell: bool,
 }
 
 impl Command {
@@ -74,11 +75,16 @@ impl Command {
             (Some(words), None) => words.into_iter().map(OsString::from_vec).collect(),
             (None, None) => bail!(UsageError(format!("`{}` has a quote that is not closed", text.display()))),
         };
-        Ok(Self { text: text.display().to_string(), words })
+        Ok(Self { text: text.display().to_string(), words, has_shell: shell.is_some() })
     }
 
     pub fn not_started(&self, error: &StartError) -> anyhow::Error {
-        let fix = "correct it, or add --shell sh if it is one of a shell's own commands";
+        let fix = match self.has_shell {
+            true => "correct --shell",
+            false => {
+                "check that each command is quoted with its arguments, and add --shell sh for a shell's own commands"
+            }
+        };
         CommandFailed { message: format!("{error}; {fix}"), last_words: Vec::new() }.into()
     }
 }

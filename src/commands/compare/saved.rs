@@ -103,9 +103,7 @@ impl Reader<'_> {
     fn read(&mut self, path: &Path, side: &mut Side) -> Result<Tags> {
         let mut input = Input::at(path.into()).forced(self.options.is_forced);
         let (recording, name) = (input.open()?, input.name());
-        // A pipe says what it holds only in its records, and cannot be opened twice.
-        let has_counts = recording.header().features.stat
-            || recording.header().events().iter().all(|event| event.attr.sample_period == 0);
+        let has_counts = StatFile::has_counts(recording.header());
         let (first, first_has_counts) = self.first.get_or_insert_with(|| (name.clone(), has_counts));
         if has_counts != *first_has_counts {
             let (counts, samples) = if has_counts { (&name, &*first) } else { (&*first, &name) };

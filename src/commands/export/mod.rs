@@ -72,8 +72,7 @@ impl Job {
     fn query(&self, session: &Session, shape: Shape) -> Result<Query> {
         let (options, header, name) = (&self.options, session.header(), self.input.name());
         let has = |fields| header.events().iter().any(|event| event.attr.sample_type.intersects(fields));
-        let has_counts = tachy_counts::StatFile::has_counts(header);
-        ensure!(!has_counts, "{name} has counts, not samples; read it with `tachy stat report`");
+        self.input.require_samples(header)?;
         ensure!(
             !options.is_about_memory || has(SampleType::ADDR | SampleType::DATA_SRC),
             "{name} has no data addresses; record with `tachy mem record`"

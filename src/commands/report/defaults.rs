@@ -38,7 +38,7 @@ impl Defaults {
         }
         Ok(Self {
             percent_limit: config.get("report.percent-limit", percentage)?,
-            sort: config.get("report.sort_order", KeyList::parse)?,
+            sort: KeyList::configured(config, "report.sort_order")?,
             grouping: if config.switch("report.group")? == Some(false) { Grouping::Apart } else { Grouping::Recorded },
             keeps_empty: config.switch("report.skip-empty")? == Some(false),
             ..shared

@@ -85,9 +85,7 @@ fn load(
     }
     let session = request.options.prepare(request.input.session(&request.symbols)?)?;
     let (Request { input, filter, options, .. }, opened) = (&request, versions(&request.input));
-    if tachy_counts::StatFile::has_counts(session.header()) {
-        bail!("{} has counts, not samples; read it with `tachy stat report`", input.name());
-    }
+    input.require_samples(session.header())?;
     ensure!(
         !needs_accesses || tachy_tui::has_accesses(session.header()),
         "{} has no data addresses; record with `tachy mem record`",

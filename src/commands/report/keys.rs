@@ -5,6 +5,7 @@ use tachy_analysis::Events;
 use tachy_analysis::profile::TraceField;
 use tachy_render::report::{Field, FieldError};
 
+use crate::config::Config;
 use crate::flags::{UsageError, suggestion};
 
 /// More columns than this are no table.
@@ -23,6 +24,8 @@ pub(crate) struct KeyList {
     levels: Vec<Vec<Name>>,
     /// It began with `+`, so it adds to the defaults.
     pub adds: bool,
+    /// Where a config file has it.
+    place: Option<String>,
 }
 
 impl KeyList {
@@ -45,7 +48,12 @@ impl KeyList {
         }
         levels.retain(|level| !level.is_empty());
         ensure!(!levels.is_empty(), "the list is empty");
-        Ok(Self { levels, adds: text.trim().starts_with('+') })
+        Ok(Self { levels, adds: text.trim().starts_with('+'), place: None })
+    }
+
+    /// The list that a key of the config file has.
+    pub fn configured(config: &Config, key: &str) -> Result<Option<Self>> {
+        Ok(config.get(key, Self::parse)?.map(|list| Self { place: config.place(key), ..list }))
     }
 
     /// Adds a key at the end.
@@ -75,7 +83,10 @@ impl TraceFields<'_> {
             Name::Other(name) => self.find(name),
         };
         let level = |level: &Vec<Name>| Ok(level.iter().map(&mut fields_of).collect::<Result<Vec<_>, _>>()?.concat());
-        list.levels.iter().map(level).collect()
+        list.levels.iter().map(level).collect::<Result<_, _>>().map_err(|UsageError(cause)| match &list.place {
+            Some(place) => UsageError(format!("{place}: {cause}")),
+            None => UsageError(cause),
+        })
     }
 
     /// `[EVENT.]FIELD[/raw]`, where the field may be `*` or `trace_fields` for all.

@@ -65,6 +65,7 @@ impl Request {
         ];
         let tables = own.into_iter().map(|own| own as Box<dyn Table + '_>).chain(usual);
         let operands = parse_anywhere(usage, args, &mut tables.collect::<Vec<_>>())?;
+        crate::input::refuse_recording_as_function(&operands)?;
         (options.shape, options.itrace, options.listing) = (shape, itrace, listing);
         (filter.socket, filter.switches) = (options.socket, switches);
 

@@ -98,9 +98,7 @@ fn show_profile(
     filter: &FilterOptions,
     mut out: impl Write,
 ) -> Result<Exit> {
-    if tachy_counts::StatFile::has_counts(session.header()) {
-        anyhow::bail!("{} has counts, not samples; read it with `tachy stat report`", input.name());
-    }
+    input.require_samples(session.header())?;
     let Plan { query, order, keys, layout, fixed } = Plan::new(options, filter, &session)?;
     let (mut profile, summary) = input.gather(session, query, filter)?;
     profile.sort(&order);

@@ -143,7 +143,9 @@ impl<'a> Display<'a> {
             text.extend(remarks.iter().map(|remark| format!("# {}\n", printable(remark))));
         }
         self.print(&text)?;
-        if !self.is_table() && self.may_remark() {
+        // With no row for a parser to read, the remarks are the only answer.
+        let is_blank = text.is_empty() && !has_intervals && self.only_metrics && !self.is_silent && !self.view.quiet;
+        if !self.is_table() && (self.may_remark() || is_blank) {
             remarks.iter().for_each(notice);
         }
         // Nothing in CSV or JSON would say so.

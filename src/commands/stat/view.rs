@@ -132,6 +132,7 @@ impl View {
         let Some(path) = self.output.as_ref().filter(|path| *path != "-") else {
             return Ok(io::stderr().as_fd().try_clone_to_owned()?.into());
         };
+        crate::destination::refuse_recording(path)?;
         let opened = if self.append { tachy_files::append(path) } else { tachy_files::overwrite(path) };
         let heading = if self.json || self.quiet { String::new() } else { tachy_render::stat::started_now() };
         match opened.and_then(|mut file| file.write_all(heading.as_bytes()).map(|()| file)) {

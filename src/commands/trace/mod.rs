@@ -62,6 +62,7 @@ fn replay(options: &Options) -> Result<Exit> {
     let mut input = Input::default().forced(options.is_forced);
     (input.path, input.verbose) = (options.input.clone(), options.verbose);
     let recording = input.open()?;
+    input.require_samples(recording.header())?;
     let session = output::session(recording, SymbolOptions::default().settings()?);
     let (name, header) = (input.name(), session.header().clone());
     ensure!(

@@ -42,6 +42,8 @@ fn a_key_never_makes_a_command_line_wrong_unless_its_value_is() {
     }
     let outcome = configured(&saved, "[call-graph]\norder = sideways", "report");
     assert!(outcome.code == Some(1) && outcome.stderr.contains("caller, callee"), "{outcome:?}");
+    let outcome = configured(&saved, "[report]\nsort_order = nosuch", "report");
+    assert!(outcome.stderr.contains(":2: report.sort_order: `nosuch` is not a key"), "{outcome:?}");
 }
 
 #[test]

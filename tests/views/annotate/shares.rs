@@ -75,6 +75,8 @@ fn flags_are_obeyed_or_refused() {
     let program = Program::sum();
     let saved = program.recording(&[("sum", 0, 1)]);
     for (args, message) in [
+        ("--data-type --percent-type global-hits", "are for code"),
+        ("--data-type -l", "are for code"),
         ("--data-type --json", "tachy mem report"),
         ("--gtk", "not supported"),
         ("-M masm", "att or intel"),

@@ -63,11 +63,11 @@ fn line_json(line: &Line<'_>, sharing: &Sharing<'_>, layout: &Layout) -> Value {
         "cost": line.cost,
         "percent": percent(line.cost, sharing.whole),
         "counts": (!sharing.is_estimate).then(|| counts_json(&line.counts)),
-        "accesses": line.uses.iter().map(|it| use_json(it, sharing)).collect::<Value>(),
+        "accesses": line.uses.iter().map(|it| use_json(it, sharing, layout)).collect::<Value>(),
     })
 }
 
-fn use_json(it: &Use<'_>, sharing: &Sharing<'_>) -> Value {
+fn use_json(it: &Use<'_>, sharing: &Sharing<'_>, layout: &Layout) -> Value {
     let stacks = it.stacks.iter().take(MAX_STACKS).map(|(frames, weight)| {
         let frames: Value = frames.iter().map(|frame| frame_label(frame, None)).collect();
         json!({ "frames": frames, "cost": weight.period, "samples": weight.samples })
@@ -88,7 +88,7 @@ fn use_json(it: &Use<'_>, sharing: &Sharing<'_>) -> Value {
         "threads": it.threads.iter().map(|(tid, name)| json!({ "tid": tid, "comm": &**name })).collect::<Value>(),
         "cpus": it.by_cpu.keys().copied().collect::<Value>(),
         "ip": hex(it.ip),
-        "srcline": words::code(it.line, it.function).0,
+        "srcline": words::code(it.line, it.function).0.filter(|_| !layout.omits_source),
         "dso": if let Cell::Text(name) = it.file { Some(&**name) } else { None },
         "stacks": stacks.collect::<Value>(),
         "counts": (!sharing.is_estimate).then(|| counts_json(&it.counts)),

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read as _, Seek};
 use std::os::unix::fs::FileTypeExt;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use tachy_analysis::profile::{Profile, Query};
 use tachy_analysis::{Session, Shortfall, Summary};
 use tachy_counters::{Conditions, Planner};
@@ -63,10 +63,7 @@ impl<'a> Passes<'a> {
     pub fn read_stacks(&mut self) -> Result<Read> {
         let mut recording = self.session()?.into_recording();
         let name = self.input.name();
-        ensure!(
-            !tachy_counts::StatFile::has_counts(recording.header()),
-            "{name} has counts, not samples; read it with `tachy stat report`"
-        );
+        self.input.require_samples(recording.header())?;
         recording.read_last_tags().map_err(|error| anyhow!("{name} cannot be read: {error}"))?;
         let configuration = recording.header().configuration();
 
