@@ -35,6 +35,14 @@ pub fn save(builder: &Builder) -> Saved {
     saved
 }
 
+/// Gives the made-up functions these names, in their order.
+pub fn rename(saved: &Saved, names: [&str; 6]) {
+    let path = saved.folder.path().join("kallsyms");
+    let rename = |text: String, (old, new)| text.replace(&format!(" {old}\n"), &format!(" {new}\n"));
+    let text = FUNCTIONS.into_iter().zip(names).fold(std::fs::read_to_string(&path).unwrap(), rename);
+    std::fs::write(&path, text).unwrap();
+}
+
 /// The lines that `report` prints besides headings, with runs of spaces made single.
 #[track_caller]
 pub fn rows(saved: &Saved, args: &str) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! The flags that make stacks readable.
 
-use crate::support::program::{FUNCTIONS, rows, save, stack, start};
+use crate::support::program::{rename, rows, save, stack, start};
 use crate::support::recording::{Builder, Saved};
 
 /// A sample for each of these stacks.
@@ -8,14 +8,6 @@ fn recording(paths: &[&str]) -> Saved {
     let mut builder = start(Builder::new());
     paths.iter().for_each(|path| _ = builder.sample(10, 10, &stack(path)));
     save(&builder)
-}
-
-/// Gives the made-up functions these names, in their order.
-fn rename(saved: &Saved, names: [&str; 6]) {
-    let path = saved.folder.path().join("kallsyms");
-    let rename = |text: String, (old, new)| text.replace(&format!(" {old}\n"), &format!(" {new}\n"));
-    std::fs::write(&path, FUNCTIONS.into_iter().zip(names).fold(std::fs::read_to_string(&path).unwrap(), rename))
-        .unwrap();
 }
 
 /// Each function with its samples, and then the stacks of those.

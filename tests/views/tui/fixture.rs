@@ -8,7 +8,7 @@ use tachy_format::Recording;
 use tachy_render::report::{Field, Hierarchy, Layout, TreeLayout};
 use tachy_tui::{Feed, Headless, Settings, Snapshot, browser, gathering};
 
-use crate::support::program::{FUNCTIONS, save, stack, start};
+use crate::support::program::{save, stack, start};
 use crate::support::recording::{Builder, Saved, event};
 
 /// Ten samples of `cpu-clock`, two of them in the thread `helper`, and one of `page-faults`.
@@ -36,14 +36,6 @@ pub fn recording(stacks: &[(&str, usize)]) -> Saved {
     let mut builder = start(Builder::new());
     add(&mut builder, 10, stacks);
     save(&builder)
-}
-
-/// Gives the made-up functions these names, in their order.
-pub fn rename(saved: &Saved, names: [&str; 6]) {
-    let path = saved.folder.path().join("kallsyms");
-    let rename = |text: String, (old, new)| text.replace(&format!(" {old}\n"), &format!(" {new}\n"));
-    let text = FUNCTIONS.into_iter().zip(names).fold(std::fs::read_to_string(&path).unwrap(), rename);
-    std::fs::write(&path, text).unwrap();
 }
 
 /// What `report` shows by default.

@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use super::fixture::{add, builder, rename, usual};
+use super::fixture::{add, builder, usual};
 use super::tmux::Tmux;
-use crate::support::program::save;
+use crate::support::program::{rename, save};
 use crate::support::recording::{Outcome, Saved};
 
 const REPORT: &str = "tachy report --kallsyms kallsyms";

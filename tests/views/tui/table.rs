@@ -2,7 +2,8 @@
 
 use tachy_tui::Ending;
 
-use super::fixture::{builder, names, open, plain, recording, rename, rows, shows, usual};
+use super::fixture::{builder, names, open, plain, recording, rows, shows, usual};
+use crate::support::program::rename;
 use crate::support::program::{self, save};
 
 #[test]
