@@ -3,8 +3,7 @@
 use tachy_tui::Ending;
 
 use super::fixture::{builder, names, open, plain, recording, rows, shows, usual};
-use crate::support::program::rename;
-use crate::support::program::{self, save};
+use crate::support::program::{self, rename, save};
 
 #[test]
 fn the_rows_are_those_of_the_text() {
