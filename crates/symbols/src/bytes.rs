@@ -17,6 +17,7 @@ pub(crate) const TOO_LARGE: &str = "expands to more than the limit of 4 GiB";
 /// No stretch may expand to more than this many times its size, plus the allowance. Debug sections reach about 20, and
 /// a bomb at least 1,000.
 const MAX_EXPANSION: usize = 200;
+const USUAL_EXPANSION: usize = 20;
 const ALLOWANCE: usize = 48 << 20;
 const EXPANDED_AT_ONCE: u64 = 1 << 20;
 /// `xz -9` needs 65 MiB.
@@ -124,22 +125,23 @@ impl Compression {
         }
     }
 
-    /// The buffer grows with what really comes out, whatever size the file claims.
-    pub fn decompress(self, input: &[u8]) -> io::Result<Bytes> {
+    /// The size that a file claims, or 0, spares copying as the buffer grows, and is believed only so far.
+    pub fn decompress(self, input: &[u8], claimed_size: u64) -> io::Result<Bytes> {
+        let output = Vec::with_capacity((claimed_size as usize).min(input.len() * USUAL_EXPANSION).min(ALLOWANCE));
         match self {
-            Self::Gzip => expand(flate2::bufread::GzDecoder::new(input), |it| it.get_ref().len()),
-            Self::Xz => {
-                expand(lzma_rust2::XzReader::new_mem_limit(input, false, MAX_XZ_MEMORY_KIB), |it| it.inner().len())
-            }
-            Self::Zlib => expand(flate2::bufread::ZlibDecoder::new(input), |it| it.get_ref().len()),
-            Self::Zstd => expand(zstd::Decoder::with_buffer(input)?, |it| it.get_ref().len()),
+            Self::Gzip => expand(output, flate2::bufread::GzDecoder::new(input), |it| it.get_ref().len()),
+            Self::Xz => expand(output, lzma_rust2::XzReader::new_mem_limit(input, false, MAX_XZ_MEMORY_KIB), |it| {
+                it.inner().len()
+            }),
+            Self::Zlib => expand(output, flate2::bufread::ZlibDecoder::new(input), |it| it.get_ref().len()),
+            Self::Zstd => expand(output, zstd::Decoder::with_buffer(input)?, |it| it.get_ref().len()),
         }
     }
 }
 
 /// A bomb is known by its first stretch, however long it goes on.
-fn expand<R: Read>(mut reader: R, unread: fn(&R) -> usize) -> io::Result<Bytes> {
-    let (mut output, mut excess) = (Vec::new(), 0);
+fn expand<R: Read>(mut output: Vec<u8>, mut reader: R, unread: fn(&R) -> usize) -> io::Result<Bytes> {
+    let mut excess = 0;
     loop {
         let before = unread(&reader);
         let produced = reader.by_ref().take(EXPANDED_AT_ONCE).read_to_end(&mut output)?;

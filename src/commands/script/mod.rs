@@ -146,5 +146,8 @@ fn write_samples(input: &Input, script: Script, request: &Request) -> Result<Exi
     let event_files = paths.iter().map(|path| files::create(path)).collect::<Result<_>>()?;
     let outcome = script.write(standard_output()?, event_files).map_err(|error| input.failure(error))?;
     crate::terminal::print(&files::summary(&paths, &outcome.files))?;
-    Ok(input.conclude(&outcome.summary, outcome.shortfalls))
+    let exit = input.conclude(&outcome.summary, outcome.shortfalls);
+    // Closing every file's symbols takes time, and the process is about to end.
+    std::mem::forget(outcome.summary);
+    Ok(exit)
 }

@@ -1,14 +1,16 @@
 //! Source lines and inlined functions.
 
+mod contexts;
 mod reader;
 mod split;
 mod supplement;
 
 use std::path::{Path, PathBuf};
 
-use addr2line::{Context, Location, LookupContinuation, LookupResult};
+use addr2line::{Location, LookupContinuation, LookupResult};
 use gimli::{Reader as _, SectionId};
 
+use self::contexts::Contexts;
 pub(crate) use self::reader::Reader;
 use self::reader::{TOO_DEEP, with_limited_stack};
 pub(crate) use self::split::SplitUnits;
@@ -26,7 +28,7 @@ pub(crate) enum Detail {
 
 pub(crate) struct Dwarf {
     path: PathBuf,
-    context: Context<Reader>,
+    contexts: Contexts,
     split_units: SplitUnits,
     /// One complaint about a file is enough.
     has_complained: bool,
@@ -34,13 +36,10 @@ pub(crate) struct Dwarf {
 
 impl Dwarf {
     pub fn load(file: &Elf, search: &Search) -> Result<Self, Unavailable> {
-        let (mut sections, has_complained) = with_supplement(file, search, Detail::Lines)?;
-        sections.populate_abbreviations_cache(gimli::AbbreviationsCacheStrategy::Duplicates);
-        let context = Context::from_dwarf(sections).map_err(|error| damaged(&file.path, error))?;
-        // That has read the start of every unit, and few of them will be asked about.
-        file.bytes.release();
+        let (sections, has_complained) = with_supplement(file, search, Detail::Lines)?;
+        let contexts = Contexts::new(sections, file.bytes.clone());
         let split_units = SplitUnits::new(&file.path, Detail::Lines);
-        Ok(Self { path: file.path.clone(), context, split_units, has_complained })
+        Ok(Self { path: file.path.clone(), contexts, split_units, has_complained })
     }
 
     /// Innermost first, with names as they are in the file.
@@ -50,14 +49,15 @@ impl Dwarf {
                 search.problems.add(damaged(&self.path, error));
             }
             // The line table may be whole even so.
-            let location = self.context.find_location(address).ok().flatten();
+            let location = self.contexts.at(address).ok().flatten().and_then(|it| it.find_location(address).ok()?);
             location.map(|location| frame(None, Some(location))).into_iter().collect()
         })
     }
 
     /// The MD5 sum of a file, as the line table of the unit with this address has it.
-    pub fn checksum(&self, address: u64, path: &str) -> Option<[u8; 16]> {
-        let unit = with_limited_stack(|| self.context.find_dwarf_and_unit(address).skip_all_loads())?;
+    pub fn checksum(&mut self, address: u64, path: &str) -> Option<[u8; 16]> {
+        let context = self.contexts.at(address).ok()??;
+        let unit = with_limited_stack(|| context.find_dwarf_and_unit(address).skip_all_loads())?;
         let header = unit.line_program.as_ref().map(|program| program.header()).filter(|it| it.file_has_md5())?;
         let text = |reader: Reader| reader.to_string_lossy().ok().map(String::from);
         let is_it = |file: &&gimli::FileEntry<Reader>| {
@@ -69,7 +69,8 @@ impl Dwarf {
     }
 
     fn all_frames(&mut self, address: u64, search: &Search) -> gimli::Result<Vec<SourceFrame>> {
-        let mut lookup = self.context.find_frames(address);
+        let Some(context) = self.contexts.at(address)? else { return Ok(Vec::new()) };
+        let mut lookup = context.find_frames(address);
         let mut found = loop {
             match lookup {
                 LookupResult::Output(found) => break found?,

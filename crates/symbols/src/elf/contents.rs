@@ -43,7 +43,7 @@ impl Elf {
 
     fn decompressed(&self, section: &Section) -> Result<Bytes, Unavailable> {
         let data = self.data(section)?;
-        let (compression, header_size) = if section.has(elf::SHF_COMPRESSED) {
+        let (compression, header_size, size) = if section.has(elf::SHF_COMPRESSED) {
             let compression = match data.get(..4).map(|kind| elf::CompressionType(self.number(kind) as u32)) {
                 Some(elf::ELFCOMPRESS_ZLIB) => Compression::Zlib,
                 Some(elf::ELFCOMPRESS_ZSTD) => Compression::Zstd,
@@ -51,18 +51,19 @@ impl Elf {
             };
             // The stated size is the header's second word.
             let word = self.word_size() as usize;
-            if data.get(word..2 * word).is_some_and(|size| self.number(size) > MAX_DECOMPRESSED) {
+            let size = data.get(word..2 * word).map_or(0, |size| self.number(size));
+            if size > MAX_DECOMPRESSED {
                 return Err(self.damaged(section, TOO_LARGE));
             }
             type Endian = object::Endianness;
             let sizes = [size_of::<CompressionHeader32<Endian>>(), size_of::<CompressionHeader64<Endian>>()];
-            (compression, sizes[usize::from(self.is_64)])
+            (compression, sizes[usize::from(self.is_64)], size)
         } else if self.name_of(section).starts_with(b".z") {
-            (Compression::Zlib, ZDEBUG_HEADER)
+            (Compression::Zlib, ZDEBUG_HEADER, 0)
         } else {
             return Ok(data);
         };
-        let expanded = compression.decompress(data.get(header_size..).unwrap_or_default());
+        let expanded = compression.decompress(data.get(header_size..).unwrap_or_default(), size);
         data.release();
         expanded.map_err(|error| self.damaged(section, error))
     }

@@ -95,7 +95,7 @@ impl Elf {
     /// Also takes a compressed file, as modules and MiniDebugInfo are.
     pub fn parse(path: &Path, mut bytes: Bytes) -> io::Result<Self> {
         if let Some(compression) = Compression::of_file(&bytes) {
-            bytes = compression.decompress(&bytes)?;
+            bytes = compression.decompress(&bytes, 0)?;
         }
         let parsed = match *bytes {
             [0x7f, b'E', b'L', b'F', 1, ..] => headers::parse::<FileHeader32<Endianness>>(path, &bytes),

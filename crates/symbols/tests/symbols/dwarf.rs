@@ -31,6 +31,18 @@ fn every_version() {
 }
 
 #[test]
+fn a_unit_among_others_whether_or_not_it_is_listed_by_address() {
+    let compile = "echo 'int first(int x) { return x + 1; }' > a.c; cc -g -O1 -c a.c p.c";
+    for unlisted in ["", "p.o", "a.o", "a.o p.o"] {
+        let unlist = format!("for file in {unlisted}; do objcopy -R .debug_aranges $file; done");
+        let folder = assert_built(&format!("{compile}; {unlist}; cc a.o p.o -o p"));
+        let binary = folder.load("p");
+        assert_eq!(frames(&binary, folder.offset("p", "first")), ["first a.c:1"], "{unlisted}");
+        assert_eq!(frames(&binary, folder.offset("p", "_start")), [""; 0], "{unlisted}");
+    }
+}
+
+#[test]
 #[ignore = "needs gcc, and an objcopy with zstd"]
 fn compressed_sections() {
     for kind in ["zlib", "zlib-gnu", "zstd"] {
