@@ -20,6 +20,16 @@ fn a_series_has_every_sample_once() {
 }
 
 #[test]
+fn what_every_file_starts_with_does_not_fill_it() {
+    let folder = Folder::new();
+    // Its mappings alone are more than this, and a sample is under 100 bytes.
+    folder.run("\"$TACHY\" record -q -o perf.data -e page-faults:u -c 1 -d --switch-output=1K ./workload touch 200");
+    let files = series(&folder);
+    let samples: usize = files.iter().map(|file| folder.read(file).samples().count()).sum();
+    assert!(files.len() > 2 && samples > 3 * files.len(), "{samples} samples in {} files", files.len());
+}
+
+#[test]
 fn each_file_of_a_series_stands_alone_and_old_ones_go() {
     let folder = built();
     folder

@@ -63,6 +63,8 @@ pub(crate) struct Store {
     contents: Contents,
     recent: Option<Recent>,
     series: Option<Series>,
+    /// The size of the tasks and mappings that the file starts with. They can be more than a file of a series is to have.
+    start_size: u64,
     max_size: Option<u64>,
     /// Samples of waits come late, so rounds must be far enough apart.
     spaces_rounds: bool,
@@ -96,6 +98,7 @@ impl Store {
             records: Vec::new(),
             recent: settings.overwrites.then(|| Recent::new(buffers_size)),
             series,
+            start_size: 0,
             max_size: settings.max_size,
             spaces_rounds: settings.waiting.is_some(),
             round: if settings.sampling.is_unbuffered && settings.waiting.is_none() { Duration::ZERO } else { ROUND },
@@ -175,7 +178,9 @@ impl Store {
         self.contents.take(&start, &self.header);
         writer.make_recoverable(&self.header)?;
         writer.write_uncompressed(&start)?;
-        writer.flush()
+        writer.flush()?;
+        self.start_size = writer.data_size();
+        Ok(())
     }
 
     #[inline]
@@ -183,7 +188,7 @@ impl Store {
         let size = self.writer.as_ref().map_or(0, Writer::data_size);
         let limits = [
             self.max_size.map(|most| most.saturating_sub(self.written.data_size)),
-            self.series.as_ref().and_then(Series::size),
+            self.series.as_ref().and_then(Series::size).map(|most| most.saturating_add(self.start_size)),
         ];
         let room = limits
             .into_iter()
@@ -201,7 +206,9 @@ impl Store {
     pub fn due_after_writing(&self) -> Option<Due> {
         let size = self.writer.as_ref().map_or(0, Writer::data_size);
         match (&self.series, &self.recent) {
-            (Some(series), _) if series.is_due(size) && !self.is_full() => Some(Due::NewFile),
+            (Some(series), _) if series.is_due(size.saturating_sub(self.start_size)) && !self.is_full() => {
+                Some(Due::NewFile)
+            }
             (_, Some(recent)) if recent.room() == 0 => Some(Due::NewGeneration),
             _ => None,
         }
