@@ -139,3 +139,12 @@ fn events_that_the_recorder_makes_have_definitions_of_their_own() {
         }
     }
 }
+
+#[test]
+fn precise_cycles_are_explained_as_the_kernel_opens_them() {
+    assert_says(&User::on(SKYLAKE).explain("cycles:ppp")["traps"].to_string(), &["0x108001c0"]);
+    let counters = |event| User::on(ZEN3).explain(event)["counters"].to_string();
+    assert_says(&counters("cycles:pp"), &["IBS"]);
+    assert_says(&counters("cycles:ppp"), &[":ppp cannot open; :pp can"]);
+    assert_says(&counters("instructions:p"), &[":p cannot open; leave that out"]);
+}

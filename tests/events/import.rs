@@ -234,6 +234,12 @@ fn each_mistake_is_named_with_its_file_and_entry() {
         ),
         (r#"[{"EventName": "A", "EventCode": 1, "UMask": [2]}]"#.into(), "A: its UMask is not read"),
         (r#"[{"MetricName": "m", "MetricExpression": "1"}]"#.into(), "did you mean MetricExpr?"),
+        (r#"[{"EventName": "A", "EventCode": 1, "CMask": 2}]"#.into(), "did you mean CounterMask?"),
+        (r#"[{"EventName": "A", "EventCode": 1, "Inv": 1}]"#.into(), "did you mean Invert?"),
+        (
+            r#"[{"EventName": "A", "EventCode": 1}, {"EventName": "a", "EventCode": 2}]"#.into(),
+            "an earlier event has its name",
+        ),
         (r#"[{"MetricName": "m"}]"#.into(), "m is left out: it has no formula"),
         (r#"[{"Name": "m"}]"#.into(), "entry 1 is left out"),
         (r#"[{"MetricName": "m", "MetricExpr": "1 +"}]"#.into(), "m is left out: its MetricExpr is wrong in column"),
@@ -250,4 +256,19 @@ fn each_mistake_is_named_with_its_file_and_entry() {
     }
     std::fs::remove_file(user.path("mine/a.json")).unwrap();
     user.tachy("events import mine").fails(&["nothing in it can be imported", "one object"]);
+}
+
+#[test]
+fn a_filter_is_never_dropped_for_want_of_its_register() {
+    let user = User::on(SKYLAKE);
+    user.write("mine/a.json", r#"[{"EventName": "A", "EventCode": 1, "MSRValue": 1}]"#);
+    user.tachy("events import mine").fails(&["a.json", "needs an MSRIndex"]);
+}
+
+#[test]
+fn an_event_that_cannot_be_encoded_is_not_listed_as_available() {
+    let user = User::on(SKYLAKE);
+    user.write("mine/a.json", r#"[{"EventName": "my.wide", "EventCode": "0x1d1"}]"#);
+    user.tachy("events import mine").ok();
+    assert_eq!(user.tachy("list --json my.wide").json()[0]["Available"], false);
 }

@@ -161,6 +161,9 @@ impl Object {
             values.push((term, self.number(key)?));
         }
         match self.number("MSRIndex")? {
+            0 if self.text("MSRIndex").is_none() && self.number("MSRValue")? != 0 => {
+                return Err(Unusable::Bad("MSRValue needs an MSRIndex to say which register it is for".into()));
+            }
             0 => {}
             0x3f6 => values.push(("ldlat", self.number("MSRValue")?)),
             0x1a6 | 0x1a7 => values.push(("offcore_rsp", self.number("MSRValue")?)),
@@ -192,7 +195,7 @@ fn fixed_counter_terms(name: &str) -> Option<&'static str> {
 /// The kernel's name for what a vendor calls a unit.
 fn pmu_of_unit(unit: &str) -> String {
     let unit = unit.to_lowercase();
-    let is_own_name = ["cpu_", "hisi_", "imx", "ali_", "arm_"].iter().any(|start| unit.starts_with(start));
+    let is_own_name = ["cpu_", "uncore_", "hisi_", "imx", "ali_", "arm_"].iter().any(|start| unit.starts_with(start));
     match &unit[..] {
         _ if is_own_name => unit,
         "l3pmc" => "amd_l3".into(),

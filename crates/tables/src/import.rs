@@ -117,7 +117,7 @@ fn save<'a>(store: &Path, mut new: Vec<Listed>, texts: impl Iterator<Item = &'a 
 /// A table as it is stored: a line of JSON for each event and metric.
 fn convert(source: &Source, check: MetricCheck<'_>, imported: &mut Imported) -> Result<String, Error> {
     let standard = standard_objects(&source.standard)?;
-    let (mut lines, mut names) = (Vec::new(), HashSet::new());
+    let (mut lines, mut names, mut terms) = (Vec::new(), HashSet::new(), HashMap::new());
     for (path, dialect) in &source.files {
         let topic = path.file_stem().unwrap_or_default().to_string_lossy();
         let (objects, has_header) = read_objects(path, &mut imported.faults)?;
@@ -143,6 +143,12 @@ fn convert(source: &Source, check: MetricCheck<'_>, imported: &mut Imported) -> 
             let Some(name) = object.text("EventName") else { continue };
             match object.event(&name, &topic, &dialect) {
                 Ok(event) => {
+                    let key = (event.name.clone(), event.pmu.clone(), event.identifier.clone());
+                    if *terms.entry(key).or_insert_with(|| event.terms.clone()) != event.terms {
+                        let place = object.place(path, index);
+                        imported.faults.push(format!("{place} is left out: an earlier event has its name; rename one"));
+                        continue;
+                    }
                     lines.push(serde_json::to_string(&event));
                     imported.events += 1;
                 }

@@ -49,12 +49,15 @@ pub(crate) fn respell(object: Map<String, Value>, complain: &mut dyn FnMut(Strin
     respelt
 }
 
-/// The key that an unknown one is nearly, begins with, or is the start of.
+/// The key that an unknown one is nearly, begins with, is the start of, or is the term for.
 fn meant(key: &str) -> Option<&'static str> {
     if PASSED_OVER.split(' ').any(|known| known.eq_ignore_ascii_case(key)) {
         return None;
     }
     let key = key.to_lowercase();
+    if let Some((usual, _)) = TERMS.iter().find(|(_, term)| *term == key) {
+        return Some(usual);
+    }
     let distance = |known: &'static str| {
         let lower = known.to_lowercase();
         let is_part = key.starts_with(&lower) || key.len() >= LEAST_PREFIX && lower.starts_with(&key);

@@ -197,18 +197,23 @@ impl Explainer<'_> {
     }
 
     fn counters(&self, event: &Event, core: Option<&Core>) -> Option<String> {
-        Some(match (self.planner.counters_of(event), event.attr.kind) {
-            _ if self.planner.precision_of(event) == Precision::ThroughIbs
-                && (core.is_none() || event.attr.precise_ip() > 0) =>
-            {
-                "IBS, which follows one event at a time on each CPU".into()
-            }
-            (Some(counters), _) if counters.is_empty() && event.attr.precise_ip() > 0 => {
-                let can = match self.planner.precision_of(event) {
-                    Precision::UpTo(top @ 1..) => format!(":{} can", "p".repeat(top.into())),
+        let (counters, precision) = (self.planner.counters_of(event), self.planner.precision_of(event));
+        let highest = match precision {
+            Precision::UpTo(top) => Some(top),
+            Precision::ThroughIbs if core.is_some() => Some(2),
+            _ => None,
+        };
+        let (asked, has_none) = (event.attr.precise_ip(), counters.is_some_and(|counters| counters.is_empty()));
+        Some(match (counters, event.attr.kind) {
+            _ if asked > 0 && (has_none || core.is_some() && highest.is_some_and(|top| asked > top)) => {
+                let can = match highest {
+                    Some(top @ 1..) => format!(":{} can", "p".repeat(top.into())),
                     _ => "leave that out".into(),
                 };
-                format!("none, so :{} cannot open; {can}", "p".repeat(event.attr.precise_ip().into()))
+                format!("none, so :{} cannot open; {can}", "p".repeat(asked.into()))
+            }
+            _ if precision == Precision::ThroughIbs && (core.is_none() || asked > 0) => {
+                "IBS, which follows one event at a time on each CPU".into()
             }
             (Some(counters), _) => counters.to_string(),
             (None, Attr::SOFTWARE | Attr::TRACEPOINT) => "none is needed: the kernel counts it".into(),

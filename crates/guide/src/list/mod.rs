@@ -57,7 +57,7 @@ pub fn entries(catalogue: &Catalogue, filter: &Filter, obstacles: Obstacles<'_>)
     let mut add = |entry: Entry, event: Option<&Event>| {
         if filter.admits(&entry) {
             let definition = entry.definition.clone().or_else(|| catalogue.define(event?));
-            all.push(Entry { definition, obstacle: event.and_then(obstacles), ..entry });
+            all.push(Entry { definition, obstacle: entry.obstacle.clone().or_else(|| obstacles(event?)), ..entry });
         }
     };
     for generic in generic_events() {
@@ -83,7 +83,10 @@ pub fn entries(catalogue: &Catalogue, filter: &Filter, obstacles: Obstacles<'_>)
     for alias in aliases {
         match catalogue.event_of(&alias) {
             Ok(event) => add(of_alias(catalogue, &alias), Some(&event)),
-            Err(_) => add(of_alias(catalogue, &alias), None),
+            Err(error) => {
+                let obstacle = Some((error.to_string(), "correct its entry, or import this CPU's own list".into()));
+                add(Entry { obstacle, ..of_alias(catalogue, &alias) }, None);
+            }
         }
     }
     for pmu in catalogue.pmus().listed().filter(|pmu| pmu.alias_names().is_empty() && !pmu.is_core()) {
