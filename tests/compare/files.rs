@@ -89,6 +89,11 @@ fn differences_in_configuration_come_first_and_cannot_forge_output() {
         [r"kernel.release 6.1 7|\x1b[2J\x0a# `x`", "event.work.encoding software config=0x2 software config=0x5"]
     );
     assert!(text.iter().any(|line| line.starts_with("work ") && line.ends_with("(defined differently)")));
+    let gated = compare(&place, &["a.data", "b.data", "--measure=work", "--fail-above=5%"]);
+    assert!(
+        gated.code == Some(2) && !gated.stdout.contains("Passed") && gated.stderr.contains("not checked"),
+        "{gated:?}"
+    );
     let markdown = compare(&place, &["a.data", "b.data", "--markdown"]).success();
     assert!(markdown.contains(r"| `kernel.release` | `6.1` | `` 7\|\x1b[2J\x0a# `x` `` |"), "{markdown}");
     let report = json(&compare(&place, &["a.data", "b.data", "--json"]));

@@ -61,10 +61,11 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
 
 fn compare(args: Vec<OsString>) -> Result<Exit> {
     let (options, operands) = Options::parse(args)?;
-    let Outcome { report, trouble } = match Operands::classify(operands)? {
+    let Outcome { mut report, trouble } = match Operands::classify(operands)? {
         Operands::Commands(commands) => live::compare(&options, &commands)?,
         Operands::Saved(sides) => saved::compare(&options, &sides)?,
     };
+    let has_unlike = report.drop_meaningless_gates();
     let width = rustix::termios::tcgetwinsize(std::io::stdout()).ok().map(|size| size.ws_col.into());
     let output = match (options.json, options.markdown) {
         (true, _) => json(&report),
@@ -78,6 +79,10 @@ fn compare(args: Vec<OsString>) -> Result<Exit> {
     }
     Ok(trouble.unwrap_or_else(|| match report.comparison.gate() {
         Some(Gate::Above) => SLOWER,
+        _ if has_unlike => {
+            notice("--fail-above: the measure is defined differently, so it was not checked; record all sides alike");
+            NO_ANSWER
+        }
         Some(Gate::TooFewRuns) => {
             notice("--fail-above: there are too few runs for any slowdown to be established, so nothing was checked");
             NO_ANSWER

@@ -163,3 +163,17 @@ fn generated_code_is_paired_whatever_its_process() {
     let table = text(&pair(&of_process(2_000_000_001), &of_process(2_000_000_002)), "-q -s dso");
     assert!(table.trim().lines().count() == 1 && table.trim().ends_with("[JIT]"), "{table}");
 }
+
+#[test]
+fn one_name_on_two_cpus_may_be_two_events() {
+    let on = |cpuid: &str| {
+        let mut misses = crate::support::recording::event("cache-misses", 3);
+        misses.attr.kind = tachy_format::Attr::HARDWARE;
+        let mut builder = sampled(Builder::with_events([misses]), &[("eval", 5)]);
+        builder.header.features.cpuid = Some(cpuid.into());
+        builder
+    };
+    let differ = |first, second| text(&pair(&on(first), &on(second)), "").contains("their definitions differ");
+    assert!(differ("GenuineIntel,6,85,4", "AuthenticAMD,25,1,1"));
+    assert!(!differ("GenuineIntel,6,85,4", "GenuineIntel,6,85,7"));
+}

@@ -97,5 +97,8 @@ fn definitions(first: (&Side, &Event), second: (&Side, &Event)) -> Vec<Note> {
         first_value: old.clone(),
         second_value: new.clone(),
     };
-    parts.into_iter().filter(|(_, old, new)| old != new).map(note).collect()
+    // Definitions that both recordings have are compared with the rest of their configurations.
+    let meanings = first.1.meaning.as_ref().zip(second.1.meaning.as_ref()).filter(|(old, new)| !(old.1 && new.1));
+    let meanings = meanings.map(|((old, _), (new, _))| ("definitions", old, new));
+    parts.into_iter().chain(meanings).filter(|(_, old, new)| old != new).map(note).collect()
 }

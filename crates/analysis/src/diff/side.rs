@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use tachy_compare::sampling::Sums;
 use tachy_compare::source_name;
-use tachy_format::Tags;
-use tachy_format::configuration::event_tags;
+use tachy_cpus::{Cpu, CpuId};
+use tachy_format::configuration::{HAS_SETTINGS, event_tags};
+use tachy_format::{Attr, Header, Tags};
 
 use crate::memory::{Mechanism, MemoryEvent};
 use crate::profile::{Cell, Grouping, Key, Profile, Query, Weight};
@@ -34,6 +35,8 @@ pub(super) struct Event {
     pub name: String,
     pub encoding: String,
     pub modes: String,
+    /// What a generic hardware event counts on the recording's CPU, and whether the recording says so itself.
+    pub meaning: Option<(String, bool)>,
     pub is_clock: bool,
     pub is_estimate: bool,
     pub whole: Amount,
@@ -84,6 +87,7 @@ impl Side {
                 name: profile.events().name(event),
                 encoding: tags.get(".encoding").unwrap_or_default().into(),
                 modes: tags.get(".modes").unwrap_or_default().into(),
+                meaning: meaning(header, &event.attr).map(|it| (it, header.features.tags.get(HAS_SETTINGS).is_some())),
                 is_clock: event.attr.is_clock(),
                 is_estimate: MemoryEvent::of(header, event).mechanism == Mechanism::Estimate,
                 whole: if is_relative { all } else { all.extended_to(totals.all) },
@@ -95,6 +99,22 @@ impl Side {
         configuration.extend(summary.tags.iter());
         Self { name, keys: keys.clone(), configuration, events }
     }
+}
+
+/// One name, such as `cache-misses`, stands for different things on different CPUs.
+fn meaning(header: &Header, attr: &Attr) -> Option<String> {
+    let features = &header.features;
+    let cpu = Cpu::of(CpuId::of_recording(features.arch.as_deref(), features.cpuid.as_deref()).as_ref());
+    let core = match (attr.kind, cpu.cores()) {
+        (Attr::HARDWARE | Attr::HW_CACHE, [only]) => only,
+        (Attr::HARDWARE | Attr::HW_CACHE, _) => {
+            cpu.core(&features.pmu_mappings.iter().find(|(kind, _)| u64::from(*kind) == attr.config >> 32)?.1)?
+        }
+        _ => return None,
+    };
+    let plain = Attr { kind: attr.kind, config: attr.config & u64::from(u32::MAX), ..Attr::default() };
+    let mapping = core.event(plain.generic_name().split(':').next()?)?;
+    mapping.code.map(|_| format!("\"{}\"", mapping.definition.summary))
 }
 
 /// A cell without what changes from build to build, or from run to run.

@@ -79,6 +79,16 @@ impl Caveats {
 }
 
 impl Report {
+    /// Takes the gate from each side whose deciding measure counts something else than the first side's, and says
+    /// whether there was one.
+    pub fn drop_meaningless_gates(&mut self) -> bool {
+        let name = &self.comparison.question.deciding.name;
+        let contrasts = self.comparison.contrasts.iter();
+        let are_unlike = Vec::from_iter(contrasts.map(|it| self.is_defined_differently(it.side, name)));
+        let unlike = self.comparison.contrasts.iter_mut().zip(are_unlike).filter(|(_, is_unlike)| *is_unlike);
+        unlike.filter_map(|(contrast, _)| contrast.gate.take()).count() > 0
+    }
+
     /// Whether an event of this name was opened differently on a later side than on the first.
     fn is_defined_differently(&self, side: usize, name: &str) -> bool {
         let prefix = format!("event.{name}.");
