@@ -173,6 +173,13 @@ fn measured_lines_are_ranked_by_loads_of_changed_lines() {
         [41, 10, 3]
     );
     assert_eq!(verdicts(&json(&saved, "c2c report -d rmt --json")), ["true-sharing"]);
+    let by_peers = json(&saved, "c2c report -d peer --json");
+    let notes = by_peers["notes"].to_string();
+    assert!(
+        verdicts(&by_peers).is_empty() && notes.contains("another with -d") && !notes.contains("Zen 3"),
+        "{by_peers}"
+    );
+    assert!(notes.contains("slower than a threshold"), "{notes}");
     let text = squeezed(&saved.tachy("c2c report -c tid -NN").success());
     assert!(text.contains("#0 false-sharing: heap") && text.contains("alignas(64)") && text.contains("1{3}"), "{text}");
 }
@@ -186,4 +193,14 @@ fn processes_share_a_line_only_through_shared_memory() {
     contend(&mut builder, 9, L3, [(PID, PID, 0x2000_0000), (20, 20, 0x3000_0008)]);
     contend(&mut builder, 4, L3, [(PID, PID, HEAP), (20, 20, HEAP + 8)]);
     assert_eq!(verdicts(&json(&builder.file(), "c2c report --json")), ["false-sharing", "unclear", "unclear"]);
+}
+
+#[test]
+fn hiding_every_sample_is_said_and_a_column_of_weight_is_a_mean() {
+    let saved = measured();
+    assert!(saved.tachy("report -U").stderr.contains("no sample passes the filters"));
+    assert_eq!(
+        rows(&saved.tachy("report -s dso -F weight,dso").success()),
+        rows(&saved.tachy("report -s dso -F weight1,dso").success())
+    );
 }

@@ -104,6 +104,8 @@ fn reports_fill_in_what_an_old_kernel_left_blank_and_repair_does_not() {
     assert!(saved.tachy("script -F data_src").success().contains("|OP N/A|"));
     let report = saved.tachy("mem report --sort mem").success();
     assert!(report.contains("RAM hit"), "{report}");
+    let overview = saved.tachy("mem report").success();
+    assert!(overview.contains("Locked accesses: none"), "{overview}");
     let copy = saved.folder.path().join("copy");
     saved.tachy(&format!("repair -o {}", copy.display())).success();
     let fields = Recording::open(&copy).unwrap().header().events()[0].attr.sample_type;

@@ -40,14 +40,17 @@ pub enum Shortfall {
     LostSideBand(u64),
     /// Samples were lost while recording.
     #[error(
-        "{lost} samples or other records were lost while recording ({:.2}% of all), so shares may be off; record with a larger -m or a lower -F",
-        100.0 * *.lost as f64 / (*.lost as f64 + *.kept as f64)
+        "{lost} samples or other records were lost while recording ({:.2}% of all), so shares may be off; {}",
+        100.0 * *.lost as f64 / (*.lost as f64 + *.kept as f64),
+        if *.by_collision { "sample fewer precise events at once" } else { "record with a larger -m or a lower -F" }
     )]
     Lost {
         /// How many were lost.
         lost: u64,
         /// How many samples are there.
         kept: u64,
+        /// The hardware could not tell precise events' samples apart.
+        by_collision: bool,
     },
     /// The kernel paused sampling this many times.
     #[error(
@@ -127,7 +130,7 @@ pub enum Shortfall {
     /// A recording that was merged is damaged. The text names it.
     #[error("{0}")]
     Damaged(String),
-    /// A recording is unlike those that it was merged with. The text says how.
+    /// A recording does not go with those that it was merged with. The text says how.
     #[error("{0}")]
     Unlike(String),
     /// These of the recordings that were merged have this shortfall.
@@ -160,9 +163,14 @@ impl Summary {
         }
         let (tally, is_decoded) = (&self.tally, self.events.header().has_traced_events());
         let unknown = tally.records.iter().filter(|(kind, _)| kind.name().is_none()).map(|(_, count)| count).sum();
+        let by_collision = tally.has_only_collisions(self.events.header());
         let when = |count: u64, shortfall: &dyn Fn(u64) -> Shortfall| (count > 0).then(|| shortfall(count));
         [
-            when(tally.lost_samples(), &|lost| Shortfall::Lost { lost, kept: tally.count(RecordKind::SAMPLE) }),
+            when(tally.lost_samples(), &|lost| Shortfall::Lost {
+                lost,
+                kept: tally.count(RecordKind::SAMPLE),
+                by_collision,
+            }),
             when(tally.lost_side_band, &Shortfall::LostSideBand),
             when(tally.count(RecordKind::THROTTLE), &Shortfall::Throttled),
             when(unknown, &Shortfall::UnknownRecords),
@@ -192,6 +200,7 @@ impl Summary {
         let (lost, throttling) = (self.tally.lost_samples(), self.tally.throttling.clone());
         Trust {
             lost,
+            is_lost_by_collision: self.tally.has_only_collisions(self.events.header()),
             lost_side_band: self.tally.lost_side_band,
             throttling,
             ..Trust::new(self.events.header(), &self.tags, counts)

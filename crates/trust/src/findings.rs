@@ -111,6 +111,9 @@ impl Trust {
             let at_least = if self.lost_is_lower_bound { "at least " } else { "" };
             let share = percent(self.lost as f64 / (self.lost as f64 + self.samples as f64));
             let (cause, fix) = match self.dropped {
+                _ if self.is_lost_by_collision => {
+                    ("when precise events collided in the hardware".into(), "sample fewer precise events at once")
+                }
                 0 => ("when buffers filled up".into(), "raise -m, sample less often, or copy less of each stack"),
                 dropped => (
                     format!("of which the recorder dropped {dropped} for being behind"),

@@ -55,6 +55,8 @@ pub struct Trust {
     pub estimates: Option<u64>,
     /// The samples that are not there, with any other records that the kernel counted together with them.
     pub lost: u64,
+    /// What was lost is precise samples that the hardware could not tell apart, and no buffer was full.
+    pub is_lost_by_collision: bool,
     /// The records of tasks and mappings that are not there, where those were counted apart.
     pub lost_side_band: u64,
     /// More may be lost than was counted.

@@ -158,3 +158,20 @@ fn report_adds_up_its_recordings() {
     let rows = crate::support::program::rows(&saved, &format!("--no-children -g none -s tid,dso {BOTH}"));
     assert_eq!(rows, ["50.00% 10:app@a libz.so@01010101", "50.00% 10:app@b libz.so@02020202"]);
 }
+
+#[test]
+fn snapshots_that_overlap_are_not_counted_twice_in_silence() {
+    let part = |first_second: u64| {
+        let mut builder = start(Builder::new());
+        builder.header.features.tags.extend([("run.boot_id", "one")]);
+        for second in first_second..first_second + 10 {
+            builder.time = 2_000_000_000 + second * 1_000_000_000;
+            builder.sample(10, 10, &stack("main"));
+        }
+        builder
+    };
+    let warns = |later| {
+        pair(&part(0), &part(later)).tachy(&format!("report {BOTH}")).stderr.contains("b.data: it overlaps perf.data")
+    };
+    assert_eq!([0, 5, 9, 10].map(warns), [true, true, false, false]);
+}

@@ -189,7 +189,9 @@ impl<'a> Overview<'a> {
         let all = Some(named.subset(|_| true)).filter(is_answer)?;
         let says = |known: fn(DataSource) -> bool| named.groups.iter().any(|(group, _)| known(group.source));
         let has_levels = cost == Cost::Latency || says(|source| Level::of(source) != Level::Unknown);
-        let knows_locks = cost == Cost::Time || says(|source| source.is_locked().is_some());
+        // IBS has a bit for it, but the kernel passes on only that it is set.
+        let is_ibs = kind.mechanism == Mechanism::Ibs && says(|source| Level::of(source) != Level::Unknown);
+        let knows_locks = cost == Cost::Time || is_ibs || says(|source| source.is_locked().is_some());
         let origins = named.sums(|group| named.field(group).map(|_| group.field));
         let whole = if cost == Cost::Time { sampled } else { all.weight };
         Some(Self {

@@ -75,6 +75,15 @@ impl Tally {
         self.events.iter().map(|event| event.lost_samples).fold(0, u64::saturating_add).max(self.lost_records)
     }
 
+    /// Whether every loss is of precise samples that the hardware wrote over each other. perf reports full buffers in
+    /// the same kind of record, but only for events that count their losses.
+    pub(crate) fn has_only_collisions(&self, header: &Header) -> bool {
+        let mut losers = self.events.iter().zip(header.events()).filter(|(tally, _)| tally.lost_samples > 0);
+        let collides =
+            |attr: &Attr| attr.precise_ip() > 0 && !attr.read_format.contains(tachy_format::ReadFormat::LOST);
+        self.lost_records == 0 && losers.all(|(_, event)| collides(&event.attr))
+    }
+
     #[inline]
     pub(crate) fn event(&mut self, index: u32) -> &mut EventTally {
         let index = index as usize;

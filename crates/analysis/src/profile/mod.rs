@@ -173,7 +173,7 @@ impl Profile {
         }
         if self.tables.iter().all(|table| table.rows.is_empty()) {
             let has_samples = summary.tally.events.iter().any(|event| event.samples > 0);
-            if has_samples && !self.query.allows_all() {
+            if has_samples && (!self.query.allows_all() || self.query.hide_unresolved) {
                 all.push(Shortfall::NoMatch);
             } else if has_samples && self.query.memory.is_some() {
                 all.push(Shortfall::NotRecorded("memory accesses of that kind", "`tachy mem record`"));

@@ -116,6 +116,11 @@ impl<'a> Sharing<'a> {
         }
         keyed.sort_unstable_by_key(|(key, _)| *key);
 
+        let found_elsewhere = |counts: &Counts| {
+            counts.sum(&[Count::LocalModified, Count::RemoteModified, Count::LocalPeer, Count::RemotePeer])
+        };
+        // Some cores report a changed line in ways that none of the counts takes in.
+        let is_uncounted = !is_estimate && found_elsewhere(&counts) == 0 && question.rank.len() > 1;
         let (mut shared_lines, mut on_shared_lines, mut contended) = (0, Counts::default(), Vec::new());
         for line in keyed.chunk_by(|a, b| a.0 == b.0) {
             let all = || line.iter().map(|(_, seen)| *seen);
@@ -124,14 +129,11 @@ impl<'a> Sharing<'a> {
                 continue;
             }
             let counts = finder.total(all());
-            if counts.sum(&[Count::LocalModified, Count::RemoteModified, Count::LocalPeer, Count::RemotePeer]) > 0 {
+            if found_elsewhere(&counts) > 0 {
                 shared_lines += 1;
                 on_shared_lines += &counts;
             }
-            let cost: u64 = all().map(|seen| finder.cost(seen)).sum();
-            // Some cores report a changed line in ways that none of the counts takes in.
-            let is_ranked = cost > 0 || !is_estimate && whole == 0 && question.rank.len() > 1;
-            if !is_ranked {
+            if !is_uncounted && all().all(|seen| finder.cost(seen) == 0) {
                 continue;
             }
             let line = finder.without_strays(all().collect());

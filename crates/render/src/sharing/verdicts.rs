@@ -74,6 +74,7 @@ pub(super) fn notes(profile: &Profile, sharing: &Sharing<'_>) -> Vec<String> {
     let events = tachy_analysis::memory::MemoryEvent::all(header);
     let has_watches = events.iter().any(|event| event.mechanism == tachy_analysis::memory::Mechanism::Watch);
     let has_accesses = sharing.counts.sum(&[Count::Loads, Count::Stores]) > 0;
+    let has_none = has_accesses && !sharing.is_estimate && sharing.lines.is_empty() && sharing.left_out == 0;
     let notes = [
         (
             !has_accesses && sharing.is_estimate,
@@ -89,12 +90,18 @@ pub(super) fn notes(profile: &Profile, sharing: &Sharing<'_>) -> Vec<String> {
              `tachy c2c record`.",
         ),
         (
-            has_accesses && !sharing.is_estimate && sharing.lines.is_empty() && sharing.left_out == 0,
+            has_none && sharing.shared_lines > 0,
+            "Some loads did find their line in another core's cache, but not in the way that ranks lines. Choose \
+             another with -d.",
+        ),
+        (
+            has_none && sharing.shared_lines == 0,
             "Some CPUs, such as Zen 3, never say that another core had changed a line. `tachy c2c record --software` \
              does not depend on that.",
         ),
     ];
-    notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into()).collect()
+    let biases: BTreeSet<String> = events.iter().flat_map(words::biases).collect();
+    notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into()).chain(biases).collect()
 }
 
 pub(super) fn count(sharing: &Sharing<'_>, verdict: Verdict) -> usize {

@@ -2,7 +2,14 @@
 
 use std::sync::Arc;
 
+use hashbrown::HashMap;
 use tachy_format::Header;
+
+use super::notes::Notes;
+use crate::Shortfall;
+
+/// Those of the first sample and the last.
+type Times = (u64, u64);
 
 /// One boot of one host.
 struct Machine {
@@ -11,6 +18,8 @@ struct Machine {
     label: Arc<str>,
     /// What is added to its times, so that its timelines start with the first machine's.
     delay: Option<u64>,
+    /// By the id of their first event, which no two runs on one boot share: recordings' names, and their samples' times.
+    runs: HashMap<u64, Vec<(String, Times)>>,
 }
 
 #[derive(Default)]
@@ -21,7 +30,13 @@ pub(super) struct Machines {
 
 impl Machines {
     /// The label of a recording's machine, and what to add to its samples' times.
-    pub fn add(&mut self, name: &str, header: &Header, sample_times: Option<(u64, u64)>) -> (Arc<str>, u64) {
+    pub fn add(
+        &mut self,
+        name: &str,
+        header: &Header,
+        sample_times: Option<Times>,
+        notes: &mut Notes,
+    ) -> (Arc<str>, u64) {
         let features = &header.features;
         let (host, boot) = (features.hostname.as_deref().unwrap_or(name), features.tags.get("run.boot_id"));
         let is_same =
@@ -31,12 +46,27 @@ impl Machines {
                 0 => host.into(),
                 earlier => format!("{host}#{}", earlier + 1).into(),
             };
-            self.all.push(Machine { host: host.into(), boot: boot.map(String::from), label, delay: None });
+            self.all.push(Machine {
+                host: host.into(),
+                boot: boot.map(String::from),
+                label,
+                delay: None,
+                runs: HashMap::new(),
+            });
             self.all.len() - 1
         });
         let machine = &mut self.all[index];
         if let Some((first, _)) = sample_times {
             machine.delay.get_or_insert(self.start.get_or_insert(first).wrapping_sub(first));
+        }
+        if let (Some(times), Some(id), Some(_)) = (sample_times, header.first_id(), boot) {
+            let parts = machine.runs.entry(id).or_default();
+            if let Some((earlier, _)) = parts.iter().find(|(_, other)| overlap(times, *other)) {
+                let text =
+                    format!("it overlaps {earlier} of the same run, so samples count twice; give only one of them");
+                notes.note(name, Shortfall::Unlike(text));
+            }
+            parts.push((name.into(), times));
         }
         (machine.label.clone(), machine.delay.unwrap_or(0))
     }
@@ -44,4 +74,10 @@ impl Machines {
     pub fn are_several(&self) -> bool {
         self.all.len() > 1
     }
+}
+
+/// Whether a tenth of the shorter is in both. The files of a plain series may overlap a little, with no sample in common.
+fn overlap((first, last): Times, (other_first, other_last): Times) -> bool {
+    let shorter = last.saturating_sub(first).min(other_last.saturating_sub(other_first));
+    last.min(other_last).checked_sub(first.max(other_first)).is_some_and(|common| common >= shorter / 10)
 }

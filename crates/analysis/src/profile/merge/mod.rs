@@ -93,7 +93,7 @@ impl Merger {
 
         let header = shares.layout.header.clone().unwrap_or_else(|| summary.events.header().clone());
         let events = self.events.add(name, &Events::new(header.clone()), &mut self.notes);
-        let (machine, delay) = self.machines.add(name, &header, summary.tally.sample_times);
+        let (machine, delay) = self.machines.add(name, &header, summary.tally.sample_times, &mut self.notes);
         self.notes.add(name, &summary, self.query.shortfalls(&summary), &events, delay);
         self.totals.resize(self.events.len(), Weight::default());
         events.iter().zip(&shares.totals).for_each(|(&event, total)| self.totals[event] += *total);
