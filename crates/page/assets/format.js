@@ -72,5 +72,5 @@ export function abbreviated(name) {
   return bare
     .replace(/^[\w:]*<impl (?:[^<>]* for )?([^<>]*)>::/, "$1::")
     .replace(/^<([^<>]*?)( as [^<>]*)?>::/, "$1::")
-    .replace(/(\w)\(.*\)( const)?$/, "$1");
+    .replace(/(operator(?:\(\)|[^\w\s(]+)|\w)\(.*\)( const)?$/, "$1");
 }

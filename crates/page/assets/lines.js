@@ -38,7 +38,10 @@ export function linesView(model) {
     ];
     const isListed = (/** @type {number} */ row) =>
       row > 0 && sums[1][row] > 0 && (!choices.search || line(row).some((text) => text && pattern.test(text)));
-    const lack = `${percent(sums[0][0], wholes[0])} is in code without source lines. Build it with \`-g\`, or install its debug symbols.`;
+    const cause = event.hasWaits
+      ? "is waiting, or in code without source lines."
+      : "is in code without source lines. Build it with `-g`, or install its debug symbols.";
+    const lack = `${percent(sums[0][0], wholes[0])} ${cause}`;
     const warnings = (model.page.lineWarnings ?? []).slice(0, MOST_LINE_WARNINGS);
     const notes = (sums[1][0] > 0 ? [lack, ...warnings] : []).map((text) => note("plain", text));
     if (event.lines.length > 0 && event.lines.every(([, , text]) => text === null)) {
