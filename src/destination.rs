@@ -72,10 +72,12 @@ impl Destination {
     }
 }
 
-/// For `-o` of a command that writes text in place.
+/// For a command that writes text in place.
 pub(crate) fn refuse_recording(path: &Path) -> Result<(), UsageError> {
     match is_recording(path) {
-        true => Err(UsageError(format!("{} is a recording, and -o is for text; name another file", path.display()))),
+        true => {
+            Err(UsageError(format!("{} is a recording, and this output is text; name another file", path.display())))
+        }
         false => Ok(()),
     }
 }

@@ -8,7 +8,7 @@ use std::io::Write;
 
 use recording::{Builder, Outcome, Saved, tachy};
 use tachy_format::record::Throttle;
-use tachy_format::{Record, Writer};
+use tachy_format::{Attr, ReadFormat, Record, Writer};
 
 const READERS: [&str; 6] =
     ["report --stdio", "report --stats", "report --header-only", "script", "evlist", "buildid-list"];
@@ -183,7 +183,9 @@ fn a_recording_is_not_taken_for_a_function_or_written_over_with_text() {
     for command in ["report", "annotate", "mem report"] {
         assert_one_line(&saved.tachy(&format!("{command} other")), 129, "name it with -i");
     }
-    for command in ["stat -o other true", "stat --append -o other true", "list -o other sw"] {
+    for command in
+        ["stat -o other true", "stat --append -o other true", "list -o other sw", "lock report --output other"]
+    {
         let outcome = saved.tachy(command);
         assert!(outcome.code == Some(129) && outcome.stderr.contains("other is a recording"), "{outcome:?}");
     }
@@ -217,5 +219,20 @@ fn a_download_that_fails_on_this_side_says_what_to_mend() {
         let outcome =
             Outcome::of(report.env("DEBUGINFOD_URLS", format!("https://{address}")).env("DEBUGINFOD_TIMEOUT", "1"));
         assert!(outcome.stderr.contains(words), "{outcome:?}");
+    }
+}
+
+#[test]
+fn samples_that_the_hardware_lost_are_not_blamed_on_buffers() {
+    for (read_format, fix) in [(ReadFormat::empty(), "fewer precise events"), (ReadFormat::LOST, "a larger -m")] {
+        let mut cycles = recording::event("cycles:pp", 0);
+        (cycles.attr.kind, cycles.attr.read_format) = (Attr::HARDWARE, read_format);
+        cycles.attr.set_precise_ip(2);
+        let mut builder = Builder::with_events([cycles]);
+        let outcome = builder.sample(1, 1, &[0x1000]).record((1, 1), Record::LostSamples(2)).file().tachy("report");
+        assert!(
+            outcome.stderr.contains(fix) && outcome.stdout.contains("collided") == read_format.is_empty(),
+            "{outcome:?}"
+        );
     }
 }

@@ -11,12 +11,13 @@ pub(super) enum Kind {
     Switch,
     SwitchOrText,
     Number,
+    Percentage,
     Text,
     /// One of these.
     Word(&'static [&'static str]),
 }
 
-use Kind::{Number, Switch, SwitchOrText, Text, Word};
+use Kind::{Number, Percentage, Switch, SwitchOrText, Text, Word};
 
 /// Keys are separated by spaces, and one that ends in `*` stands for all that begin so.
 const HONOURED: &[(&str, Kind)] = &[
@@ -27,7 +28,8 @@ const HONOURED: &[(&str, Kind)] = &[
     ("call-graph.dump-size call-graph.print-limit", Number),
     ("call-graph.order", Word(&["caller", "callee"])),
     ("call-graph.print-type", Word(&["graph", "fractal", "flat", "folded", "none"])),
-    ("call-graph.record-mode call-graph.threshold", Text),
+    ("call-graph.record-mode", Text),
+    ("call-graph.threshold report.percent-limit", Percentage),
     ("call-graph.sort-key", Word(&["function", "address", "srcline"])),
     ("diff.compute", Word(&["delta", "delta-abs", "ratio", "wdiff"])),
     ("diff.order", Number),
@@ -37,7 +39,7 @@ const HONOURED: &[(&str, Kind)] = &[
     ("record.build-id", Word(&["cache", "no-cache", "mmap", "skip"])),
     ("record.call-graph top.call-graph", Text),
     ("report.children report.group report.skip-empty top.children", Switch),
-    ("report.percent-limit report.sort_order", Text),
+    ("report.sort_order", Text),
     ("stat.big-num stat.no-csv-summary", Switch),
     ("trace.add_events", Text),
     ("trace.args_alignment", Number),
@@ -85,6 +87,7 @@ pub(crate) fn check(key: &Key, value: &str) -> Result<()> {
     match kind(key) {
         Some(Switch) => _ = super::switch(value)?,
         Some(Number) => _ = super::number(value)?,
+        Some(Percentage) => _ = crate::flags::percentage(value)?,
         Some(Word(words)) => {
             let is_known = words.iter().any(|word| word.eq_ignore_ascii_case(value));
             ensure!(is_known, "give one of {}, not `{value}`", words.join(", "));

@@ -9,7 +9,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 pub(crate) use help::{Described, flag_lines, subcommands, word_list};
 pub(crate) use parse::{parse, parse_anywhere};
 pub(crate) use perf::{PerfCommand, PerfFlag, PerfFlags};
@@ -208,6 +208,13 @@ pub(crate) fn opposite(name: &str) -> String {
 /// A flag's value as a number.
 pub(crate) fn number<T: FromStr>(text: &str) -> Result<T> {
     text.trim().parse().ok().with_context(|| format!("`{text}` is not a number that fits here"))
+}
+
+/// A share from 0 to 100, with or without its sign.
+pub(crate) fn percentage(text: &str) -> Result<f64> {
+    let percent: f64 = number(text.strip_suffix('%').unwrap_or(text))?;
+    ensure!((0.0..=100.0).contains(&percent), "`{text}` is not between 0 and 100");
+    Ok(percent)
 }
 
 /// ` (did you mean `x`?)` for the nearest of `known`, if one is near.

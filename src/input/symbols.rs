@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use tachy_analysis::Filter;
+use tachy_analysis::shape::Shape;
 use tachy_symbols::Settings;
 
 use crate::config::Config;
@@ -55,6 +57,13 @@ impl SymbolOptions {
     /// For views with little room, unless `--parameters` was given.
     pub fn shortened(self) -> Self {
         Self { omit_parameters: self.omit_parameters.or(Some(true)), ..self }
+    }
+
+    /// The same, unless a flag names one of a function's overloads, which only the parameters tell apart.
+    pub fn shortened_for(self, filter: &Filter, shape: &Shape) -> Self {
+        let patterns = shape.focus.iter().chain(&shape.collapse).map(ToString::to_string);
+        let mut names = filter.symbols.iter().chain(&filter.symbol_part).cloned().chain(patterns);
+        if names.any(|name| name.contains('(')) { self } else { self.shortened() }
     }
 
     /// Takes from the `annotate` section what no flag has said.

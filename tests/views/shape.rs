@@ -69,3 +69,15 @@ fn a_function_is_named_without_its_version() {
         assert_eq!(found, ["[k] sleep@@GLIBC_2.17", "[k] sleep@GLIBC_2.2.5"], "{flag}");
     }
 }
+
+#[test]
+fn an_overload_is_chosen_in_a_view_that_shortens_names() {
+    let saved = recording(&["main;parse", "main;eval", "main;eval"]);
+    rename(&saved, ["main", "_Z2ovi", "_Z2ovl", "alloc", "copy", "lock"]);
+    for flag in ["-S", "--focus"] {
+        let args =
+            format!("export --kallsyms kallsyms --demangle-kernel --format folded --weight samples {flag} ov(int)");
+        let text = saved.tachy(&args).success();
+        assert!(text.lines().count() == 1 && text.contains("ov(int)") && text.ends_with(" 1\n"), "{flag}: {text}");
+    }
+}

@@ -53,7 +53,7 @@ impl Catalogue {
 
     pub(crate) fn probe(&self, probe: Word<'_>) -> Result<Vec<Event>, Error> {
         if !self.is_placed(probe) {
-            return Err(probe.error("only stat and record place a probe themselves; add it with `tachy probe`"));
+            return Err(probe.error("a probe is placed only for -e of stat and record; add it with `tachy probe`"));
         }
         let tracefs = self.tracefs.as_ref().ok_or_else(|| Error::NoTracefs(probe.text.into()))?;
         let event = |(_, tracepoint): &(String, Tracepoint)| {

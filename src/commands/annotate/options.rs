@@ -3,9 +3,9 @@
 use tachy_analysis::profile::Grouping;
 use tachy_tui::AnnotationSettings;
 
-use crate::commands::report::{Colour, percentage};
+use crate::commands::report::Colour;
 use crate::flags::Action::{Attached, Optional, Refused, Switch, Toggle, Value};
-use crate::flags::{Flag, UsageError, flag};
+use crate::flags::{Flag, UsageError, flag, percentage};
 use crate::input::ListingOptions;
 
 #[derive(Default)]

@@ -54,7 +54,11 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     filter.filter.symbol_part = options.symbol_part.take();
     (input.quiet, input.verbose) = (options.quiet, options.verbose);
     let format = options.format()?;
-    let symbols = if matches!(format, Format::Folded | Format::Svg) { symbols.shortened() } else { symbols };
+    let symbols = if matches!(format, Format::Folded | Format::Svg) {
+        symbols.shortened_for(&filter.filter, &shape)
+    } else {
+        symbols
+    };
     input.allow_several(&symbols, itrace, options.is_about_memory)?;
 
     let session = itrace.prepare(input.session(&symbols)?, options.is_about_memory)?;

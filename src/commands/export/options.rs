@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use tachy_export::{By, WeighBy};
 
-use crate::commands::report::percentage;
 use crate::flags::Action::{Path as PathValue, Switch, Toggle, Value};
-use crate::flags::{Flag, UsageError, flag, number, suggestion};
+use crate::flags::{Flag, UsageError, flag, number, percentage, suggestion};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Format {

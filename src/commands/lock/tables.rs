@@ -62,9 +62,14 @@ impl Common {
     /// Creates the file of `--output`, before any long work.
     pub fn open_output(&mut self) -> Result<()> {
         let Some(path) = &self.destination.path else { return Ok(()) };
+        if path == "-" {
+            self.destination.file = Some(standard_output()?);
+            return Ok(());
+        }
         let identity = |path: &std::path::Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
         let message = format!("--output {} is the recording; name another file", path.display());
         ensure!(identity(path).is_none_or(|it| Some(it) != identity(self.reading.input.path())), UsageError(message));
+        crate::destination::refuse_recording(path)?;
         self.destination.file =
             Some(tachy_files::overwrite(path).with_context(|| format!("cannot write {}", path.display()))?);
         Ok(())

@@ -118,7 +118,8 @@ fn dump(Request { mut input, symbols, filter, options }: Request, own: Options) 
 }
 
 fn overview(Request { mut input, symbols, filter, options }: Request, own: &Options) -> Result<Exit> {
-    let session = input.session(&if options.json { symbols } else { symbols.shortened() })?;
+    let session =
+        input.session(&if options.json { symbols } else { symbols.shortened_for(&filter.filter, &options.shape) })?;
     check_recorded(session.header(), &input.name(), "mem")?;
     let query = Query {
         keys: vec![Key::SourceLine, Key::Symbol],

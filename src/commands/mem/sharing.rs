@@ -123,7 +123,8 @@ pub(super) fn run(args: Vec<OsString>) -> Result<Exit> {
             UsageError("--tui reads a file, and takes none of --json, --stats and -g; use --stdio".into()).into()
         );
     }
-    let symbols = if options.json || options.full_names { symbols } else { symbols.shortened() };
+    let symbols =
+        if options.json || options.full_names { symbols } else { symbols.shortened_for(&filter.filter, &shape) };
     let session = input.session(&symbols)?;
     let header = session.header().clone();
     check_recorded(&header, &input.name(), "c2c")?;

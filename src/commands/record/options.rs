@@ -148,7 +148,7 @@ impl Options {
             (frequency, period) => frequency.or(period.map(Rate::Period)).unwrap_or_default(),
         };
         if self.modes.contains(&Mode::User) && self.modes.contains(&Mode::Kernel) {
-            bail!("--all-user and --all-kernel leave nothing to sample; give one");
+            bail!("--all-user and --all-kernel (in top, -K and -U) leave nothing to sample; give one");
         }
         if self.call_graph == Some(CallGraph::Lbr) && !self.sampling().branches.is_empty() {
             bail!("--call-graph lbr needs the hardware that -b and -j use; use --call-graph fp with them");

@@ -4,9 +4,8 @@ use anyhow::{Result, bail, ensure};
 use tachy_analysis::profile::{Direction, FrameKey};
 use tachy_render::report::{TreeStyle, TreeValue};
 
-use super::values::percentage;
 use crate::config::Config;
-use crate::flags::number;
+use crate::flags::{number, percentage};
 
 /// What is `None` has not been said.
 #[derive(Clone, Copy, Default, PartialEq)]

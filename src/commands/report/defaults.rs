@@ -5,8 +5,9 @@ use tachy_analysis::profile::Grouping;
 
 use super::call_graph::CallGraph;
 use super::keys::KeyList;
-use super::values::{is_relative, percentage};
+use super::values::is_relative;
 use crate::config::Config;
+use crate::flags::percentage;
 
 #[derive(Default)]
 pub(crate) struct Defaults {

@@ -7,9 +7,9 @@ use tachy_format::Operation;
 use super::call_graph::CallGraph;
 use super::keys::KeyList;
 use super::options::{Options, View};
-use super::values::{Colour, duration, is_raw, is_relative, pattern, percentage, separator, widths};
+use super::values::{Colour, duration, is_raw, is_relative, pattern, separator, widths};
 use crate::flags::Action::{Optional, Path, Refused, Switch, Toggle, Value};
-use crate::flags::{Flag, flag, number};
+use crate::flags::{Flag, flag, number, percentage};
 
 #[rustfmt::skip]
 pub(super) const FLAGS: &[Flag<Options>] = &[
@@ -20,7 +20,7 @@ pub(super) const FLAGS: &[Flag<Options>] = &[
     flag("json", Switch(|o| o.json = true), "Print JSON"),
     flag::<Options>("s sort", Value("KEYS", |o, text| set(&mut o.sort, KeyList::parse(text))), "What tells rows apart: keys, or a tracepoint's fields [comm,dso,symbol]")
         .differs("it lacks the key simd, which needs hardware trace, and perf's own IPC columns"),
-    flag("F fields", Value("FIELDS", |o, text| set(&mut o.fields, KeyList::parse(text))), "The columns: keys, overhead, sample, period..."),
+    flag("F fields", Value("FIELDS", |o, text| set(&mut o.fields, KeyList::of_columns(text))), "The columns: keys, overhead, sample, period..."),
     flag::<Options>("H hierarchy", Toggle(|o, on| o.hierarchy = on), "Nest the rows by their keys; {comm,dso} is one level")
         .differs("in the browser, the last level opens into no call trees"),
     flag("children", Toggle(|o, on| o.children = Some(on)), "Count in each row what it called [on; --no-children]"),

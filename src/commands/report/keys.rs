@@ -51,6 +51,17 @@ impl KeyList {
         Ok(Self { levels, adds: text.trim().starts_with('+'), place: None })
     }
 
+    /// The value of `--fields`, in which `weight` is the mean, as in perf.
+    pub fn of_columns(text: &str) -> Result<Self> {
+        let mut list = Self::parse(text)?;
+        for name in list.levels.iter_mut().flatten() {
+            if let Name::Known(field @ Field { name: "weight", .. }) = name {
+                *field = Field::named("weight1").unwrap_or(*field);
+            }
+        }
+        Ok(list)
+    }
+
     /// The list that a key of the config file has.
     pub fn configured(config: &Config, key: &str) -> Result<Option<Self>> {
         Ok(config.get(key, Self::parse)?.map(|list| Self { place: config.place(key), ..list }))

@@ -21,7 +21,7 @@ use flags::FLAGS;
 use options::{Options, View};
 pub(super) use plan::Plan;
 use tachy_analysis::{Shortfall, Summary};
-pub(super) use values::{Colour, percentage, separator};
+pub(super) use values::{Colour, separator};
 
 use crate::config::Config;
 use crate::exit::Exit;

@@ -42,12 +42,6 @@ pub(crate) fn separator(text: &str) -> Result<String> {
     Ok(if text == "\\t" { "\t".into() } else { text.into() })
 }
 
-pub(crate) fn percentage(text: &str) -> Result<f64> {
-    let percent: f64 = number(text.strip_suffix('%').unwrap_or(text))?;
-    ensure!((0.0..=100.0).contains(&percent), "`{text}` is not between 0 and 100");
-    Ok(percent)
-}
-
 pub(super) fn is_relative(text: &str) -> Result<bool> {
     let word = text.to_ascii_lowercase();
     ensure!(word == "absolute" || word == "relative", "give `absolute` or `relative`, not `{text}`");

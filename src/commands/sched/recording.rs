@@ -43,9 +43,11 @@ pub(crate) fn options(
     choose: impl FnOnce(&Tracepoints) -> Result<Vec<String>>,
 ) -> Result<Options> {
     // Help and mistakes come first, since they need no access to the kernel.
-    let quiet = Options::parse(usage, args.clone())?.quiet;
+    let given = Options::parse(usage, args.clone())?;
+    let quiet = given.quiet;
     let tracefs = tachy_kernel::find_or_mount_tracefs(&mut |message| _ = (!quiet).then(|| notice(message)))?;
-    let own = choose(&Tracepoints(tracefs))?;
+    let mut own = choose(&Tracepoints(tracefs))?;
+    own.retain(|flag| flag != "-a" || !given.has_target());
     Options::parse(
         usage,
         EVERY_HIT.into_iter().chain(own.iter().map(String::as_str)).map(OsString::from).chain(args).collect(),

@@ -64,7 +64,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<Exit> {
     let recording = record::Options::parse(&USAGE, options.for_record.clone())?;
     let settings =
         recording.into_settings(&|message| notice(message)).map_err(|error| UsageError(error.to_string()))?;
-    let symbols = symbols.shortened().settings()?;
+    let symbols = symbols.shortened_for(&request.filter.filter, &request.options.shape).settings()?;
     let (source, recording) = Source::start(settings)?;
     let session = request.input.session_of(recording, symbols);
     let plan = Plan::for_top(&request.options, &request.filter, &session)?;

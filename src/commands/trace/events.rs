@@ -46,7 +46,7 @@ impl List<'_> {
 /// Adds them to a recorder's settings, and fits the rest of those to them.
 pub(super) fn add(options: &Options, host: &Host<'_>, settings: &mut Settings) -> Result<Added> {
     let (shown, sampling) = (&options.settings, &mut settings.sampling);
-    if shown.most_frames.is_some() || shown.least_frames > 0 {
+    if options.chooses_frames() {
         sampling.call_graph.get_or_insert(CallGraph::Copy(LARGEST_COPY));
     }
     sampling.fields.set(SampleType::ADDR, sampling.fields.contains(SampleType::ADDR) || !options.faults.is_empty());

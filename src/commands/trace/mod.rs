@@ -13,7 +13,8 @@ use anyhow::{Result, bail, ensure};
 use options::Options;
 use output::Output;
 use tachy_analysis::Shortfall;
-use tachy_format::AttrFlags;
+use tachy_format::{AttrFlags, SampleType};
+use tachy_kernel::Rate;
 use tachy_syscalls::{Descriptors, MEMORY_EVENT, PATH_EVENT, Tracer, has_something_to_trace, is_same_event};
 
 use super::record;
@@ -51,6 +52,12 @@ fn record(options: &Options, args: &[OsString]) -> Result<Exit> {
     unseen::run(|_| {
         let probe = std::cell::OnceCell::new();
         record::run_adjusted(recording, &|host, settings| {
+            ensure!(
+                [Rate::default(), Rate::Period(1)].contains(&settings.sampling.rate),
+                UsageError(
+                    "a trace needs every call, so leave out -c and -F; page faults are `trace -F all record`".into()
+                )
+            );
             _ = probe.set(events::add(options, host, settings)?.probe);
             Ok(())
         })
@@ -70,6 +77,19 @@ fn replay(options: &Options) -> Result<Exit> {
         "{name} has no system calls, other tracepoints or page faults; make it with `tachy trace record`"
     );
     let names = Vec::from_iter(header.events().iter().map(|event| session.events().name(event)));
+    for (event, event_name) in header.events().iter().zip(&names) {
+        let is_sampled = event.attr.flags.contains(AttrFlags::FREQ) || event.attr.sample_period > 1;
+        ensure!(
+            !(is_sampled && event_name.trim_start_matches("raw_").starts_with("syscalls:")),
+            "{name} has only some hits of {event_name}, so calls would get others' results; record without -c and -F, or \
+             list the hits with `tachy script`"
+        );
+    }
+    if options.asks_for_stacks()
+        && !header.events().iter().any(|it| it.attr.sample_type.contains(SampleType::CALLCHAIN))
+    {
+        warning(format_args!("{name} has no call stacks; make it with `tachy trace record --call-graph dwarf`"));
+    }
     let settings = options.for_replay();
     let window = [&settings.window.on, &settings.window.off].into_iter().flatten();
     let runtime = settings.runtime.then(|| "sched:sched_stat_runtime".to_string());

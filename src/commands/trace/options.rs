@@ -56,7 +56,7 @@ const FLAGS: &[Flag<Options>] = &[
     flag("a all-cpus", Switch(|o| o.for_record.push("--all-cpus".into())), "Trace the whole machine, which is the default without a command"),
     flag("u uid", Value("USER", |o, v| o.pass_live("uid", v)), "Trace a user's processes"),
     flag("G cgroup", Value("NAME", Options::set_cgroup), "Trace one cgroup").differs("it applies to all events, wherever it stands"),
-    flag("no-inherit", Toggle(|o, on| o.for_record.push(if on { "--no-inherit" } else { "--inherit" }.into())), "Do not follow new threads and children"),
+    flag("no-inherit", Toggle(Options::set_no_inherit), "Do not follow new threads and children"),
     flag("D delay", Value("MS", |o, v| o.pass_live("delay", v)), "Wait this long before tracing"),
     flag("m mmap-pages", Value("PAGES|SIZE", |o, v| o.pass_live("mmap-pages", v)), "Each buffer's size, in pages or with B, K, M or G"),
     flag::<Options>("filter-pids", Value("PID,...", |o, v| task_ids(v).map(|ids| o.settings.left_out.extend(ids))), "Leave these processes or threads out")
@@ -77,14 +77,14 @@ const FLAGS: &[Flag<Options>] = &[
     flag("call-graph", Value("dwarf[,BYTES]|fp[,DEPTH]|lbr", |o, v| { o.pass("call-graph", v); Ok(()) }), "Show each event's call stack, taken this way"),
     flag("max-stack", Value("N", |o, v| number(v).map(|most| o.settings.most_frames = Some(most))), "Show at most N frames; implies --call-graph dwarf"),
     flag("min-stack", Value("N", |o, v| number(v).map(|least| o.settings.least_frames = least)), "Show only events with N frames or more; implies it too"),
-    flag("kernel-syscall-graph", Toggle(|o, on| o.settings.kernel_frames = on), "Show the kernel's frames in the stacks of calls"),
+    flag("kernel-syscall-graph", Toggle(|o, on| o.settings.kernel_frames = on), "Show the kernel's frames in the stacks of calls; implies it too"),
     flag("T time", Toggle(|o, on| o.settings.style.full_time = on), "Show the clock's own times, not those since the first event"),
     flag("comm", Toggle(|o, on| o.settings.style.comm = on), "Show each thread's name, which is the default"),
     flag("libtraceevent_print", Toggle(|o, on| o.settings.style.kernel_text = on), "Show tracepoints as the kernel words them"),
     flag("print-sample", Toggle(|o, on| o.settings.style.samples = on), "Also show each sample's event, time, thread and CPU"),
     flag("tool_stats", Toggle(|o, on| o.settings.tool_stats = on), "End with how many strings were read, and paths taken from /proc"),
     flag("i input", Path("FILE", |o, path| o.input = Some(path)), "Show a recording of `trace record`; - is standard input"),
-    flag("o output", Path("FILE", |o, path| o.output = Some(path)), "Write here, not to standard error"),
+    flag("o output", Path("FILE", |o, path| o.output = Some(path)), "Write here, not to standard error; - is standard output"),
     flag("v verbose", Switch(|o| o.verbose = true), "Say which events are opened, and list all files that lack symbols"),
     flag("f force", Switch(|o| o.is_forced = true), crate::input::FORCE_HELP),
     flag("sort-events", Switch(|_| ()), "Put events in time order, which is always done"),
@@ -138,6 +138,11 @@ impl Options {
         self.live_flag.get_or_insert(flag);
         self.pass(flag, value);
         Ok(())
+    }
+
+    fn set_no_inherit(&mut self, on: bool) {
+        self.live_flag = self.live_flag.or(on.then_some("no-inherit"));
+        self.for_record.push(if on { "--no-inherit" } else { "--inherit" }.into());
     }
 
     fn set_cgroup(&mut self, name: &str) -> Result<()> {
@@ -202,6 +207,15 @@ impl Options {
             settings.events = Some(events.map(Into::into).collect());
         }
         settings
+    }
+
+    /// Whether a flag says which frames to show.
+    pub fn chooses_frames(&self) -> bool {
+        self.settings.most_frames.is_some() || self.settings.least_frames > 0 || self.settings.kernel_frames
+    }
+
+    pub fn asks_for_stacks(&self) -> bool {
+        self.chooses_frames() || self.for_record.iter().any(|flag| flag.as_encoded_bytes().starts_with(b"--call-graph"))
     }
 
     pub fn check_for_replay(&self) -> Result<(), UsageError> {

@@ -47,9 +47,13 @@ impl Worker for Writer<'_> {
 }
 
 impl Output {
-    /// Standard error, or a file. As in perf, one that is there already is moved to `PATH.old`.
+    /// Standard error, standard output for `-`, or a file. As in perf, one that is there already is moved to `PATH.old`.
     pub fn open(path: Option<&Path>) -> Result<Self> {
         let Some(path) = path else { return Ok(Self(io::stderr().as_fd().try_clone_to_owned()?.into())) };
+        if path == "-" {
+            return Ok(Self(crate::input::standard_output()?));
+        }
+        crate::destination::refuse_recording(path)?;
         let open = || match Target::displacing(path)? {
             Target::Stream(stream) => Ok(stream),
             Target::File(place) => {

@@ -158,6 +158,7 @@ fn setting_keeps_the_rest_of_the_file() {
     assert_eq!(linked.sh("readlink .perfconfig; stat -c %a dotfiles/*"), "dotfiles/perf\n640\n");
 
     fails(&linked, "perf config diff.order=0 report.children=maybe", 129, "report.children: give true or false");
+    fails(&linked, "perf config report.percent-limit=abc", 129, "report.percent-limit: `abc`");
     fails(&linked, "perf config children=no", 129, "`children` is not a key");
     fails(&linked, "perf config --user --system", 129, "only one");
     fails(&linked, "PERF_CONFIG=/dev/null perf config diff.order=0", 1, "not a plain file");

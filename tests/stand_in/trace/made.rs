@@ -42,7 +42,7 @@ impl Calls {
             let Event { attr, ids, name } = event(name, id);
             let sample_type = (attr.sample_type - SampleType::CALLCHAIN) | SampleType::RAW;
             let flags = attr.flags | AttrFlags::INHERIT;
-            Event { attr: Attr { kind: Attr::TRACEPOINT, sample_type, flags, ..attr }, ids, name }
+            Event { attr: Attr { kind: Attr::TRACEPOINT, sample_type, flags, sample_period: 1, ..attr }, ids, name }
         };
         let mut memory = tracepoint("call_memory", 0);
         memory.attr.sample_type |= SampleType::REGS_USER | SampleType::STACK_USER;

@@ -196,6 +196,9 @@ fn mistakes_are_named() {
         ("-i perf.data -e read,,open", 129, "empty name"),
         ("-i perf.data --sched", 1, "sched:sched_stat_runtime"),
         ("-i perf.data -D 5", 129, "--delay cannot go with -i"),
+        ("-i perf.data --no-inherit", 129, "--no-inherit cannot go with -i"),
+        ("-i perf.data -o perf.data", 129, "perf.data is a recording"),
+        ("record -c 3 true", 129, "needs every call"),
         ("-i perf.data true", 129, "takes no command"),
         ("-i perf.data -o no/such/folder", 1, "cannot write no/such/folder"),
         ("--duration nan true", 129, "not milliseconds"),
@@ -210,4 +213,29 @@ fn mistakes_are_named() {
     assert!(Builder::new().file().tachy("trace -i perf.data").stderr.contains("has no system calls"));
     let cut = Calls::new().cut_entry(10).0.file().tachy("trace -i perf.data");
     assert_eq!(cut.code, Some(3), "{cut:?}");
+}
+
+#[test]
+fn a_dash_is_standard_output() {
+    let saved = two_threads().0.file();
+    let text = saved.tachy("trace -i perf.data -o -").success();
+    assert!(text.contains("read(") && saved.tachy("trace -i perf.data").stderr.contains(&text), "{text}");
+}
+
+#[test]
+fn a_recording_that_lacks_calls_or_stacks_says_so() {
+    let shown = |change: fn(&mut tachy_format::Attr), flags: &str| {
+        let mut calls = Calls::new().0;
+        let mut events = calls.header.events().to_vec();
+        events.iter_mut().for_each(|event| change(&mut event.attr));
+        calls.header = tachy_format::Header::new(events, calls.header.features.clone());
+        calls.file().tachy(&format!("trace -i perf.data {flags}"))
+    };
+    let sampled = shown(|attr| attr.sample_period = 3, "");
+    assert!(
+        sampled.code == Some(1) && sampled.stderr.contains("only some hits of raw_syscalls:sys_enter"),
+        "{sampled:?}"
+    );
+    let bare = shown(|attr| attr.sample_type -= tachy_format::SampleType::CALLCHAIN, "--min-stack 2");
+    assert!(bare.code == Some(0) && bare.stderr.contains("has no call stacks"), "{bare:?}");
 }
