@@ -2,17 +2,12 @@
 
 use std::fmt::{self, Write};
 
-use cpp_demangle::{DemangleOptions, ParseOptions};
+use cpp_demangle::DemangleOptions;
 
 use crate::Settings;
 
 /// Back references let a short mangled name expand without bound. Longer names stay mangled.
 const MAX_NAME: usize = 256 << 10;
-/// cpp_demangle's limits count its own calls, about ten for each nested template. This suits any thread's stack.
-const USUAL_DEPTH: u32 = 96;
-/// Expression templates need more, and get a stack that holds this even without optimisation.
-const GREATEST_DEPTH: u32 = 336;
-const LARGE_STACK: usize = 32 << 20;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Spelling {
@@ -42,39 +37,30 @@ impl Spelling {
             return None;
         }
         let (name, version) = name.split_at(name.find('@').unwrap_or(name.len()));
-        let spelled = if name.starts_with("_R") || has_rust_hash(name) {
-            let mut output = Bounded(String::with_capacity(2 * name.len()));
-            write!(output, "{:#}", rustc_demangle::try_demangle(name).ok()?).ok()?;
-            output.0
-        } else {
-            in_gnu_style(&self.cpp(name, USUAL_DEPTH).or_else(|| self.deep_cpp(name))?)
-        };
-        Some(spelled + version)
-    }
-
-    fn deep_cpp(self, name: &str) -> Option<String> {
-        std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().stack_size(LARGE_STACK);
-            thread.spawn_scoped(scope, || self.cpp(name, GREATEST_DEPTH)).ok()?.join().ok()?
-        })
-    }
-
-    fn cpp(self, name: &str, depth: u32) -> Option<String> {
         let mut output = Bounded(String::with_capacity(2 * name.len()));
+        if name.starts_with("_R") || has_rust_hash(name) {
+            write!(output, "{:#}", rustc_demangle::try_demangle(name).ok()?).ok()?;
+        } else {
+            self.write_cpp(name, &mut output)?;
+            output.0 = in_gnu_style(&output.0);
+        }
+        Some(output.0 + version)
+    }
+
+    fn write_cpp(self, name: &str, output: &mut Bounded) -> Option<()> {
         let mut parts = name.split('.');
-        let limit = ParseOptions::default().recursion_limit(depth);
-        let symbol = cpp_demangle::Symbol::new_with_options(parts.next()?, &limit).ok()?;
-        // Writing goes a third deeper than parsing.
-        let options = DemangleOptions::new().recursion_limit(depth + depth / 3);
+        // Its limit on nesting must stay: a malformed name takes twice as long to refuse with each level.
+        let symbol = cpp_demangle::Symbol::new(parts.next()?).ok()?;
+        let options = DemangleOptions::new();
         if !self.parameters {
-            symbol.structured_demangle(&mut output, &options.no_params().no_return_type()).ok()?;
+            symbol.structured_demangle(output, &options.no_params().no_return_type()).ok()?;
             // Reference qualifiers are left behind, and so is the `const` of a local class's member, such as a lambda's.
             let bare = output.0.trim_end_matches(" &&").trim_end_matches(" &");
             let bare = if name.starts_with("_ZZ") { bare.trim_end_matches(" const") } else { bare };
             output.0.truncate(bare.len());
-            return Some(output.0);
+            return Some(());
         }
-        symbol.structured_demangle(&mut output, &options).ok()?;
+        symbol.structured_demangle(output, &options).ok()?;
         for part in parts {
             // A number belongs to the suffix before it: `.isra.0.cold` is two clones.
             if part.bytes().all(|byte| byte.is_ascii_digit()) && output.0.ends_with(']') {
@@ -84,7 +70,7 @@ impl Spelling {
                 write!(output, " [clone .{part}]").ok()?;
             }
         }
-        Some(output.0)
+        Some(())
     }
 }
 

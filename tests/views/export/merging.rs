@@ -161,17 +161,20 @@ fn report_adds_up_its_recordings() {
 
 #[test]
 fn snapshots_that_overlap_are_not_counted_twice_in_silence() {
-    let part = |first_second: u64| {
+    let part = |first_tenth: u64, has_waits: bool| {
         let mut builder = start(Builder::new());
         builder.header.features.tags.extend([("run.boot_id", "one")]);
-        for second in first_second..first_second + 10 {
-            builder.time = 2_000_000_000 + second * 1_000_000_000;
+        builder.header.features.tags.extend(has_waits.then_some(("recorder.waits", "exact")));
+        for tenth in first_tenth..first_tenth + 10 {
+            builder.time = 2_000_000_000 + tenth * 100_000_000;
             builder.sample(10, 10, &stack("main"));
         }
         builder
     };
-    let warns = |later| {
-        pair(&part(0), &part(later)).tachy(&format!("report {BOTH}")).stderr.contains("b.data: it overlaps perf.data")
+    let warns = |later, has_waits| {
+        let outcome = pair(&part(0, has_waits), &part(later, has_waits)).tachy(&format!("report {BOTH}"));
+        outcome.stderr.contains("b.data: it overlaps perf.data")
     };
-    assert_eq!([0, 5, 9, 10].map(warns), [true, true, false, false]);
+    assert_eq!([0, 2, 5].map(|later| warns(later, true)), [true, true, false]);
+    assert_eq!([0, 5, 9, 10].map(|later| warns(later, false)), [true, true, false, false]);
 }

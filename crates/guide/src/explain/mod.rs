@@ -153,7 +153,7 @@ impl Explainer<'_> {
         };
         let source = match (encoding.map_or(event.origin(), |encoding| encoding.origin), core) {
             _ if event.tool.is_some() => "tachy works it out; the kernel does not count it".into(),
-            _ if recorded::made_by_recorder(event).is_some() => "tachy's recorder works its samples out".into(),
+            _ if recorded::made_by_recorder(event).is_some() => "the recorder works its samples out".into(),
             (_, Some(core)) if programmed.is_none() && core.is_known => {
                 "the kernel has no code for it on this core".into()
             }

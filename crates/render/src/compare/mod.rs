@@ -83,18 +83,25 @@ impl Report {
     /// whether there was one.
     pub fn drop_meaningless_gates(&mut self) -> bool {
         let name = &self.comparison.question.deciding.name;
+        // Each job may have a cgroup of its own, and a later release may word a definition otherwise.
         let contrasts = self.comparison.contrasts.iter();
-        let are_unlike = Vec::from_iter(contrasts.map(|it| self.is_defined_differently(it.side, name)));
+        let are_unlike = Vec::from_iter(
+            contrasts.map(|it| self.differs_beyond(it.side, name, &["sampling", "cgroup", "definition"])),
+        );
         let unlike = self.comparison.contrasts.iter_mut().zip(are_unlike).filter(|(_, is_unlike)| *is_unlike);
         unlike.filter_map(|(contrast, _)| contrast.gate.take()).count() > 0
     }
 
     /// Whether an event of this name was opened differently on a later side than on the first.
     fn is_defined_differently(&self, side: usize, name: &str) -> bool {
+        // How often an event is sampled does not change what it counts.
+        self.differs_beyond(side, name, &["sampling"])
+    }
+
+    fn differs_beyond(&self, side: usize, name: &str, harmless: &[&str]) -> bool {
         let prefix = format!("event.{name}.");
         let mut differences = self.differences_of(side).iter();
-        // How often an event is sampled does not change what it counts.
-        let is_definition = |key: &str| key.strip_prefix(&prefix).is_some_and(|part| part != "sampling");
+        let is_definition = |key: &str| key.strip_prefix(&prefix).is_some_and(|part| !harmless.contains(&part));
         differences.any(|found| found.relevance == Relevance::Measurement && is_definition(&found.key))
     }
 

@@ -86,7 +86,10 @@ fn spans(sections: &Sections) -> gimli::Result<(Spans, bool)> {
 
 fn alone(sections: &Sections, unit: DebugInfoOffset) -> Option<Context<Reader>> {
     let header = sections.debug_info.header_from_offset(unit).ok()?;
-    if refers_to_others(sections.debug_abbrev.reader().clone(), header.debug_abbrev_offset().0).ok()? {
+    // Before version 3, only `.debug_aranges` may say that a unit has code in several places.
+    if header.version() < 3
+        || refers_to_others(sections.debug_abbrev.reader().clone(), header.debug_abbrev_offset().0).ok()?
+    {
         return None;
     }
     let (mut own, mut info) = (copy(sections), sections.debug_info.reader().clone());

@@ -30,10 +30,11 @@ impl Elf {
         if parts.len() < 2 {
             return self.debug_section(name);
         }
-        let mut joined = Vec::new();
+        let (mut joined, mut work) = (Vec::new(), 0);
         for section in parts {
             let part = self.decompressed(section)?;
-            if joined.len() + part.len() > MAX_JOINED {
+            work += part.len().max(self.data(section)?.len());
+            if work > MAX_JOINED {
                 return Err(self.damaged(section, "has parts of more than the limit of 128 MiB in all"));
             }
             joined.extend_from_slice(&part);

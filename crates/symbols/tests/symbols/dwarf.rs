@@ -31,6 +31,16 @@ fn every_version() {
 }
 
 #[test]
+fn a_unit_whose_code_is_in_several_sections() {
+    let folder = Folder::new();
+    folder.write("a.c", "int first(int x) { return x + 1; }\n__attribute__((cold)) int main() { return 0; }");
+    for version in [2, 3, 5] {
+        folder.run(&format!("cc -gdwarf-{version} -gstrict-dwarf -O2 a.c -o a"));
+        assert_eq!(frames(&folder.load("a"), folder.offset("a", "main")), ["main a.c:2"], "{version}");
+    }
+}
+
+#[test]
 fn a_unit_among_others_whether_or_not_it_is_listed_by_address() {
     let compile = "echo 'int first(int x) { return x + 1; }' > a.c; cc -g -O1 -c a.c p.c";
     for unlisted in ["", "p.o", "a.o", "a.o p.o"] {

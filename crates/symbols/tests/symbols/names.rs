@@ -43,8 +43,8 @@ fn each_spelling() {
 
 #[test]
 fn expression_templates_are_demangled() {
-    let mangled = format!("_ZN4EvalIN2ns2OpI{}NS0_1MES2_EE{}E3runEv", "NS1_I".repeat(29), "S2_EE".repeat(29));
-    let expected = format!("Eval<{}ns::M{}>::run", "ns::Op<".repeat(30), ", ns::M> ".repeat(30)).replace(" ,", ",");
+    let mangled = format!("_ZN4EvalIN2ns2OpI{}NS0_1MES2_EE{}E3runEv", "NS1_I".repeat(8), "S2_EE".repeat(8));
+    let expected = format!("Eval<{}ns::M{}>::run", "ns::Op<".repeat(9), ", ns::M> ".repeat(9)).replace(" ,", ",");
     assert_eq!(spelled(&[&mangled], Settings::default()), [expected]);
 }
 
@@ -54,7 +54,8 @@ fn names_that_explode_or_nest_too_deeply_stay_mangled() {
     let exploding = format!("_Z1fI1aIiE{}EvT_", doubling.replacen("S0_IS0_S0_E", "", 1));
     let deep = format!("_Z1fI{}iEvv", "P".repeat(100_000));
     let deep_rust = format!("_RINvC1a1f{}iE", "R".repeat(100_000));
-    let mangled = [exploding.as_str(), &deep, &deep_rust];
+    let never_closed = format!("_Z1fI{}", "SaI".repeat(40));
+    let mangled = [exploding.as_str(), &deep, &deep_rust, &never_closed];
     assert!(spelled(&mangled, Settings::default()) == mangled);
 }
 

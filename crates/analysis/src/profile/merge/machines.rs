@@ -8,6 +8,9 @@ use tachy_format::Header;
 use super::notes::Notes;
 use crate::Shortfall;
 
+/// A wait may be written this many nanoseconds late, and so into the next file of a series.
+const LATEST_WAIT: u64 = 500_000_000;
+
 /// Those of the first sample and the last.
 type Times = (u64, u64);
 
@@ -60,8 +63,9 @@ impl Machines {
             machine.delay.get_or_insert(self.start.get_or_insert(first).wrapping_sub(first));
         }
         if let (Some(times), Some(id), Some(_)) = (sample_times, header.first_id(), boot) {
+            let lateness = if features.tags.get(tachy_trust::WAITS).is_some() { LATEST_WAIT } else { 0 };
             let parts = machine.runs.entry(id).or_default();
-            if let Some((earlier, _)) = parts.iter().find(|(_, other)| overlap(times, *other)) {
+            if let Some((earlier, _)) = parts.iter().find(|(_, other)| overlap(times, *other, lateness)) {
                 let text =
                     format!("it overlaps {earlier} of the same run, so samples count twice; give only one of them");
                 notes.note(name, Shortfall::Unlike(text));
@@ -77,7 +81,11 @@ impl Machines {
 }
 
 /// Whether a tenth of the shorter is in both. The files of a plain series may overlap a little, with no sample in common.
-fn overlap((first, last): Times, (other_first, other_last): Times) -> bool {
+fn overlap((first, last): Times, (other_first, other_last): Times, lateness: u64) -> bool {
     let shorter = last.saturating_sub(first).min(other_last.saturating_sub(other_first));
-    last.min(other_last).checked_sub(first.max(other_first)).is_some_and(|common| common >= shorter / 10)
+    (first, last) == (other_first, other_last)
+        || last
+            .min(other_last)
+            .checked_sub(first.max(other_first))
+            .is_some_and(|common| common >= shorter / 10 + lateness)
 }
