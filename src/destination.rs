@@ -72,9 +72,9 @@ impl Destination {
     }
 }
 
-/// For a command that writes text in place.
+/// For a command that writes text in place. Scripts for perf may use one scratch file for both.
 pub(crate) fn refuse_recording(path: &Path) -> Result<(), UsageError> {
-    match is_recording(path) {
+    match is_recording(path) && !crate::invocation::is_perf() {
         true => {
             Err(UsageError(format!("{} is a recording, and this output is text; name another file", path.display())))
         }
