@@ -121,3 +121,12 @@ fn metrics_alone_are_never_a_blank_answer() {
     let messages = printed(&Folder::new(), "--metric-only -x, -e faults:u true");
     assert!(messages.contains("no metric comes of these events"), "{messages}");
 }
+
+#[test]
+fn an_interrupted_run_is_left_out_of_the_means() {
+    let folder = Folder::new();
+    let third_is_cut = "sh -c 'echo >>runs; test $(wc -l <runs) -lt 3 || { kill -INT $PPID; exec sleep 100; }'";
+    let live = stderr(&stat(&folder, &format!("record -o counts -r 5 -e faults:u {third_is_cut}")).output().unwrap());
+    assert!(live.contains("(2 runs)") && live.contains("interrupted is left out"), "{live}");
+    assert!(printed(&folder, "report -i counts").contains("(2 runs)"));
+}

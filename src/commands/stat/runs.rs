@@ -3,7 +3,7 @@
 use std::os::unix::process::ExitStatusExt;
 
 use anyhow::Result;
-use tachy_counts::{Settings, Setup, StatWriter};
+use tachy_counts::{Round, Settings, Setup, StatWriter};
 use tachy_format::Features;
 use tachy_kernel::{
     Control, CountPlan, CountRun, Counters, FrozenOnSmi, Host, NoticeLog, Notify, Progress, Signals, Stop, Workload,
@@ -49,7 +49,7 @@ impl Runs<'_> {
     fn repeat(&mut self) -> Result<Exit> {
         let (runs, mut exit) = (self.options.repeat.unwrap_or(1), Exit::SUCCESS);
         for number in (1..).take_while(|number| runs == 0 || *number <= runs) {
-            let ending = self.run();
+            let ending = self.run(number > 1 && runs != 0);
             // Ctrl-C also ends a --pre or --post, and is then the reason for their failure.
             match self.signals.take().map_or(ending, |signal| Ok(Ending::Signal(signal)))? {
                 ending @ Ending::Signal(_) => return Ok(exit_of(ending)),
@@ -70,7 +70,8 @@ impl Runs<'_> {
         Ok(exit)
     }
 
-    fn run(&mut self) -> Result<Ending> {
+    /// A run that `joins_others` is left out of their means if a signal cuts it short.
+    fn run(&mut self, joins_others: bool) -> Result<Ending> {
         let Self { options, launcher, saver, .. } = self;
         launcher.shell("--pre", options.pre.as_deref())?;
         if options.sync {
@@ -90,17 +91,31 @@ impl Runs<'_> {
             self.control.as_mut(),
         )?;
         saver.iter_mut().for_each(Saver::keep);
+        let mut keep = |round: &Round| {
+            saver.as_mut().map(|saver| saver.write(round)).transpose()?;
+            self.display.add(setup, round)
+        };
+        let mut held = Vec::new();
         while let Some(progress) = run.advance()? {
             match progress {
-                Progress::Round(round) => {
-                    saver.as_mut().map(|saver| saver.write(&round)).transpose()?;
-                    self.display.add(setup, &round)?;
-                }
+                Progress::Round(round) if joins_others && options.schedule.interval.is_none() => held.push(round),
+                Progress::Round(round) => keep(&round)?,
                 Progress::List(listing) => control::list(&StatWriter::pipe_header(setup, Features::default()), listing),
                 Progress::Declined(reason) => control::decline(&reason),
             }
         }
         let stop = run.finish()?;
+        let is_interrupted = match stop {
+            Stop::Signal(_) => true,
+            // Ctrl-C may reach the command first.
+            Stop::Command(status) => status.signal() == Some(libc::SIGINT),
+            Stop::Done => false,
+        };
+        if is_interrupted && !held.is_empty() {
+            warning("the run that was interrupted is left out");
+        } else {
+            held.iter().try_for_each(keep)?;
+        }
         if let Some(saver) = saver.as_mut().filter(|_| !options.command.is_empty()) {
             saver.note_end(stop, options.schedule.timeout.is_some());
         }
