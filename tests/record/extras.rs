@@ -153,3 +153,16 @@ fn a_time_namespace_does_not_shift_the_recorders_own_times() {
     assert!(span.contains(&recorded.header.features.clock.unwrap().clock_ns));
     assert!(recorded.samples().count() > 0 && recorded.samples().all(|sample| span.contains(&sample.time.unwrap())));
 }
+
+#[test]
+fn tasks_too_brief_to_sample_are_told_of() {
+    let folder = Folder::new();
+    let tells = |tasks: u32| {
+        // A period is half a second.
+        let (_, messages) =
+            folder.recorded(&format!("-e cpu-clock:u -F 2 sh -c 'for n in $(seq {tasks}); do env true; done'"));
+        let report = folder.shell("\"$TACHY\" report --json -i perf.data").output().unwrap().stdout;
+        [messages.contains("lived for under two samples"), String::from_utf8_lossy(&report).contains("\"brief_tasks\"")]
+    };
+    assert_eq!([tells(3), tells(100)], [[false; 2], [true; 2]]);
+}

@@ -35,6 +35,7 @@ pub(crate) fn trust_json(trust: &Trust) -> Value {
         "stolen_share": trust.stolen,
         "held_back_share": trust.held_back,
         "unseen_kernel_share": trust.unseen_in_kernel,
+        "brief_tasks_share": trust.in_brief_tasks,
         "stacks": stacks,
         "frames": trust.names.as_ref().map(|names| json!({ "all": names.frames, "named": names.named() })),
         "precision": precision,

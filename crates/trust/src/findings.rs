@@ -21,6 +21,7 @@ pub enum Kind {
     Stolen,
     HeldBack,
     UnseenKernel,
+    BriefTasks,
     Stacks,
     Names,
     Precision,
@@ -38,6 +39,7 @@ impl Kind {
             Self::Stolen => "stolen",
             Self::HeldBack => "held_back",
             Self::UnseenKernel => "unseen_kernel",
+            Self::BriefTasks => "brief_tasks",
             Self::Stacks => "stacks",
             Self::Names => "names",
             Self::Precision => "precision",
@@ -165,6 +167,12 @@ impl Trust {
                     false => "sample the kernel too, as root or with kernel.perf_event_paranoid=1",
                 },
             ),
+            (
+                Kind::BriefTasks,
+                self.in_brief_tasks,
+                "of the CPU time may be missed or misplaced, as many threads or processes lived for under two samples",
+                "raise -F, or sample whole CPUs with -a",
+            ),
         ];
         let notable = |(kind, share, what, fix): (Kind, Option<f64>, &str, &str)| {
             share
@@ -184,8 +192,9 @@ impl Trust {
                     "copies can be of up to 64 KiB; past that, read stacks from the leaf, with report -g callee",
                 ),
                 Cut::NoRule => (
-                    "a function has no unwind table or frame pointer, or its file is missing",
-                    "give report the file with --symfs, build it with unwind tables, or run a JIT with frame pointers",
+                    "a function has no unwind table or frame pointer, or its file is missing, or Go switched stacks",
+                    "give report the file with --symfs, build it with unwind tables, run a JIT with frame pointers, or \
+                     for Go use --call-graph fp",
                 ),
                 Cut::Shortened => {
                     ("the recorder was behind, and shortened them", "sample less often, or write to a faster place")

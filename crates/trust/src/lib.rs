@@ -20,6 +20,8 @@ pub const STOLEN: &str = "run.stolen_share";
 pub const HELD_BACK: &str = "run.held_back_share";
 /// The key of the share of the target's CPU time that was in the kernel, where that is not sampled.
 pub const UNSEEN: &str = "run.unseen_kernel_share";
+/// The key of the most that tasks which lived for under two periods can have had of the CPU time.
+pub const BRIEF: &str = "run.brief_tasks_share";
 /// The key of the number of lost samples that the recorder itself dropped.
 pub const DROPPED: &str = "run.dropped_samples";
 /// The key that says how the stacks of waiting threads were found: `exact` or `sampled`.
@@ -71,6 +73,8 @@ pub struct Trust {
     pub held_back: Option<f64>,
     /// See [`UNSEEN`].
     pub unseen_in_kernel: Option<f64>,
+    /// See [`BRIEF`].
+    pub in_brief_tasks: Option<f64>,
     /// How many stacks are whole.
     pub stacks: Option<Stacks>,
     /// How many frames have names.
@@ -103,6 +107,7 @@ impl Trust {
             stolen: number(STOLEN),
             held_back: number(HELD_BACK),
             unseen_in_kernel: number(UNSEEN),
+            in_brief_tasks: number(BRIEF),
             precision: first.map_or(Precision::Software, |(attr, counts)| precision(header, attr, *counts)),
             are_waits_sampled: tags.get(WAITS) == Some("sampled"),
             is_memory_estimate: header.events().iter().any(|event| event.name.as_deref() == Some(MEMORY_ESTIMATE)),

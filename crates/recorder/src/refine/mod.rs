@@ -1,5 +1,6 @@
 //! The part of recording that may take its time: unwinding, naming, and writing.
 
+mod brief;
 pub(crate) mod files;
 mod generated;
 mod keep;
@@ -13,6 +14,7 @@ use std::io;
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
+use brief::BriefTasks;
 use files::Files;
 use keep::Keeper;
 use samples::Counts;
@@ -57,6 +59,7 @@ pub(crate) struct Refiner {
     adds_first_segments: bool,
     depth_limit: usize,
     counts: Counts,
+    brief: Option<BriefTasks>,
     throttling: Throttling,
     lost_side_band: u64,
     /// When sampling last started, if waits are watched and it is on, and the last sweep, on the samples' clock.
@@ -92,6 +95,7 @@ impl Refiner {
                 && !source.events().iter().any(|event| event.attr.flags.contains(AttrFlags::MMAP_DATA)),
             depth_limit: source.features.tags.depth_limit(),
             counts: Counts { events: vec![(0, 0); store.header().events().len()], ..Counts::default() },
+            brief: BriefTasks::new(&source.events()[0].attr, settings),
             throttling: Throttling::default(),
             lost_side_band: 0,
             started: None,
@@ -224,11 +228,15 @@ impl Refiner {
             Record::Comm(comm) if comm.is_exec => self.restart(comm.pid, comm.tid, time),
             Record::Fork(task) if !task.is_preexisting => {
                 self.restart(task.pid, task.tid, time);
+                self.brief.iter_mut().for_each(|brief| brief.born(task.tid, time));
                 // One that is born before sampling starts is like those that were there already.
                 let waits = self.waits.as_mut().filter(|_| self.started.is_some());
                 waits.into_iter().for_each(|waits| waits.born(self.tasks.thread(task.pid, task.tid, false)));
             }
-            Record::Exit(task) => self.waits.iter_mut().for_each(|waits| waits.ended(task.tid, time)),
+            Record::Exit(task) => {
+                self.brief.iter_mut().for_each(|brief| brief.ended(task.tid, time));
+                self.waits.iter_mut().for_each(|waits| waits.ended(task.tid, time));
+            }
             Record::Cgroup { .. } => self.store.add_to_later_files(&record)?,
             Record::Lost { count, .. } if raw.misc() & misc::LOST_SIDE_BAND != 0 => self.lost_side_band += count,
             Record::Throttle(throttle) => self.throttling.add(&throttle),
@@ -333,6 +341,7 @@ impl Refiner {
         let stale = self.files.take_stale();
         self.stacks.iter_mut().for_each(|stacks| stacks.sweep(|tid| self.tasks.is_alive(tid), &stale));
         self.counts.give_up_deferred(|tid| !self.tasks.is_alive(tid));
+        self.brief.iter_mut().for_each(|brief| brief.sweep(|tid| self.tasks.is_alive(tid)));
         self.heaps.iter_mut().for_each(|heaps| heaps.sweep(&self.tasks));
         if let Some(keeper) = &mut self.keeper {
             keeper.sweep(&self.files);
@@ -358,6 +367,8 @@ impl Refiner {
 
     pub fn set_tags(&mut self, mut tags: tachy_format::Tags) {
         tags.extend(self.estimator.iter().flat_map(Estimator::shares));
+        let brief = self.brief.as_ref().and_then(|brief| brief.share(self.counts.events[0].0));
+        tags.extend(brief.map(|share| (tachy_trust::BRIEF, format!("{share:.4}"))));
         self.store.set_tags(tags);
     }
 }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use tachy_format::Tags;
-use tachy_trust::{DROPPED, HELD_BACK, STOLEN, UNADDRESSED, UNDECODED, UNSEEN, WAITS};
+use tachy_trust::{BRIEF, DROPPED, HELD_BACK, STOLEN, UNADDRESSED, UNDECODED, UNSEEN, WAITS};
 
 use crate::shortfall::{MERGED, PART_IS_MISSING};
 use crate::{Events, Shortfall, Summary, Symbols, Tally};
 
 /// The figures that are shares of a run.
-const SHARES: [&str; 5] = [STOLEN, HELD_BACK, UNSEEN, UNDECODED, UNADDRESSED];
+const SHARES: [&str; 6] = [STOLEN, HELD_BACK, UNSEEN, BRIEF, UNDECODED, UNADDRESSED];
 const MAX_NAMED: usize = 3;
 
 /// The first few names, and how many more there are.
@@ -82,7 +82,14 @@ impl Notes {
         self.tags.extend(summary.is_incomplete().then_some((PART_IS_MISSING, "yes")));
         self.tags.extend(summary.tags.get(WAITS).filter(|_| trust.are_waits_sampled).map(|how| (WAITS, how)));
         self.dropped = self.dropped.saturating_add(trust.dropped);
-        let stated = [trust.stolen, trust.held_back, trust.unseen_in_kernel, trust.undecoded, trust.unaddressed];
+        let stated = [
+            trust.stolen,
+            trust.held_back,
+            trust.unseen_in_kernel,
+            trust.in_brief_tasks,
+            trust.undecoded,
+            trust.unaddressed,
+        ];
         for ((all, part), share) in self.shares.iter_mut().zip(stated) {
             let Some(share) = share else { continue };
             (*all, *part) = (*all + trust.samples as f64, *part + share * trust.samples as f64);
