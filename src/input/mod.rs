@@ -207,7 +207,10 @@ impl Input {
         };
         let is_damage = |it: &Shortfall| matches!(it.cause(), Shortfall::Malformed(_) | Shortfall::Damaged(_));
         let all = summary.symbol_shortfalls().into_iter().chain(more).filter(|it| !self.quiet || is_damage(it));
-        let (files, more): (Vec<_>, Vec<_>) = all.partition(|it| matches!(it.cause(), Shortfall::Symbols(_)));
+        let (mut files, more): (Vec<_>, Vec<_>) = all.partition(|it| matches!(it.cause(), Shortfall::Symbols(_)));
+        // A view that reads twice finds each problem twice.
+        let mut seen = std::collections::HashSet::new();
+        files.retain(|it| seen.insert(it.to_string()));
         let named = if self.verbose { files.len() } else { files.len().min(MAX_FILES_NAMED) };
         files[..named].iter().for_each(warn);
         if named < files.len() {

@@ -17,7 +17,7 @@ pub(super) fn all() -> Vec<Flag<Options>> { vec![
     flag("F freq", Value("HZ|max", |o, v| set(&mut o.frequency, values::frequency(v))), "samples a second (default: 4000, or 999 for the whole stacks of profile and --wall)"),
     flag("strict-freq", Switch(|o| o.sampling().strict_frequency = true), "fail rather than lower a frequency that is over the limit"),
     flag("c count", Value("N", |o, v| set(&mut o.period, values::positive(v))), "sample once in N events"),
-    flag("g", Switch(|o| _ = o.call_graph.get_or_insert(o.usual.call_graph)), "record call stacks by frame pointers, unless --call-graph says otherwise"),
+    flag("g", Switch(|o| _ = o.call_graph.get_or_insert(o.usual.call_graph)), "record call stacks by frame pointers, unless --call-graph, --wall or `profile` has them unwound"),
     flag::<Options>("call-graph", Value("dwarf[,BYTES]|fp[,DEPTH]|lbr", |o, v| values::call_graph(v, o.usual.copy_size).map(|how| (o.call_graph, o.has_chosen_stacks) = (how, true))), "record call stacks this way; dwarf needs no frame pointers").differs("dwarf copies up to 65528 bytes, not 8192, and unwinds them while recording; --raw-stacks writes the copies"),
     flag("no-call-graph", Switch(|o| (o.call_graph, o.has_chosen_stacks) = (None, true)), "record no call stacks"),
     flag("user-callchains", Switch(|o| o.chain_modes.push(Mode::User)), "leave the kernel's frames out of call stacks"),

@@ -184,7 +184,7 @@ fn method(report: &Report) -> Vec<String> {
     if let Some(needed) = lacking.map(|change| change.runs_needed).max() {
         let fix = match report.origin {
             Origin::Files => format!("use `tachy stat record -r {needed}`, or a folder of recordings for each side"),
-            Origin::Commands { .. } => "raise --time-limit or --runs".into(),
+            Origin::Commands { .. } => "raise --time-limit, or --runs if you gave that".into(),
         };
         notes.push(format!("Intervals for all the measures need {} a side; {fix}.", runs(needed)));
     }

@@ -7,7 +7,10 @@ use std::path::Path;
 
 /// The start of the name of a file that a run time maps, and how to get its names.
 const RUNTIMES: [(&[&str], &str); 10] = [
-    (&["libjvm.so"], "run Java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer"),
+    (
+        &["libjvm.so"],
+        "run Java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer, or while it runs, `jcmd PID Compiler.perfmap`",
+    ),
     (&["node", "libnode", "electron"], "run Node with --perf-basic-prof --interpreted-frames-native-stack"),
     (&["deno"], "run Deno with --v8-flags=--perf-basic-prof"),
     (&["chrome", "chromium"], "run the browser with --no-sandbox --js-flags=--perf-basic-prof"),
