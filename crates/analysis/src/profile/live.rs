@@ -34,7 +34,7 @@ struct Lent<'a, 'b> {
 
 impl Worker for Lent<'_, '_> {
     fn process(&mut self, batch: &Batch) {
-        lock(self.collector).process(batch);
+        // Counted first, so that no update shows samples which its summary lacks.
         let mut tally = lock(self.tally);
         for item in batch.items() {
             if item.record.kind() == RecordKind::SAMPLE {
@@ -46,6 +46,8 @@ impl Worker for Lent<'_, '_> {
                 tally.note(item.record, &record, item.event as u32);
             }
         }
+        drop(tally);
+        lock(self.collector).process(batch);
     }
 }
 
