@@ -65,7 +65,7 @@ impl Filter {
     pub fn allows_code(&self, dso: Option<&Dso>, function: Option<&str>) -> bool {
         // A C++ function can be named with or without its return type and parameters, whichever a view shows.
         let is_named = |name: &String| {
-            let mut spellings = function.into_iter().flat_map(|function| [function, unversioned(function)]);
+            let mut spellings = function.into_iter().chain(function.and_then(unversioned));
             spellings.any(|function| function == name || bare(function) == name || function == bare(name))
         };
         self.allows_file(dso)

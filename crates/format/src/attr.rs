@@ -298,6 +298,11 @@ impl Attr {
         self.kind == Self::SOFTWARE && self.config <= 1
     }
 
+    /// Whether a sample stands for several occurrences, so that not each of them is recorded.
+    pub fn skips_occurrences(&self) -> bool {
+        self.sample_period > 1 || self.flags.contains(AttrFlags::FREQ)
+    }
+
     /// Whether `kind` is a number that the kernel gave a PMU when it registered, and not one of the fixed types.
     pub fn has_dynamic_kind(&self) -> bool {
         self.kind > Self::BREAKPOINT

@@ -1,7 +1,7 @@
 //! Finding the tracepoints that a view pairs, and checking that they were recorded in full.
 
 use tachy_analysis::Events;
-use tachy_format::{Attr, AttrFlags, SampleType};
+use tachy_format::{Attr, SampleType};
 use tachy_tracepoint::{EventFormat, FieldReader};
 
 use crate::Error;
@@ -37,7 +37,7 @@ impl<'a> Tracepoint<'a> {
             if name.split_once(':') != Some((format.system(), format.name())) {
                 continue;
             }
-            if event.attr.flags.contains(AttrFlags::FREQ) || event.attr.sample_period > 1 {
+            if event.attr.skips_occurrences() {
                 return Err(Error::Sampled(name.into()));
             }
             let found = Self { index, attr: &event.attr, format, name };

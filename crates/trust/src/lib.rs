@@ -98,7 +98,8 @@ impl Trust {
     pub fn new(header: &Header, tags: &Tags, counts: impl IntoIterator<Item = (u64, u64)>) -> Self {
         let events: Vec<(&Attr, (u64, u64))> = header.events().iter().map(|event| &event.attr).zip(counts).collect();
         let number = |key| tags.get(key).and_then(|text| text.parse::<f64>().ok()).filter(|number| *number >= 0.0);
-        let mut estimates = events.iter().filter(|(attr, _)| is_estimate(attr)).map(|(_, counts)| counts.0).peekable();
+        let mut estimates =
+            events.iter().filter(|(attr, _)| attr.skips_occurrences()).map(|(_, counts)| counts.0).peekable();
         let first = events.iter().find(|(_, (samples, _))| *samples > 0);
         Self {
             samples: events.iter().map(|(_, (samples, _))| samples).sum(),
@@ -116,10 +117,6 @@ impl Trust {
             ..Self::default()
         }
     }
-}
-
-fn is_estimate(attr: &Attr) -> bool {
-    attr.sample_period > 1 || attr.flags.contains(tachy_format::AttrFlags::FREQ)
 }
 
 fn precision(header: &Header, attr: &Attr, (samples, exact): (u64, u64)) -> Precision {

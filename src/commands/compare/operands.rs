@@ -45,11 +45,10 @@ impl Operands {
 }
 
 fn is_recording(path: &Path) -> bool {
-    let has_magic = || tachy_files::open_regular(path).is_ok_and(tachy_format::starts_recording);
     // So that a missing or damaged recording is reported as that, not run.
     let is_named_so = path.extension().is_some_and(|extension| extension == "data");
     match path.metadata() {
-        Ok(found) => is_named_so || found.file_type().is_fifo() || has_magic(),
+        Ok(found) => is_named_so || found.file_type().is_fifo() || crate::input::is_recording(path),
         Err(_) => is_named_so && !path.as_os_str().as_bytes().contains(&b' '),
     }
 }

@@ -78,9 +78,8 @@ fn replay(options: &Options) -> Result<Exit> {
     );
     let names = Vec::from_iter(header.events().iter().map(|event| session.events().name(event)));
     for (event, event_name) in header.events().iter().zip(&names) {
-        let is_sampled = event.attr.flags.contains(AttrFlags::FREQ) || event.attr.sample_period > 1;
         ensure!(
-            !(is_sampled && event_name.trim_start_matches("raw_").starts_with("syscalls:")),
+            !(event.attr.skips_occurrences() && event_name.trim_start_matches("raw_").starts_with("syscalls:")),
             "{name} has only some hits of {event_name}, so calls would get others' results; record without -c and -F, or \
              list the hits with `tachy script`"
         );

@@ -24,7 +24,7 @@ impl Pattern {
 
     /// A function can be named without its version, return type, parameters and arguments, and a trait's method by its type.
     fn matches(&self, name: &str) -> bool {
-        if unversioned(name) != name && self.matches(unversioned(name)) {
+        if unversioned(name).is_some_and(|own| self.matches(own)) {
             return true;
         }
         let (plain, own) = (bare(name), name.trim_start_matches(['<', '&']).trim_start_matches("mut "));

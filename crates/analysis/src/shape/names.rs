@@ -43,10 +43,10 @@ pub(crate) fn bare(name: &str) -> &str {
     around_parameters(name).0
 }
 
-/// A name without its symbol's version, as in `memcpy@GLIBC_2.2.5`. A stub's `@plt` is none.
-pub(crate) fn unversioned(name: &str) -> &str {
+/// A name without its symbol's version, if it has one, as `memcpy@GLIBC_2.2.5` does. A stub's `@plt` is none.
+pub(crate) fn unversioned(name: &str) -> Option<&str> {
     let is_version = |rest: &str| rest.trim_start_matches('@').starts_with(|first: char| first.is_ascii_uppercase());
-    name.split_once('@').filter(|(_, rest)| is_version(rest)).map_or(name, |(own, _)| own)
+    name.split_once('@').filter(|(_, rest)| is_version(rest)).map(|(own, _)| own)
 }
 
 /// Splits a list at its commas, except those inside the brackets of a name such as `map<int, int>::find`.

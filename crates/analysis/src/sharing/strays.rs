@@ -16,6 +16,9 @@ const FEWER: u64 = 20;
 impl<'a> Finder<'a> {
     /// A line's samples, less those of each thread that has only what may be strays, and no hit of a watchpoint.
     pub(super) fn without_strays(&self, mut line: Vec<Seen<'a>>) -> Vec<Seen<'a>> {
+        if !self.is_estimate {
+            return line;
+        }
         let (mut by_access, mut users) = (HashMap::<_, HashMap<i32, u64>>::new(), HashSet::new());
         for &Seen { counted, mechanism } in &line {
             if mechanism == Mechanism::Estimate {

@@ -13,12 +13,13 @@ use super::Reader;
 use crate::bytes::Bytes;
 
 type Sections = gimli::Dwarf<Reader>;
+type Spans = Vec<(Range<u64>, Option<DebugInfoOffset>)>;
 
 pub(super) struct Contexts {
     sections: Sections,
     file: Bytes,
     /// In order and apart, each with its unit unless several claim it.
-    spans: Vec<(Range<u64>, Option<DebugInfoOffset>)>,
+    spans: Spans,
     /// Every unit is in `.debug_aranges`, so other addresses have none.
     is_complete: bool,
     alone: HashMap<DebugInfoOffset, Option<Context<Reader>>>,
@@ -58,8 +59,6 @@ impl Contexts {
 fn copy(sections: &Sections) -> Sections {
     sections.borrow(Clone::clone)
 }
-
-type Spans = Vec<(Range<u64>, Option<DebugInfoOffset>)>;
 
 /// Also says whether every unit is listed.
 fn spans(sections: &Sections) -> gimli::Result<(Spans, bool)> {
